@@ -1,0 +1,117 @@
+//! What can go wrong.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::{Flaw, Lsn};
+
+/// A result with this crate's [`Error`].
+///
+/// ```
+/// fn commit(wal: &walbuf::Wal, bytes: &[u8]) -> walbuf::Result<()> {
+///     wal.flush(wal.append(bytes)?.end)
+/// }
+/// # commit(&walbuf::Wal::open(&tempfile::tempdir()?)?, b"hello")?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Each message is complete: it includes its cause.
+///
+/// ```
+/// # let dir = tempfile::tempdir()?;
+/// let wal = walbuf::Wal::open(&dir)?;
+/// assert!(matches!(walbuf::Wal::open(&dir), Err(walbuf::Error::Locked { .. })));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A call to the operating system failed.
+    #[error("cannot {action} {}: {cause}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// What was tried, such as "sync".
+        action: &'static str,
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's answer.
+        cause: Arc<io::Error>,
+    },
+    /// The log was closed.
+    #[error("the log is closed")]
+    Closed,
+    /// A write, a sync or an append failed, so nothing more can be acknowledged.
+    #[error("the log has stopped and must be reopened: {cause}")]
+    #[non_exhaustive]
+    Poisoned {
+        /// The first failure.
+        cause: Arc<Error>,
+    },
+    /// An append panicked after reserving its space. Seen as the cause of [`Error::Poisoned`].
+    #[error("an append was abandoned halfway")]
+    Abandoned,
+    /// The position lies in a segment that was removed or recycled.
+    #[error("the WAL at {lsn} has been removed; the log now starts at {oldest}")]
+    #[non_exhaustive]
+    Removed {
+        /// The position asked for.
+        lsn: Lsn,
+        /// The oldest position still kept.
+        oldest: Lsn,
+    },
+    /// The position lies beyond everything appended.
+    #[error("{lsn} is beyond the end of the log, {end}")]
+    #[non_exhaustive]
+    BeyondEnd {
+        /// The position asked for.
+        lsn: Lsn,
+        /// The end of the log.
+        end: Lsn,
+    },
+    /// The log is damaged in a way that a crash cannot explain.
+    #[error("damaged WAL at {lsn} in {}: {flaw}", path.display())]
+    #[non_exhaustive]
+    Damaged {
+        /// The segment file.
+        path: PathBuf,
+        /// The record or page that fails.
+        lsn: Lsn,
+        /// The check that it fails.
+        flaw: Flaw,
+    },
+    /// Another writer has the folder open.
+    #[error("{} is in use by another writer", path.display())]
+    #[non_exhaustive]
+    Locked {
+        /// The folder.
+        path: PathBuf,
+    },
+    /// The folder or file is not WAL that this call can use.
+    #[error("{}: {problem}", path.display())]
+    #[non_exhaustive]
+    Unusable {
+        /// The folder or file.
+        path: PathBuf,
+        /// The cause and the remedy.
+        problem: String,
+    },
+    /// An option or a record breaks a limit or a rule of the format. Nothing was changed.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+impl Error {
+    pub(crate) fn io(action: &'static str, path: impl Into<PathBuf>, cause: io::Error) -> Self {
+        Self::Io { action, path: path.into(), cause: Arc::new(cause) }
+    }
+
+    pub(crate) fn unusable(path: impl Into<PathBuf>, problem: impl Into<String>) -> Self {
+        Self::Unusable { path: path.into(), problem: problem.into() }
+    }
+
+    pub(crate) fn is_not_found(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
+    }
+}

@@ -1,0 +1,60 @@
+//! A write-ahead log built on PostgreSQL's WAL buffers: concurrent appends, group commit, and
+//! readers that follow the log from memory without taking a lock.
+//!
+//! The files are real PostgreSQL WAL, so `pg_waldump` reads them. The code that ships is the code
+//! that the `walbuf check` command model-checks.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! let wal = walbuf::Wal::open(&folder)?;
+//!
+//! let span = wal.append(b"hello")?; // in memory
+//! wal.flush(span.end)?; // durable
+//!
+//! let mut reader = wal.reader(span.start)?;
+//! let record = reader.read()?.unwrap();
+//! assert_eq!(record.message().unwrap().payload, b"hello");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Start at [`Wal`] to write a log, and at [`Folder`] to read one that PostgreSQL or another
+//! process wrote.
+
+mod aligned;
+mod error;
+mod format;
+mod layout;
+mod log;
+mod lsn;
+mod read;
+mod ring;
+mod stats;
+mod storage;
+mod sys;
+mod wal;
+
+pub use error::{Error, Result};
+pub use format::{
+    Block, Compression, Flaw, Fork, Image, MAX_RECORD_LEN, Message, NewRecord, PAGE_SIZE, Record, RecordBuf,
+    Relation, Rmgr, Version,
+};
+pub use lsn::{EndLsn, Lsn, ParseLsnError, Span, StartLsn};
+pub use read::{Folder, LogInfo, ReadOptions, Reader, Records};
+pub use ring::{Mark, Marks, PrepareAhead};
+pub use stats::{ReadStats, Stats};
+pub use storage::Recovery;
+pub use wal::{Options, Pin, Wal};
+
+/// **Internal.** The generic code, for `walbuf-model`. It is not offered to users, and any release
+/// may change it.
+#[cfg(feature = "checking")]
+#[doc(hidden)]
+pub mod checking {
+    pub use crate::layout::{Layout, WORD};
+    pub use crate::log::{Config, Log};
+    pub use crate::read::{Cursor, Files, Scan, Source, Tail, Wait, buffer_first};
+    pub use crate::ring::{Extent, Framing, Geometry, MAX_HEADER_WORDS, Output, Resume, Ring};
+    pub use crate::stats::ReaderKind;
+    pub use crate::storage::{Access, Catalog, Disk, OsDisk, Selection};
+    pub use crate::sys::{Atomic, Break, Condvar, Mutex, Site, Std, Sys, Var};
+}

@@ -1,0 +1,92 @@
+//! A reader's access to an open log: its bound, its open file and its counters.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::Source;
+use super::files::SegmentFiles;
+use super::{ReadOptions, buffer_first};
+use crate::log::Log;
+use crate::ring::Mark;
+use crate::stats::ReaderKind;
+use crate::storage::Disk;
+use crate::{Error, Lsn, ReadStats, Result};
+
+/// Appends wake nobody, so a reader of [`Mark::Inserted`] looks again this often.
+const POLL: Duration = Duration::from_millis(1);
+
+/// How long a read waits for more log.
+#[derive(Clone, Copy, Debug)]
+pub enum Wait {
+    /// Not at all.
+    No,
+    /// Until this moment.
+    Until(Instant),
+    /// Until there is more, or the log stops.
+    Forever,
+}
+
+impl Wait {
+    pub(crate) fn at_most(timeout: Duration) -> Self {
+        Instant::now().checked_add(timeout).map_or(Self::Forever, Self::Until)
+    }
+}
+
+/// Reads bytes below one mark.
+pub struct Cursor<D: Disk> {
+    pub(crate) log: Arc<Log<D>>,
+    files: SegmentFiles<D>,
+    bound: Mark,
+    use_ring: bool,
+    kind: ReaderKind,
+}
+
+impl<D: Disk> Cursor<D> {
+    /// Returns the cursor, and the position that `options` starts from.
+    pub fn new(log: Arc<Log<D>>, options: &ReadOptions, kind: ReaderKind) -> Result<(Self, u64)> {
+        let from = log.position_or_oldest(options.from);
+        log.segments.retention.check(from)?;
+        let (layout, end) = (log.segments.identity.layout, log.ring.reserved());
+        if from > layout.start_lsn(layout.usable(end.0)).0 {
+            return Err(Error::BeyondEnd { lsn: Lsn(from), end: end.into() });
+        }
+        if options.files_only && options.bound == Mark::Inserted {
+            return Err(Error::Invalid("a files-only reader cannot go beyond the written mark".into()));
+        }
+        let files = SegmentFiles::new(Arc::clone(&log.segments));
+        Ok((Self { log, files, bound: options.bound, use_ring: !options.files_only, kind }, from))
+    }
+
+    /// Waits for the byte at `at`, and says whether to read again. It fails with [`Error::Closed`]
+    /// if the log has ended there.
+    pub fn wait_for(&self, at: u64, wait: Wait) -> Result<bool> {
+        let deadline = match wait {
+            Wait::No => Some(Instant::now()),
+            Wait::Until(deadline) => Some(deadline),
+            Wait::Forever => None,
+        };
+        if self.bound == Mark::Inserted {
+            let poll = Instant::now() + POLL;
+            if deadline.is_none_or(|deadline| deadline > poll) {
+                return self.log.ring.wait_beyond(self.bound, at, Some(poll)).map(|_| true);
+            }
+        }
+        self.log.ring.wait_beyond(self.bound, at, deadline)
+    }
+}
+
+impl<D: Disk> Source for Cursor<D> {
+    fn read(&mut self, at: u64, dst: &mut [u8]) -> Result<usize> {
+        let ring = &self.log.ring;
+        let mut bound = ring.mark(self.bound);
+        if bound <= at && self.bound == Mark::Inserted {
+            ring.wait_for_insertions(ring.reserved().0)?;
+            bound = ring.mark(self.bound);
+        }
+        let len = bound.saturating_sub(at).min(dst.len() as u64) as usize;
+        let mut stats = ReadStats::default();
+        let read = buffer_first(ring, self.use_ring, &mut self.files, at, &mut dst[..len], &mut stats);
+        ring.counters.add_reads(self.kind, stats);
+        read
+    }
+}

@@ -1,0 +1,97 @@
+//! The local reader: records of an open log, in process.
+
+use std::time::Duration;
+
+use super::{Tail, Wait};
+use crate::storage::OsDisk;
+use crate::{Record, Result};
+
+/// Follows the records of a [`Wal`](crate::Wal), from the ring where it can and from files otherwise.
+///
+/// Every read checks the record's checksum, and fails with [`Removed`](crate::Error::Removed) if
+/// the reader has fallen behind retention. On a poisoned log it yields what lies below its bound,
+/// and then the error.
+///
+/// ```
+/// # let dir = tempfile::tempdir()?;
+/// let wal = walbuf::Wal::open(&dir)?;
+/// let mut reader = wal.reader(walbuf::Lsn(0))?;
+/// let follower = std::thread::spawn(move || {
+///     let mut records = 0;
+///     while reader.read()?.is_some() {
+///         records += 1;
+///     }
+///     walbuf::Result::Ok(records)
+/// });
+/// wal.append(b"one")?;
+/// wal.append(b"two")?;
+/// wal.close()?;
+/// assert_eq!(follower.join().unwrap()?, 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Reader(pub(crate) Tail<OsDisk>);
+
+impl Reader {
+    /// Waits for the next record. `None` means that the reader [is finished](Self::is_finished).
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// # let wal = walbuf::Wal::open(&dir)?;
+    /// let span = wal.append(b"hello")?;
+    /// wal.flush(span.end)?;
+    /// assert_eq!(wal.reader(span.start)?.read()?.unwrap().span, span);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn read(&mut self) -> Result<Option<Record<'_>>> {
+        self.read_within(Wait::Forever)
+    }
+
+    /// Waits at most `timeout` for the next record.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// # let wal = walbuf::Wal::open(&dir)?;
+    /// let mut reader = wal.reader(walbuf::Lsn(0))?;
+    /// assert!(reader.read_timeout(std::time::Duration::from_millis(5))?.is_none());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn read_timeout(&mut self, timeout: Duration) -> Result<Option<Record<'_>>> {
+        self.read_within(Wait::at_most(timeout))
+    }
+
+    /// The next record, if it is there already.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// # let wal = walbuf::Wal::open(&dir)?;
+    /// let mut reader = wal.reader(walbuf::Lsn(0))?;
+    /// assert!(reader.try_read()?.is_none());
+    /// wal.flush(wal.append(b"hello")?.end)?;
+    /// assert!(reader.try_read()?.is_some());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn try_read(&mut self) -> Result<Option<Record<'_>>> {
+        self.read_within(Wait::No)
+    }
+
+    /// Whether a read has met the end of the reader's range, or the end of a closed log.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// # let wal = walbuf::Wal::open(&dir)?;
+    /// let mut reader = wal.reader(walbuf::Lsn(0))?;
+    /// wal.close()?;
+    /// assert!(reader.try_read()?.is_none() && reader.is_finished());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn is_finished(&self) -> bool {
+        self.0.is_finished()
+    }
+
+    #[inline]
+    fn read_within(&mut self, wait: Wait) -> Result<Option<Record<'_>>> {
+        Ok(self.0.advance(wait)?.then(|| self.0.record()))
+    }
+}

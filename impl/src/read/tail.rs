@@ -1,0 +1,58 @@
+//! Records from an open log, as they arrive.
+
+use std::sync::Arc;
+
+use super::decoder::{Decoder, Halt};
+use super::{Cursor, ReadOptions, Wait};
+use crate::log::Log;
+use crate::stats::ReaderKind;
+use crate::storage::Disk;
+use crate::{Error, Record, Result};
+
+/// The state that every record reader keeps between reads.
+pub struct Tail<D: Disk> {
+    cursor: Cursor<D>,
+    decoder: Decoder,
+    finished: bool,
+}
+
+impl<D: Disk> Tail<D> {
+    /// A reader at the first record at or after the position in `options`.
+    pub fn new(log: Arc<Log<D>>, options: &ReadOptions, kind: ReaderKind) -> Result<Self> {
+        let identity = log.segments.identity;
+        let (cursor, from) = Cursor::new(log, options, kind)?;
+        Ok(Self { cursor, decoder: Decoder::new(identity, from..options.until.0), finished: false })
+    }
+
+    /// Moves to the next record, and says whether one came in time.
+    #[inline]
+    pub fn advance(&mut self, wait: Wait) -> Result<bool> {
+        while !self.finished {
+            match self.decoder.advance(&mut self.cursor) {
+                Ok(_) => return Ok(true),
+                Err(Halt::Pending) => match self.cursor.wait_for(self.decoder.wanted(), wait) {
+                    Ok(true) => {}
+                    Ok(false) => break,
+                    Err(Error::Closed) => self.finished = true,
+                    Err(error) => return Err(error),
+                },
+                Err(Halt::EndOfRange) => self.finished = true,
+                // Below the bound there is no end of WAL to mistake this for.
+                Err(Halt::Flaw(lsn, flaw)) => return Err(self.cursor.log.segments.damaged(lsn, flaw)),
+                Err(Halt::Error(error)) => return Err(error),
+            }
+        }
+        Ok(false)
+    }
+
+    /// The record that [`Self::advance`] has just found.
+    #[inline]
+    pub fn record(&self) -> Record<'_> {
+        self.decoder.record()
+    }
+
+    /// Whether the reader has met the end of its range or of a closed log.
+    pub fn is_finished(&self) -> bool {
+        self.finished
+    }
+}

@@ -1,0 +1,140 @@
+//! The operating system's disk. This file holds the WAL's only `unsafe`.
+
+use std::fs::{self, OpenOptions};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+
+use super::{Access, Disk};
+use crate::aligned::{Aligned, IO_BLOCK};
+use crate::sys::Std;
+
+/// The most that one direct read takes through a bounce buffer.
+const BOUNCE_LEN: usize = 256 << 10;
+
+/// A folder of the real file system.
+pub struct OsDisk {
+    folder: PathBuf,
+    direct: bool,
+}
+
+pub struct OsFile {
+    file: fs::File,
+    /// For direct reads that are not aligned.
+    bounce: Option<Aligned<u8>>,
+}
+
+impl OsDisk {
+    /// With `direct`, reads and writes bypass the page cache.
+    pub fn new(folder: PathBuf, direct: bool) -> Self {
+        Self { folder, direct }
+    }
+}
+
+impl Disk for OsDisk {
+    type Sys = Std;
+    type File = OsFile;
+
+    fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    fn list(&self) -> io::Result<Vec<String>> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(&self.folder)? {
+            let entry = entry?;
+            if !entry.path().is_dir() {
+                names.extend(entry.file_name().into_string());
+            }
+        }
+        Ok(names)
+    }
+
+    fn open(&self, name: &str, access: Access) -> io::Result<OsFile> {
+        let mut options = OpenOptions::new();
+        let create = access == Access::Create;
+        options.read(true).write(access != Access::Read).create(create).truncate(create).mode(0o600);
+        let path = self.folder.join(name);
+        let file = if self.direct { open_direct(&mut options, &path)? } else { options.open(path)? };
+        Ok(OsFile { file, bounce: None })
+    }
+
+    fn read(&self, file: &mut OsFile, offset: u64, dst: &mut [u8]) -> io::Result<usize> {
+        let skip = (offset % IO_BLOCK as u64) as usize;
+        if !self.direct || (skip | dst.as_ptr().addr() | dst.len()).is_multiple_of(IO_BLOCK) {
+            return file.file.read_at(dst, offset);
+        }
+        let bounce = file.bounce.get_or_insert_with(|| Aligned::new(BOUNCE_LEN + IO_BLOCK));
+        let blocks = (skip + dst.len().min(BOUNCE_LEN)).next_multiple_of(IO_BLOCK);
+        let read = file.file.read_at(&mut bounce[..blocks], offset - skip as u64)?;
+        let len = read.saturating_sub(skip).min(dst.len());
+        dst[..len].copy_from_slice(&bounce[skip..][..len]);
+        Ok(len)
+    }
+
+    #[allow(unsafe_code)]
+    fn write(&self, file: &OsFile, offset: u64, words: &[AtomicU64], bytes: &[u8]) -> io::Result<usize> {
+        let parts = [
+            libc::iovec { iov_base: words.as_ptr().cast_mut().cast(), iov_len: size_of_val(words) },
+            libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() },
+        ];
+        let parts =
+            &parts[usize::from(words.is_empty())..2 - usize::from(bytes.is_empty() && !words.is_empty())];
+        let offset = offset.try_into().map_err(io::Error::other)?;
+        // SAFETY: the descriptor is open, and both slices outlive the call, which only reads them.
+        // The atomic words are never viewed as a `&[u8]`, so soundness does not rest on the ring's
+        // protocol: if they did change meanwhile, the file would merely get mixed bytes.
+        let wrote = unsafe {
+            libc::pwritev(file.file.as_raw_fd(), parts.as_ptr(), parts.len() as libc::c_int, offset)
+        };
+        usize::try_from(wrote).map_err(|_| io::Error::last_os_error())
+    }
+
+    fn set_len(&self, file: &OsFile, len: u64) -> io::Result<()> {
+        file.file.set_len(len)
+    }
+
+    fn sync(&self, file: &OsFile) -> io::Result<()> {
+        file.file.sync_data()
+    }
+
+    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
+        fs::rename(self.folder.join(from), self.folder.join(to))
+    }
+
+    fn remove(&self, name: &str) -> io::Result<()> {
+        fs::remove_file(self.folder.join(name))
+    }
+
+    fn sync_folder(&self) -> io::Result<()> {
+        fs::File::open(&self.folder)?.sync_all()
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn open_direct(options: &mut OpenOptions, path: &Path) -> io::Result<fs::File> {
+    options.custom_flags(libc::O_DIRECT).open(path).map_err(|error| match error.raw_os_error() {
+        Some(libc::EINVAL) => {
+            io::Error::new(io::ErrorKind::Unsupported, "this file system refuses direct I/O; turn it off")
+        }
+        _ => error,
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn open_direct(_: &mut OpenOptions, _: &Path) -> io::Result<fs::File> {
+    Err(io::Error::new(io::ErrorKind::Unsupported, "direct I/O needs Linux; turn it off"))
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_system_that_refuses_direct_io_is_named_as_the_cause() {
+        let error = OsDisk::new("/proc/self".into(), true).open("status", Access::Read).err().unwrap();
+        assert_eq!(error.to_string(), "this file system refuses direct I/O; turn it off");
+    }
+}

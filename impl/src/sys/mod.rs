@@ -1,0 +1,97 @@
+//! The seam between the protocol and whatever runs it: std in production, an engine under check.
+//!
+//! Every access names its [`Site`] and every shared variable its [`Var`]. std ignores both. A back
+//! end must give each call exactly the ordering that it was passed.
+
+mod names;
+mod real;
+
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+pub use names::{Break, Site, Var};
+pub use real::Std;
+
+/// Atomics, fences, locks and waits.
+pub trait Sys: Sized + 'static {
+    /// An atomic 64-bit word.
+    type Atomic: Atomic;
+    /// The ring's page memory.
+    type Words: Deref<Target = [Self::Atomic]> + Send + Sync;
+    /// A mutex with no poisoning.
+    type Mutex<T: Send>: Send + Sync;
+    /// A held mutex.
+    type Guard<'a, T: Send + 'a>: DerefMut<Target = T>;
+    /// A condition variable.
+    type Condvar: Condvar;
+
+    /// How often to look again at a busy insertion lock before sleeping.
+    const SPINS: u32 = 0;
+
+    /// Zeroed page memory, or `None` if there is not enough.
+    fn words(count: usize) -> Option<Self::Words>;
+    /// A fence.
+    fn fence(site: Site, ordering: Ordering);
+    /// A new mutex. Use [`Mutex::new`].
+    fn mutex<T: Send>(var: Var, value: T) -> Self::Mutex<T>;
+    /// Takes a mutex. Use [`Mutex::lock`].
+    fn lock<T: Send>(site: Site, mutex: &Self::Mutex<T>) -> Self::Guard<'_, T>;
+    /// Releases the mutex, sleeps until notified or until `deadline`, and takes the mutex again.
+    fn wait<'a, T: Send + 'a>(
+        site: Site,
+        condvar: &Self::Condvar,
+        guard: Self::Guard<'a, T>,
+        deadline: Option<Instant>,
+    ) -> Self::Guard<'a, T>;
+    /// A small number that differs between threads, to spread them over the insertion locks.
+    fn thread_number() -> usize;
+
+    /// Whether a checker has switched a safeguard off. Constant `false` in production.
+    #[inline(always)]
+    fn broken(_: Break) -> bool {
+        false
+    }
+}
+
+/// `AtomicU64`, with a site for every access.
+pub trait Atomic: Send + Sync {
+    /// A new word.
+    fn new(var: Var, value: u64) -> Self;
+    /// Loads the word.
+    fn load(&self, site: Site, ordering: Ordering) -> u64;
+    /// Stores the word.
+    fn store(&self, site: Site, value: u64, ordering: Ordering);
+    /// Stores the word and returns what it held.
+    fn swap(&self, site: Site, value: u64, ordering: Ordering) -> u64;
+    /// Raises the word to at least `value`.
+    fn fetch_max(&self, site: Site, value: u64, ordering: Ordering);
+    /// Stores `new` if the word holds `old`, and says whether it did. A failure is Relaxed.
+    fn compare_and_set(&self, site: Site, old: u64, new: u64, ordering: Ordering) -> bool;
+}
+
+/// The waking half of a condition variable; [`Sys::wait`] is the other.
+pub trait Condvar: Send + Sync {
+    /// A new condition variable.
+    fn new(var: Var) -> Self;
+    /// Wakes one sleeper, if there is any.
+    fn notify_one(&self, site: Site);
+    /// Wakes every sleeper.
+    fn notify_all(&self, site: Site);
+}
+
+/// The back end's mutex.
+pub struct Mutex<S: Sys, T: Send>(S::Mutex<T>);
+
+impl<S: Sys, T: Send> Mutex<S, T> {
+    /// A new, free mutex.
+    pub fn new(var: Var, value: T) -> Self {
+        Self(S::mutex(var, value))
+    }
+
+    /// Waits for the mutex and takes it.
+    #[inline]
+    pub fn lock(&self, site: Site) -> S::Guard<'_, T> {
+        S::lock(site, &self.0)
+    }
+}

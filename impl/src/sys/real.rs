@@ -1,0 +1,105 @@
+//! The production back end: std's primitives, with the names dropped.
+
+use std::sync::atomic::{self, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{self, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use super::{Atomic, Condvar, Site, Sys, Var};
+use crate::aligned::Aligned;
+
+/// The back end that ships.
+pub struct Std;
+
+impl Sys for Std {
+    type Atomic = AtomicU64;
+    type Words = Aligned<AtomicU64>;
+    type Mutex<T: Send> = sync::Mutex<T>;
+    type Guard<'a, T: Send + 'a> = MutexGuard<'a, T>;
+    type Condvar = sync::Condvar;
+
+    const SPINS: u32 = 100;
+
+    fn words(count: usize) -> Option<Self::Words> {
+        Aligned::try_new(count)
+    }
+
+    #[inline(always)]
+    fn fence(_: Site, ordering: Ordering) {
+        atomic::fence(ordering);
+    }
+
+    fn mutex<T: Send>(_: Var, value: T) -> sync::Mutex<T> {
+        sync::Mutex::new(value)
+    }
+
+    #[inline(always)]
+    fn lock<T: Send>(_: Site, mutex: &sync::Mutex<T>) -> MutexGuard<'_, T> {
+        // The log has its own poisoning, which also wakes the waiters.
+        mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn wait<'a, T: Send + 'a>(
+        _: Site,
+        condvar: &sync::Condvar,
+        guard: MutexGuard<'a, T>,
+        deadline: Option<Instant>,
+    ) -> MutexGuard<'a, T> {
+        let Some(deadline) = deadline else {
+            return condvar.wait(guard).unwrap_or_else(PoisonError::into_inner);
+        };
+        let left = deadline.saturating_duration_since(Instant::now());
+        condvar.wait_timeout(guard, left).unwrap_or_else(PoisonError::into_inner).0
+    }
+
+    #[inline]
+    fn thread_number() -> usize {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static NUMBER: usize = THREADS.fetch_add(1, Ordering::Relaxed));
+        NUMBER.with(|number| *number)
+    }
+}
+
+impl Atomic for AtomicU64 {
+    fn new(_: Var, value: u64) -> Self {
+        Self::new(value)
+    }
+
+    #[inline(always)]
+    fn load(&self, _: Site, ordering: Ordering) -> u64 {
+        self.load(ordering)
+    }
+
+    #[inline(always)]
+    fn store(&self, _: Site, value: u64, ordering: Ordering) {
+        self.store(value, ordering);
+    }
+
+    #[inline(always)]
+    fn swap(&self, _: Site, value: u64, ordering: Ordering) -> u64 {
+        self.swap(value, ordering)
+    }
+
+    #[inline(always)]
+    fn fetch_max(&self, _: Site, value: u64, ordering: Ordering) {
+        self.fetch_max(value, ordering);
+    }
+
+    #[inline(always)]
+    fn compare_and_set(&self, _: Site, old: u64, new: u64, ordering: Ordering) -> bool {
+        self.compare_exchange(old, new, ordering, Ordering::Relaxed).is_ok()
+    }
+}
+
+impl Condvar for sync::Condvar {
+    fn new(_: Var) -> Self {
+        Self::new()
+    }
+
+    fn notify_one(&self, _: Site) {
+        self.notify_one();
+    }
+
+    fn notify_all(&self, _: Site) {
+        self.notify_all();
+    }
+}
