@@ -39,7 +39,7 @@ use crate::aligned::Padded;
 use crate::layout::{Layout, WORD};
 use crate::stats::Counters;
 use crate::sys::{Atomic, Condvar, Mutex, Site, Sys, Var};
-use crate::{EndLsn, Error, Result, StartLsn};
+use crate::{EndLsn, Error, Result, StartLsn, Stats};
 
 /// The sizes of a ring.
 #[derive(Clone, Copy, Debug)]
@@ -120,6 +120,11 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
     /// The ring's sizes.
     pub fn geometry(&self) -> &Geometry {
         &self.geometry
+    }
+
+    /// The counters.
+    pub fn stats(&self) -> Stats {
+        self.counters.snapshot()
     }
 
     /// The tag and the words of the slot for the page that holds byte `at`.

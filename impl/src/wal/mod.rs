@@ -223,7 +223,7 @@ impl Wal {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn stats(&self) -> Stats {
-        self.log.ring.counters.snapshot()
+        self.log.ring.stats()
     }
 
     /// The log's version, sizes and extent.

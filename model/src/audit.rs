@@ -1,0 +1,116 @@
+//! `walbuf audit`: weakens each ordering in turn, and searches for what breaks.
+//!
+//! The sites and their orderings come from running the shipped code, not from a table.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::atomic::Ordering;
+
+pub use walbuf::checking::Site;
+
+use crate::check::{Campaign, Job, Report, Verdict};
+use crate::engine::Sabotage;
+use crate::engine::weak::{Driver, Search, SiteUse};
+use crate::scenarios::{self, Scenario};
+
+/// Random executions of each scenario that it takes to find the sites that it reaches.
+const SURVEY_EXECUTIONS: u64 = 400;
+
+/// How the code uses each site, and which scenarios run it beside other threads.
+pub struct Survey(BTreeMap<Site, (SiteUse, Vec<&'static Scenario>)>);
+
+/// What weakening a site does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// A property fails.
+    Needed,
+    /// Nothing fails within the bounds, with this site alone weakened.
+    Unneeded,
+    /// No scenario reaches the site, or a search was cut off.
+    Unknown,
+}
+
+impl fmt::Display for Need {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["needed", "unneeded", "unknown"][*self as usize])
+    }
+}
+
+/// The audit of one site.
+pub struct SiteReport {
+    /// The site.
+    pub site: Site,
+    /// How the code uses it, unless nothing reaches it.
+    pub used: Option<SiteUse>,
+    /// The searches that ran. If the site is needed, the last is the witness.
+    pub searches: Vec<Report>,
+}
+
+impl SiteReport {
+    /// The verdict.
+    pub fn need(&self) -> Need {
+        match self.searches.iter().map(Report::verdict).max() {
+            Some(Verdict::Violated) => Need::Needed,
+            Some(Verdict::Holds) => Need::Unneeded,
+            Some(Verdict::Inconclusive) | None => Need::Unknown,
+        }
+    }
+
+    /// The search that found a violation.
+    pub fn witness(&self) -> Option<&Report> {
+        self.searches.last().filter(|report| report.verdict() == Verdict::Violated)
+    }
+}
+
+impl Survey {
+    /// Runs every scenario a little.
+    pub fn take() -> Self {
+        let mut sites = BTreeMap::new();
+        for scenario in scenarios::all() {
+            let search = Search { executions: SURVEY_EXECUTIONS, ..Search::new(Driver::random(0)) };
+            for (site, used) in search.run(scenario.plan).sites {
+                let (_, scenarios) = sites.entry(site).or_insert((used, Vec::new()));
+                scenarios.extend(used.concurrent.then_some(scenario));
+            }
+        }
+        Self(sites)
+    }
+
+    /// How the code uses a site.
+    pub fn used(&self, site: Site) -> Option<SiteUse> {
+        self.0.get(&site).map(|found| found.0)
+    }
+
+    /// The fences and non-relaxed accesses, and any site that nothing reaches.
+    pub fn to_audit(&self) -> Vec<Site> {
+        Site::ALL
+            .iter()
+            .copied()
+            .filter(|&site| self.used(site).is_none_or(|used| used.ordering != Ordering::Relaxed))
+            .collect()
+    }
+
+    /// Weakens one site, and searches the scenarios that reach it until one fails.
+    pub fn audit(&self, site: Site, campaign: Campaign) -> SiteReport {
+        let campaign = Campaign { sabotage: Sabotage::Weaken([site; 2]), ..campaign };
+        let scenarios = self.0.get(&site).map_or(&[][..], |found| &found.1);
+        let mut searches = Vec::new();
+        for job in campaign.jobs(scenarios).into_iter().filter(|job: &Job| job.method.engine() != "loom") {
+            searches.push(campaign.run_job(job, None));
+            if searches.last().is_some_and(|report| report.verdict() == Verdict::Violated) {
+                break;
+            }
+        }
+        SiteReport { site, used: self.used(site), searches }
+    }
+}
+
+/// A site's name in commands: `RecheckFence` is `recheck-fence`.
+pub fn site_name(site: Site) -> String {
+    heck::ToKebabCase::to_kebab_case(format!("{site:?}").as_str())
+}
+
+/// The site of this name, in either spelling.
+pub fn find_site(name: &str) -> Option<Site> {
+    Site::ALL.iter().copied().find(|&site| site_name(site) == name || format!("{site:?}") == name)
+}

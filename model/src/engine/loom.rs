@@ -1,0 +1,265 @@
+//! The loom back end.
+//!
+//! loom's reduction depends on which thread comes first, and can skip the very race that matters,
+//! so a search runs every order of the threads. It checks values, not happens-before.
+
+use std::ops::{Deref, DerefMut};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, PoisonError};
+use std::time::Instant;
+
+use itertools::Itertools;
+use walbuf::checking::{Atomic, Break, Condvar, Site, Sys, Var};
+
+use super::{Engine, Findings, Plan, Sabotage, observer, panics};
+use crate::property::{Property, Violation};
+
+const STACK_WORDS: usize = 1 << 12;
+const MAX_BRANCHES: usize = 10_000;
+
+/// The payload that stops loom between two executions.
+struct Stop;
+
+/// Runs `plan` in every order of its threads, each completely within `preemptions`.
+pub fn search(
+    plan: fn() -> Plan,
+    sabotage: Sabotage,
+    preemptions: u32,
+    deadline: Option<Instant>,
+) -> Findings {
+    observer::set_sabotage(sabotage);
+    let mut builder = loom::model::Builder::new();
+    // These would otherwise come from the environment, and a capped run returns as a success.
+    (builder.max_duration, builder.max_permutations, builder.checkpoint_file) = (None, None, None);
+    (builder.preemption_bound, builder.max_branches) = (Some(preemptions as usize), MAX_BRANCHES);
+
+    let shared = Arc::new(std::sync::Mutex::new((Findings::default(), 0)));
+    let lock = |shared| std::sync::Mutex::lock(shared).unwrap_or_else(PoisonError::into_inner);
+    let mut order = 0;
+    loop {
+        let own = Arc::clone(&shared);
+        let execution = move || {
+            let mut state = own.lock().unwrap_or_else(PoisonError::into_inner);
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                state.0.cap = Some("the time budget");
+            }
+            if state.0.violation.is_some() || state.0.cap.is_some() {
+                panic::resume_unwind(Box::new(Stop));
+            }
+            state.1 = execute(plan(), order);
+            state.0.add_execution();
+        };
+        let result = panics::quietly(|| panic::catch_unwind(AssertUnwindSafe(|| builder.check(execution))));
+        let (findings, orders) = &mut *lock(&shared);
+        if let Err(payload) = result.as_ref().map_err(|payload| &**payload)
+            && !payload.is::<Stop>()
+        {
+            explain_panic(findings, payload);
+        }
+        order += 1;
+        if result.is_err() || order == *orders {
+            return std::mem::take(findings);
+        }
+    }
+}
+
+/// Runs one execution with the threads in their `order`th order, and returns how many there are.
+fn execute(plan: Plan, order: usize) -> usize {
+    let mut bodies = plan.threads.into_iter().map(|thread| Some(thread.1)).collect_vec();
+    let count = bodies.len();
+    let order = (0..count).permutations(count).nth(order).expect("an order of the threads");
+    let spawn = |index: usize| {
+        let body = bodies[index].take().expect("each thread runs once");
+        let numbered = move || {
+            NUMBER.with(|number| number.set(index));
+            body();
+        };
+        loom::thread::Builder::new().stack_size(STACK_WORDS).spawn(numbered).expect("loom spawns")
+    };
+    for thread in order.into_iter().map(spawn).collect_vec() {
+        thread.join().expect("a panic ends the whole search");
+    }
+    (plan.finish)();
+    (1..=count).product()
+}
+
+fn explain_panic(findings: &mut Findings, payload: &(dyn std::any::Any + Send)) {
+    let message = panics::message(payload);
+    if message.starts_with("deadlock") {
+        observer::record(Violation {
+            property: Property::Progress,
+            message: "Every thread is waiting.".into(),
+            race: false,
+        });
+    } else if message.contains("maximum number of branches") {
+        findings.cap = Some("loom's limit on steps");
+    } else {
+        observer::record(panics::as_violation(payload));
+    }
+    findings.add_execution();
+}
+
+loom::thread_local!(static NUMBER: std::cell::Cell<usize> = std::cell::Cell::new(0));
+
+/// loom as a back end.
+pub struct Loom;
+
+/// A word, with its newest value on the side for the observer.
+pub struct LoomAtomic {
+    word: loom::sync::atomic::AtomicU64,
+    var: Var,
+    newest: AtomicU64,
+}
+
+/// A mutex.
+pub struct LoomMutex<T> {
+    lock: loom::sync::Mutex<()>,
+    value: std::sync::Mutex<T>,
+}
+
+/// A held mutex.
+pub struct LoomGuard<'a, T> {
+    mutex: &'a LoomMutex<T>,
+    value: std::sync::MutexGuard<'a, T>,
+    lock: Option<loom::sync::MutexGuard<'a, ()>>,
+}
+
+/// loom reports a deadlock by a panic, after which a destructor that called it would abort.
+fn running() -> bool {
+    !std::thread::panicking()
+}
+
+impl<T> LoomMutex<T> {
+    fn guard<'a>(&'a self, lock: Option<loom::sync::MutexGuard<'a, ()>>) -> LoomGuard<'a, T> {
+        LoomGuard { mutex: self, value: self.value.lock().unwrap_or_else(PoisonError::into_inner), lock }
+    }
+}
+
+impl<T> Drop for LoomGuard<'_, T> {
+    fn drop(&mut self) {
+        if !running() {
+            std::mem::forget(self.lock.take());
+        }
+    }
+}
+
+impl<T> Deref for LoomGuard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> DerefMut for LoomGuard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
+    }
+}
+
+impl Engine for Loom {}
+
+impl Sys for Loom {
+    type Atomic = LoomAtomic;
+    type Words = Vec<LoomAtomic>;
+    type Mutex<T: Send> = LoomMutex<T>;
+    type Guard<'a, T: Send + 'a> = LoomGuard<'a, T>;
+    type Condvar = LoomCondvar;
+
+    fn words(count: usize) -> Option<Self::Words> {
+        Some((0..count).map(|index| LoomAtomic::new(Var::Word(index), 0)).collect())
+    }
+
+    fn fence(site: Site, ordering: Ordering) {
+        match observer::sabotage().ordering(site, ordering) {
+            Ordering::Relaxed => {}
+            ordering => loom::sync::atomic::fence(ordering),
+        }
+    }
+
+    fn mutex<T: Send>(_: Var, value: T) -> LoomMutex<T> {
+        LoomMutex { lock: loom::sync::Mutex::new(()), value: value.into() }
+    }
+
+    fn lock<T: Send>(_: Site, mutex: &LoomMutex<T>) -> LoomGuard<'_, T> {
+        mutex.guard(running().then(|| mutex.lock.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    fn wait<'a, T: Send + 'a>(
+        _: Site,
+        condvar: &LoomCondvar,
+        mut guard: LoomGuard<'a, T>,
+        _: Option<Instant>,
+    ) -> LoomGuard<'a, T> {
+        let (mutex, lock) = (guard.mutex, guard.lock.take().expect("a held lock"));
+        drop(guard);
+        mutex.guard(Some(condvar.0.wait(lock).unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    fn thread_number() -> usize {
+        NUMBER.with(std::cell::Cell::get)
+    }
+
+    fn broken(hook: Break) -> bool {
+        observer::sabotage() == Sabotage::Hook(hook)
+    }
+}
+
+impl LoomAtomic {
+    fn stored(&self, value: u64) {
+        observer::stored(self.var, self.newest.swap(value, Ordering::Relaxed), value);
+    }
+}
+
+impl Atomic for LoomAtomic {
+    fn new(var: Var, value: u64) -> Self {
+        observer::created(var, value);
+        Self { word: loom::sync::atomic::AtomicU64::new(value), var, newest: value.into() }
+    }
+
+    fn load(&self, site: Site, ordering: Ordering) -> u64 {
+        observer::loaded(site);
+        self.word.load(observer::sabotage().ordering(site, ordering))
+    }
+
+    fn store(&self, site: Site, value: u64, ordering: Ordering) {
+        if observer::sabotage() != Sabotage::Skip(site) {
+            self.word.store(value, observer::sabotage().ordering(site, ordering));
+            self.stored(value);
+        }
+    }
+
+    fn swap(&self, site: Site, value: u64, ordering: Ordering) -> u64 {
+        if running() { self.word.swap(value, observer::sabotage().ordering(site, ordering)) } else { 0 }
+    }
+
+    fn fetch_max(&self, site: Site, value: u64, ordering: Ordering) {
+        self.stored(value.max(self.word.fetch_max(value, observer::sabotage().ordering(site, ordering))));
+    }
+
+    fn compare_and_set(&self, site: Site, old: u64, new: u64, ordering: Ordering) -> bool {
+        self.word
+            .compare_exchange(old, new, observer::sabotage().ordering(site, ordering), Ordering::Relaxed)
+            .is_ok()
+    }
+}
+
+/// A condition variable.
+pub struct LoomCondvar(loom::sync::Condvar);
+
+impl Condvar for LoomCondvar {
+    fn new(_: Var) -> Self {
+        Self(loom::sync::Condvar::new())
+    }
+
+    fn notify_one(&self, _: Site) {
+        self.0.notify_one();
+    }
+
+    fn notify_all(&self, _: Site) {
+        if running() {
+            self.0.notify_all();
+        }
+    }
+}

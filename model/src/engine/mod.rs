@@ -1,0 +1,112 @@
+//! The engines that run a scenario's threads, and what they share.
+
+pub mod loom;
+pub mod observer;
+mod panics;
+pub mod weak;
+
+use std::collections::BTreeSet;
+use std::sync::atomic::Ordering;
+
+use walbuf::checking::{Break, Geometry, Site, Std, Sys};
+
+use crate::property::Violation;
+
+/// A back end that scenarios can run on.
+pub trait Engine: Sys {
+    /// A point at which another thread may run. It orders no memory. Disk calls are such points.
+    fn pause() {}
+
+    /// Adds a line to the trace, if one is being recorded.
+    fn note(_function: &'static str, _text: impl FnOnce() -> String) {}
+
+    /// Reads a word as a file write does: not atomically, so no store may race with it.
+    fn read_for_file(word: &Self::Atomic) -> u64 {
+        walbuf::checking::Atomic::load(word, Site::Stage, Ordering::Relaxed)
+    }
+}
+
+/// Property tests run single threads on the production back end.
+impl Engine for Std {}
+
+/// One thread's work.
+pub type Body = Box<dyn FnOnce() + Send>;
+
+/// One execution of a scenario, set up and ready to run.
+pub struct Plan {
+    threads: Vec<(&'static str, Body)>,
+    finish: Body,
+    /// The ring, for traces.
+    geometry: Option<Geometry>,
+    /// Whether a copy to or from one page is a single step.
+    whole_pages: bool,
+}
+
+impl Plan {
+    /// A plan with no threads yet.
+    pub fn new(geometry: Option<Geometry>) -> Self {
+        Self { threads: Vec::new(), finish: Box::new(|| ()), geometry, whole_pages: false }
+    }
+
+    /// Adds a thread.
+    pub fn thread(mut self, name: &'static str, body: impl FnOnce() + Send + 'static) -> Self {
+        self.threads.push((name, Box::new(body)));
+        self
+    }
+
+    /// Sets what runs after all threads have ended.
+    pub fn finish(self, finish: impl FnOnce() + Send + 'static) -> Self {
+        Self { finish: Box::new(finish), ..self }
+    }
+
+    /// Makes each copy to or from a page one step, which is new as a whole or stale as a whole.
+    pub fn whole_pages(self) -> Self {
+        Self { whole_pages: true, ..self }
+    }
+}
+
+/// A safeguard that is switched off.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sabotage {
+    /// The code as it ships.
+    #[default]
+    None,
+    /// One of the library's hooks.
+    Hook(Break),
+    /// A store that does not happen.
+    Skip(Site),
+    /// Two sites, or the same one twice, made Relaxed. A Relaxed fence is no fence.
+    Weaken([Site; 2]),
+}
+
+impl Sabotage {
+    fn ordering(self, site: Site, written: Ordering) -> Ordering {
+        match self {
+            Self::Weaken(sites) if sites.contains(&site) => Ordering::Relaxed,
+            _ => written,
+        }
+    }
+}
+
+/// What a search found.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    /// The executions that ran.
+    pub executions: u64,
+    /// The first violation, which ended the search.
+    pub violation: Option<Violation>,
+    /// The cap that ended the search early.
+    pub cap: Option<&'static str>,
+    /// Each combination of outcomes that some execution reached.
+    pub outcomes: BTreeSet<Vec<&'static str>>,
+}
+
+impl Findings {
+    /// Takes in the execution that has just ended.
+    fn add_execution(&mut self) {
+        let (violation, outcomes) = observer::take();
+        self.executions += 1;
+        self.violation = self.violation.take().or(violation);
+        self.outcomes.insert(outcomes);
+    }
+}

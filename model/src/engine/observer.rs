@@ -1,0 +1,109 @@
+//! What one execution has shown so far, under any engine.
+//!
+//! An engine runs all its threads on one thread of the system, so this is thread-local. It orders
+//! no memory in the model, and so cannot hide a missing barrier.
+
+use std::cell::{Cell, RefCell};
+
+use walbuf::checking::{Site, Var};
+
+use super::Sabotage;
+use crate::property::{Property, Violation, lsn};
+use crate::spec::Marks;
+
+thread_local! {
+    static SABOTAGE: Cell<Sabotage> = const { Cell::new(Sabotage::None) };
+    static VIOLATED: Cell<bool> = const { Cell::new(false) };
+    static VIOLATION: RefCell<Option<Violation>> = const { RefCell::new(None) };
+    static OUTCOMES: RefCell<Vec<&'static str>> = const { RefCell::new(Vec::new()) };
+    static MARKS: Cell<Marks> = Cell::default();
+    static WORDS_READ: Cell<u64> = const { Cell::new(0) };
+}
+
+pub(super) fn set_sabotage(sabotage: Sabotage) {
+    SABOTAGE.set(sabotage);
+}
+
+pub(super) fn sabotage() -> Sabotage {
+    SABOTAGE.get()
+}
+
+/// Fails the execution. Only its first violation counts.
+pub fn violate(property: Property, message: String) {
+    record(Violation { property, message, race: false });
+}
+
+pub(super) fn record(violation: Violation) {
+    if !VIOLATED.replace(true) {
+        VIOLATION.set(Some(violation));
+    }
+}
+
+/// Whether the execution has failed.
+pub fn violated() -> bool {
+    VIOLATED.get()
+}
+
+/// Says that the execution reached a named outcome.
+pub fn reach(outcome: &'static str) {
+    OUTCOMES.with_borrow_mut(|outcomes| {
+        if let Err(place) = outcomes.binary_search(&outcome) {
+            outcomes.insert(place, outcome);
+        }
+    });
+}
+
+/// Runs `work`, and forgets the outcomes that it reaches.
+pub fn without_outcomes(work: impl FnOnce()) {
+    let before = OUTCOMES.take();
+    work();
+    OUTCOMES.set(before);
+}
+
+/// Ends the execution, and returns its violation and its outcomes.
+pub fn take() -> (Option<Violation>, Vec<&'static str>) {
+    VIOLATED.set(false);
+    (VIOLATION.take(), OUTCOMES.take())
+}
+
+/// The newest values of the newest ring's marks, whatever any thread has seen of them.
+pub fn marks() -> Marks {
+    MARKS.get()
+}
+
+/// How many words all ring reads have copied, kept or not.
+pub fn words_read() -> u64 {
+    WORDS_READ.get()
+}
+
+pub(super) fn created(var: Var, value: u64) {
+    if var == Var::Inserted {
+        MARKS.set(Marks { flushed: value, written: value, inserted: value });
+    }
+}
+
+pub(super) fn loaded(site: Site) {
+    WORDS_READ.set(WORDS_READ.get() + u64::from(site == Site::ReadWord));
+}
+
+/// Checks `ordered-marks` and the first half of `safe-reuse` at every store.
+pub(super) fn stored(var: Var, old: u64, new: u64) {
+    let before = marks();
+    let after = match var {
+        Var::Inserted => Marks { inserted: new, ..before },
+        Var::Written => Marks { written: new, ..before },
+        Var::Flushed => Marks { flushed: new, ..before },
+        Var::Tag(slot) if old > before.written => {
+            let (old, written) = (lsn(old), lsn(before.written));
+            let message = format!(
+                "Slot {slot} is taken from the page that ends at {old}, but WAL is written only up to {written}."
+            );
+            return violate(Property::SafeReuse, message);
+        }
+        _ => return,
+    };
+    MARKS.set(after);
+    if !after.may_follow(before) {
+        violate(Property::OrderedMarks, format!("The marks go from ({before}) to ({after})."));
+    }
+}

@@ -1,0 +1,78 @@
+//! A recorded execution.
+
+use std::sync::atomic::Ordering;
+
+use walbuf::checking::{Geometry, Site, Var};
+
+/// What a site does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// An atomic load.
+    Load,
+    /// An atomic store.
+    Store,
+    /// A read-modify-write.
+    Update,
+    /// A fence.
+    Fence,
+    /// A lock, a wait or a wake-up.
+    Lock,
+}
+
+/// One step. A store's timestamp is its place in its word's modification order, from 0.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Action {
+    /// A word comes into being.
+    Create { var: Var, value: u64 },
+    /// A load, or a compare-and-set that failed. It is stale if `timestamp` is below `newest`.
+    Load { site: Site, var: Var, ordering: Ordering, value: u64, timestamp: u32, newest: u32 },
+    /// A file write reads a word of the ring.
+    FileRead { var: Var, value: u64, timestamp: u32 },
+    /// A store, or a read-modify-write that `replaced` a value.
+    Store { site: Site, var: Var, ordering: Ordering, value: u64, timestamp: u32, replaced: Option<u64> },
+    /// A fence. It is Relaxed if it was switched off.
+    Fence { site: Site, ordering: Ordering },
+    /// A store that was switched off.
+    Skipped { site: Site },
+    /// A mutex is taken, also at the end of a wait.
+    Lock { site: Site, var: Var },
+    /// A mutex is released, also at the start of a wait.
+    Unlock { var: Var },
+    /// The thread goes to sleep.
+    Sleep { site: Site, var: Var },
+    /// Sleepers are woken.
+    Notify { site: Site, var: Var },
+    /// The thread can never take this mutex.
+    Stuck { site: Site, var: Var },
+    /// A step of the scenario or the disk, under PostgreSQL's name for it.
+    Note { function: &'static str, text: String },
+}
+
+/// A step, and the thread that took it. Thread 0 sets up and finishes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    /// The thread.
+    pub thread: usize,
+    /// The step.
+    pub action: Action,
+}
+
+/// All steps of an execution, up to its violation if it has one.
+#[derive(Clone, Debug, Default)]
+pub struct Recording {
+    /// The names of threads 1 and up.
+    pub threads: Vec<&'static str>,
+    /// The ring's sizes.
+    pub geometry: Option<Geometry>,
+    /// Whether page copies were single steps.
+    pub whole_pages: bool,
+    /// The steps.
+    pub events: Vec<Event>,
+    /// How many of them set the scenario up.
+    pub setup: usize,
+    /// The preemptions among them.
+    pub preemptions: u32,
+    /// The stale reads among them.
+    pub stale_reads: u32,
+}

@@ -1,0 +1,173 @@
+//! Running many executions under shuttle.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::panic::{self, AssertUnwindSafe};
+use std::rc::Rc;
+use std::time::Instant;
+
+use shuttle::scheduler::{Scheduler, Task, TaskId};
+use walbuf::checking::Site;
+
+use super::backend::step;
+use super::execution::{Need, with};
+use super::memory::THREADS;
+use super::{Bounds, Driver, Recording, Schedule, SiteUse};
+use crate::engine::{Findings, Plan, Sabotage, observer, panics};
+
+const STACK_BYTES: usize = 256 << 10;
+
+/// A search that is yet to run.
+pub struct Search {
+    /// Who makes the choices.
+    pub driver: Driver,
+    /// Limits on each execution.
+    pub bounds: Bounds,
+    /// What is switched off.
+    pub sabotage: Sabotage,
+    /// Stops after this many executions.
+    pub executions: u64,
+    /// Stops at this moment.
+    pub deadline: Option<Instant>,
+    /// Gets the steps of every execution. Recording them slows the search down.
+    pub inspect: Option<Box<dyn FnMut(Recording)>>,
+}
+
+/// What a search found.
+#[derive(Clone, Debug, Default)]
+pub struct Exploration {
+    /// Executions, outcomes and the violation.
+    pub findings: Findings,
+    /// Whether the driver had no execution left.
+    pub exhausted: bool,
+    /// The choices of the last execution.
+    pub schedule: Schedule,
+    /// The sites that ran.
+    pub sites: BTreeMap<Site, SiteUse>,
+}
+
+impl Search {
+    /// A search with no limit and nothing switched off.
+    pub fn new(driver: Driver) -> Self {
+        Self {
+            driver,
+            bounds: Bounds::NONE,
+            sabotage: Sabotage::None,
+            executions: u64::MAX,
+            deadline: None,
+            inspect: None,
+        }
+    }
+
+    /// Runs executions of `plan` until one fails, or the driver or a limit ends the search.
+    pub fn run(self, plan: impl Fn() -> Plan + Send + Sync + 'static) -> Exploration {
+        let Self { driver, bounds, sabotage, executions, deadline, inspect } = self;
+        observer::set_sabotage(sabotage);
+        with(|execution| {
+            (execution.driver, execution.bounds, execution.records) = (driver, bounds, inspect.is_some());
+            execution.sites = vec![None; Site::ALL.len()];
+        });
+        let found = Rc::new(RefCell::new(Exploration::default()));
+        let conductor = Conductor { found: Rc::clone(&found), started: false, executions, deadline, inspect };
+        let mut config = shuttle::Config::new();
+        (config.stack_size, config.max_steps) = (STACK_BYTES, shuttle::MaxSteps::None);
+        (config.failure_persistence, config.silence_warnings) = (shuttle::FailurePersistence::None, true);
+        panics::quietly(|| shuttle::Runner::new(conductor, config).run(move || catching(|| execute(plan()))));
+
+        let mut found = found.take();
+        with(|execution| {
+            found.schedule = execution.schedule.clone();
+            found.sites = Site::ALL
+                .iter()
+                .zip(&execution.sites)
+                .filter_map(|(site, used)| Some((*site, (*used)?)))
+                .collect();
+        });
+        found
+    }
+}
+
+fn catching(body: impl FnOnce()) {
+    if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(body)) {
+        observer::record(panics::as_violation(&*payload));
+    }
+}
+
+/// The main thread. shuttle numbers its tasks as we number threads.
+fn execute(plan: Plan) {
+    let Plan { threads, finish, geometry, whole_pages } = plan;
+    assert!(threads.len() < THREADS, "a plan has at most {} threads", THREADS - 1);
+    let count = threads.len();
+    with(|execution| {
+        let recording = &mut execution.recording;
+        (recording.geometry, recording.whole_pages, recording.setup) =
+            (geometry, whole_pages, recording.events.len());
+        recording.threads = threads.iter().map(|thread| thread.0).collect();
+        for thread in 1..=count {
+            execution.memory.learn(thread, &execution.memory.view(0));
+            (execution.threads[thread].need, execution.threads[thread].just_picked) = (Need::Nothing, true);
+        }
+    });
+    for (_, body) in threads {
+        shuttle::thread::spawn(move || {
+            catching(body);
+            with(|execution| execution.threads[execution.me].need = Need::Never);
+        });
+    }
+    step(Need::OthersEnded);
+    with(|execution| {
+        (1..=count).for_each(|thread| execution.memory.learn(0, &execution.memory.view(thread)))
+    });
+    finish();
+}
+
+/// shuttle's scheduler. shuttle takes every live thread for runnable; the execution knows better.
+struct Conductor {
+    found: Rc<RefCell<Exploration>>,
+    started: bool,
+    executions: u64,
+    deadline: Option<Instant>,
+    inspect: Option<Box<dyn FnMut(Recording)>>,
+}
+
+impl Scheduler for Conductor {
+    fn new_execution(&mut self) -> Option<shuttle::scheduler::Schedule> {
+        let Exploration { findings, exhausted, .. } = &mut *self.found.borrow_mut();
+        let first = !std::mem::replace(&mut self.started, true);
+        if !first {
+            findings.add_execution();
+            findings.cap =
+                with(|execution| execution.is_too_long()).then_some("the limit on steps in one execution");
+            if let Some(inspect) = &mut self.inspect {
+                inspect(with(|execution| std::mem::take(&mut execution.recording)));
+            }
+        }
+        if findings.violation.is_some() || findings.cap.is_some() {
+            return None;
+        }
+        *exhausted = !with(|execution| execution.driver.next_execution(first));
+        let late = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        if *exhausted || late || findings.executions >= self.executions {
+            return None;
+        }
+        with(|execution| execution.reset());
+        Some(shuttle::scheduler::Schedule::new(0))
+    }
+
+    fn next_task(&mut self, tasks: &[&Task], _: Option<TaskId>, _: bool) -> Option<TaskId> {
+        with(|execution| {
+            let alive = tasks.iter().any(|task| usize::from(task.id()) == execution.me);
+            // shuttle also asks when it spawns and ends a thread, which is no step of ours.
+            let next = if std::mem::take(&mut execution.choosing) || !alive {
+                execution.pick_thread(tasks)?
+            } else {
+                execution.me
+            };
+            Some(next.into())
+        })
+    }
+
+    fn next_u64(&mut self) -> u64 {
+        unreachable!("scenarios choose through Weak::choose")
+    }
+}

@@ -1,0 +1,71 @@
+//! What the fuzz targets run. Each takes any bytes, and panics if a property fails.
+
+mod decode;
+
+use arbitrary::Unstructured;
+use walbuf::checking::Std;
+
+use crate::engine::weak::{Driver, Search, Weak};
+use crate::engine::{Plan, Sabotage, observer};
+use crate::property::Violation;
+use crate::rig::RingRig;
+use crate::workload::{self, LogWork, RingOp, RingWork, Workload};
+
+pub use decode::decode;
+
+/// Names the bug that the `schedules` and `crashes` targets switch on, to show that they can fail.
+pub const BREAK_VARIABLE: &str = "WALBUF_BREAK";
+
+/// What a target runs.
+pub type Target = fn(&[u8]);
+
+/// Each target by name.
+pub const TARGETS: &[(&str, Target)] =
+    &[("schedules", schedules), ("operations", operations), ("decode", decode), ("crashes", crashes)];
+
+fn sabotage() -> Sabotage {
+    let Ok(name) = std::env::var(BREAK_VARIABLE) else { return Sabotage::None };
+    crate::bugs::find(&name)
+        .unwrap_or_else(|| panic!("{BREAK_VARIABLE} names no bug; see `walbuf bugs`"))
+        .sabotage
+}
+
+fn assert_holds(violation: Option<Violation>) {
+    if let Some(Violation { property, message, .. }) = violation {
+        panic!("{property} is violated. {message}");
+    }
+}
+
+/// One execution of a workload, both taken from `bytes`.
+pub fn execute<W: Workload + Clone + Send + Sync + 'static>(
+    bytes: &[u8],
+    sabotage: Sabotage,
+    plan: fn(W) -> Plan,
+) -> Option<Violation> {
+    let mut input = Unstructured::new(bytes);
+    let work = W::generate(&mut |count| input.choose_index(count).unwrap_or(0));
+    let search = Search { sabotage, ..Search::new(Driver::bytes(input.take_rest().to_vec())) };
+    search.run(move || plan(work.clone())).findings.violation
+}
+
+/// A geometry, a workload of several threads, its schedule and its stale reads.
+pub fn schedules(bytes: &[u8]) {
+    assert_holds(execute(bytes, sabotage(), RingWork::plan::<Weak>));
+}
+
+/// A small log, a workload, its schedule, its disk faults and its crashes.
+pub fn crashes(bytes: &[u8]) {
+    assert_holds(execute(bytes, sabotage(), LogWork::plan));
+}
+
+/// A geometry and a long run of calls on the production back end, against the specification.
+pub fn operations(bytes: &[u8]) {
+    let mut input = Unstructured::new(bytes);
+    let geometry = workload::geometry(&mut |count| input.choose_index(count).unwrap_or(0), 5, 6);
+    let rig = RingRig::<Std>::new(geometry);
+    while !input.is_empty() {
+        RingOp::generate(&mut |count| input.choose_index(count).unwrap_or(0), geometry.capacity()).run(&rig);
+    }
+    rig.check_all();
+    assert_holds(observer::take().0);
+}

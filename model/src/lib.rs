@@ -1,0 +1,21 @@
+//! **Internal.** The checkers behind the `walbuf` command. This API is not offered to users, and any
+//! release may change it.
+//!
+//! [`scenarios`] call the shipped code through a [`rig`], which compares each result with the
+//! specification. An [`engine`] runs a scenario in many executions. [`check`] and [`audit`] organise
+//! those searches, and [`counterexample`] and [`trace`] explain what they find.
+
+pub mod audit;
+pub mod bugs;
+pub mod check;
+pub mod counterexample;
+pub mod disk;
+pub mod engine;
+pub mod fuzz;
+pub mod parallel;
+pub mod property;
+pub mod rig;
+pub mod scenarios;
+pub mod spec;
+pub mod trace;
+pub mod workload;

@@ -1,0 +1,81 @@
+//! What must hold.
+
+use std::fmt;
+
+/// A property of the log. proofs.md has the argument and the evidence for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Property {
+    /// `exact-read`.
+    ExactRead,
+    /// `no-gap`.
+    NoGap,
+    /// `ordered-marks`.
+    OrderedMarks,
+    /// `safe-reuse`.
+    SafeReuse,
+    /// `progress`.
+    Progress,
+    /// `durable`.
+    Durable,
+    /// `stable-flushed`.
+    StableFlushed,
+    /// `no-panic`. It fails a check, but does not count as catching a listed bug.
+    NoPanic,
+}
+
+impl Property {
+    fn text(self) -> (&'static str, &'static str) {
+        match self {
+            Self::ExactRead => (
+                "exact-read",
+                "Every byte that a read returns, from ring or file, is the byte appended at that position.",
+            ),
+            Self::NoGap => {
+                ("no-gap", "A read below its bound succeeds, or says that the segment was removed.")
+            }
+            Self::OrderedMarks => {
+                ("ordered-marks", "flushed <= written <= inserted <= reserved, and no mark goes back.")
+            }
+            Self::SafeReuse => (
+                "safe-reuse",
+                "A slot is reused only after its page was written, and that write happens before the reuse.",
+            ),
+            Self::Progress => ("progress", "No thread waits for ever."),
+            Self::Durable => (
+                "durable",
+                "Recovery gives a prefix of the log that holds every acknowledged record and nothing never appended.",
+            ),
+            Self::StableFlushed => {
+                ("stable-flushed", "A byte once below the flushed mark never changes, even across crashes.")
+            }
+            Self::NoPanic => ("no-panic", "No call panics."),
+        }
+    }
+
+    /// The property in one sentence.
+    pub fn statement(self) -> &'static str {
+        self.text().1
+    }
+}
+
+impl fmt::Display for Property {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.text().0)
+    }
+}
+
+/// A property that failed in one execution.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Violation {
+    /// What failed.
+    pub property: Property,
+    /// How, in WAL terms.
+    pub message: String,
+    /// Whether it is a missing happens-before edge, not a wrong value.
+    pub race: bool,
+}
+
+/// An LSN of the tiny logs, without its padding.
+pub(crate) fn lsn(at: u64) -> String {
+    format!("{:X}/{:X}", at >> 32, at as u32)
+}

@@ -1,0 +1,113 @@
+//! Committers, and readers that wait for them.
+
+use walbuf::checking::Geometry;
+use walbuf::{Error, Mark};
+
+use super::{Scenario, on_both_engines};
+use crate::engine::observer::{reach, violate};
+use crate::engine::{Engine, Plan};
+use crate::property::{Property, lsn};
+use crate::rig::{RingRig, tiny};
+
+pub const SCENARIOS: &[Scenario] = &[
+    on_both_engines!(
+        shared_flush, weak: 3, loom: 3,
+        "shared-flush",
+        "Two committers on one page share a flush, or follow each other.",
+        &["one sync", "two syncs"]
+    ),
+    on_both_engines!(
+        next_leader, weak: 2, loom: 1,
+        "next-leader",
+        "While one committer leads, two more queue up for the next round.",
+        &["one sync", "two syncs"]
+    ),
+    on_both_engines!(
+        marks_in_order, weak: 3, loom: 2,
+        "marks-in-order",
+        "A caller reads the marks, and the log below them, while a commit moves them.",
+        &["nothing to read", "hit"]
+    ),
+    on_both_engines!(
+        reader_vs_flush, weak: 3, loom: 3,
+        "reader-vs-flush",
+        "A reader goes to sleep just as the record that it wants is flushed.",
+        &["reader waits", "hit"]
+    ),
+    on_both_engines!(
+        reader_vs_close, weak: 2, loom: 2,
+        "reader-vs-flush-and-close",
+        "A waiting reader gets every acknowledged record before it learns of the close.",
+        &["reader waits", "hit", "refused as closed"]
+    ),
+];
+
+fn count_syncs<S: Engine>(rig: &RingRig<S>) {
+    reach(["no sync", "one sync", "two syncs", "three syncs"][rig.syncs() as usize]);
+    rig.check_all();
+}
+
+fn prepared<S: Engine>(words: u64, locks: usize) -> RingRig<S> {
+    let rig = RingRig::new(Geometry { locks, ..tiny(1, words) });
+    rig.replace();
+    rig
+}
+
+fn shared_flush<S: Engine>() -> Plan {
+    prepared::<S>(2, 2)
+        .cast()
+        .thread("committer A", |rig| _ = rig.commit(8))
+        .thread("committer B", |rig| _ = rig.commit(8))
+        .finish(count_syncs)
+}
+
+/// The first record is known to be inserted and the second is not, so the first committer's round
+/// can leave the second out.
+fn next_leader<S: Engine>() -> Plan {
+    let rig = prepared::<S>(2, 1);
+    rig.append(8);
+    rig.await_inserted(8);
+    rig.append(8);
+    rig.cast()
+        .thread("committer A", |rig| _ = rig.flush(8))
+        .thread("committer B", |rig| _ = rig.flush(16))
+        .thread("committer C", |rig| _ = rig.flush(16))
+        .finish(count_syncs)
+}
+
+fn marks_in_order<S: Engine>() -> Plan {
+    prepared::<S>(1, 1)
+        .cast()
+        .thread("committer", |rig| _ = rig.commit(8))
+        .thread("caller", |rig| {
+            rig.check_marks();
+            rig.read_below(Mark::Written);
+        })
+        .finish(RingRig::check_all)
+}
+
+fn reader_vs_flush<S: Engine>() -> Plan {
+    let rig = prepared::<S>(1, 1);
+    rig.append(8);
+    rig.cast()
+        .thread("committer", |rig| _ = rig.flush(8))
+        .thread("reader", |rig| _ = rig.follow(Mark::Flushed, 8))
+        .finish(RingRig::check_all)
+}
+
+fn reader_vs_close<S: Engine>() -> Plan {
+    prepared::<S>(1, 1)
+        .cast()
+        .thread("committer", |rig| _ = rig.commit(8))
+        .thread("closer", |rig| rig.ring.close().expect("the flat file cannot fail"))
+        .thread("reader", |rig| {
+            let (at, why) = rig.follow(Mark::Flushed, u64::MAX);
+            if matches!(why, Some(Error::Closed)) && at < rig.end() {
+                violate(
+                    Property::NoGap,
+                    format!("A reader is told of the close at {}, before the end of the log.", lsn(at)),
+                );
+            }
+        })
+        .finish(RingRig::check_all)
+}

@@ -1,0 +1,141 @@
+//! Inserters against each other, and against whoever waits for them.
+
+use walbuf::Mark;
+use walbuf::checking::{Extent, Geometry, Layout};
+
+use super::{Scenario, on_both_engines};
+use crate::engine::observer::{self, reach};
+use crate::engine::{Engine, Plan};
+use crate::rig::{RingRig, tiny};
+
+pub const SCENARIOS: &[Scenario] = &[
+    on_both_engines!(
+        out_of_order, weak: 2, loom: 2,
+        "out-of-order-inserters",
+        "Two inserters finish in either order, while a reader asks for all that is reserved.",
+        &["the later record finishes first", "nothing to read", "hit"]
+    ),
+    on_both_engines!(
+        one_lock, weak: 2, loom: 2,
+        "shared-insertion-lock",
+        "Two inserters take turns at one insertion lock, while a third thread scans it.",
+        &["the scan covers one record", "the scan covers both records"]
+    ),
+    on_both_engines!(
+        long_record, weak: 2, loom: 2,
+        "record-longer-than-ring",
+        "A record of three pages goes through two slots, while a committer waits for it.",
+        &["the inserter evicts"]
+    ),
+    on_both_engines!(
+        advertised_progress, weak: 3, loom: 2,
+        "record-at-page-edge",
+        "A record ends at a page edge, and is flushed and read while the next one stalls.",
+        &["inserted stops inside a record", "inserted stops at the edge"]
+    ),
+    on_both_engines!(
+        segment_switch, weak: 2, loom: 2,
+        "segment-switch",
+        "A switch takes the rest of its segment through the ring, beside an inserter.",
+        &["the switch comes first", "the switch comes second"]
+    ),
+    on_both_engines!(
+        failed_eviction, weak: 2, loom: 2,
+        "failed-eviction",
+        "An inserter's write fails and leaves a hole, while a committer and a reader wait.",
+        &["refused as poisoned", "the reader is told of the failure"]
+    ),
+];
+
+fn out_of_order<S: Engine>() -> Plan {
+    let rig = RingRig::<S>::new(Geometry { locks: 2, ..tiny(1, 2) });
+    rig.replace();
+    rig.cast()
+        .thread("inserter A", |rig| {
+            if rig.append(8) == Some(8) && rig.copied() == 2 {
+                reach("the later record finishes first");
+            }
+        })
+        .thread("inserter B", |rig| rig.append(8).into_iter().for_each(|end| rig.await_inserted(end)))
+        .thread("reader", |rig| _ = rig.read(0, rig.end(), 0))
+        .finish(RingRig::check_all)
+}
+
+fn one_lock<S: Engine>() -> Plan {
+    let rig = RingRig::<S>::new(tiny(1, 2));
+    rig.replace();
+    rig.cast()
+        .thread("inserter A", |rig| _ = rig.append(8))
+        .thread("inserter B", |rig| _ = rig.append(8))
+        .thread("reader", |rig| {
+            let reserved = rig.ring.reserved().0;
+            rig.await_inserted(reserved);
+            match rig.read(0, 16, reserved) {
+                8 => reach("the scan covers one record"),
+                16 => reach("the scan covers both records"),
+                _ => {}
+            }
+        })
+        .finish(RingRig::check_all)
+}
+
+fn long_record<S: Engine>() -> Plan {
+    RingRig::<S>::new(tiny(2, 1))
+        .cast()
+        .thread("inserter", |rig| {
+            rig.append(24);
+            if observer::marks().written > 0 {
+                reach("the inserter evicts");
+            }
+        })
+        .thread("committer", |rig| _ = rig.flush(rig.ring.reserved().0))
+        .finish(RingRig::check_all)
+}
+
+/// Pages of one header word and one record word.
+fn advertised_progress<S: Engine>() -> Plan {
+    let geometry = tiny(3, 2);
+    let rig = RingRig::<S>::new(Geometry {
+        layout: Layout { short_header: 8, long_header: 8, ..geometry.layout },
+        ..geometry
+    });
+    rig.append(8);
+    rig.cast()
+        .thread("inserter", |rig| _ = rig.append(16))
+        .thread("committer", |rig| {
+            rig.flush(16);
+            match rig.read_below(Mark::Inserted) {
+                16 if rig.end() > 16 => reach("inserted stops at the edge"),
+                32 => reach("inserted stops inside a record"),
+                _ => {}
+            }
+        })
+        .finish(RingRig::check_all)
+}
+
+fn segment_switch<S: Engine>() -> Plan {
+    let geometry = tiny(2, 1);
+    RingRig::<S>::new(Geometry { layout: Layout { segment: 24, ..geometry.layout }, locks: 2, ..geometry })
+        .cast()
+        .thread("switcher", |rig| _ = rig.append_with(8, Extent::RestOfSegment))
+        .thread("inserter", |rig| {
+            reach(if rig.append(8) == Some(8) { "the switch comes second" } else { "the switch comes first" })
+        })
+        .finish(RingRig::check_all)
+}
+
+fn failed_eviction<S: Engine>() -> Plan {
+    let rig = RingRig::<S>::new(tiny(1, 1));
+    rig.append(8);
+    rig.await_inserted(8);
+    rig.fail_writes();
+    rig.cast()
+        .thread("inserter", |rig| _ = rig.append(8))
+        .thread("committer", |rig| _ = rig.flush(rig.ring.reserved().0))
+        .thread("reader", |rig| {
+            if let (_, Some(walbuf::Error::Poisoned { .. })) = rig.follow(Mark::Flushed, 8) {
+                reach("the reader is told of the failure");
+            }
+        })
+        .finish(RingRig::check_all)
+}

@@ -1,0 +1,70 @@
+//! The scenarios. Each is written once, calls the shipped functions, and runs under any engine.
+
+mod commit;
+mod crash;
+mod insert;
+mod large;
+mod read;
+mod readers;
+
+use crate::engine::Plan;
+
+/// Threads on a small log, and what they must get up to.
+pub struct Scenario {
+    /// The value of `--scenario`.
+    pub name: &'static str,
+    /// One line on what races with what.
+    pub about: &'static str,
+    /// Each of these must be reached by some execution, or the search has missed the point.
+    pub outcomes: &'static [&'static str],
+    /// How the weak-memory engine searches it.
+    pub depth: Depth,
+    /// Sets up one execution for the weak-memory engine.
+    pub plan: fn() -> Plan,
+    /// The same for loom, with its preemption bound. loom cannot choose disk faults, and takes at
+    /// most four threads.
+    pub loom: Option<(fn() -> Plan, u32)>,
+}
+
+/// How far a default search goes. `--deep` adds a preemption, or multiplies the samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// Every execution with at most this many preemptions.
+    Complete(u32),
+    /// This many executions each from shuttle's random and PCT schedulers.
+    Sampled(u64),
+}
+
+/// A scenario that both engines search completely, within these preemption bounds.
+macro_rules! on_both_engines {
+    ($plan:ident, weak: $weak:expr, loom: $loom:expr, $name:expr, $about:expr, $outcomes:expr) => {
+        $crate::scenarios::Scenario {
+            name: $name,
+            about: $about,
+            outcomes: $outcomes,
+            depth: $crate::scenarios::Depth::Complete($weak),
+            plan: $plan::<$crate::engine::weak::Weak>,
+            loom: Some(($plan::<$crate::engine::loom::Loom>, $loom)),
+        }
+    };
+}
+use on_both_engines;
+
+/// Every scenario, from the smallest up.
+pub fn all() -> impl Iterator<Item = &'static Scenario> {
+    [
+        read::SCENARIOS,
+        insert::SCENARIOS,
+        commit::SCENARIOS,
+        readers::SCENARIOS,
+        crash::SCENARIOS,
+        large::SCENARIOS,
+    ]
+    .into_iter()
+    .flatten()
+}
+
+/// The scenario of this name.
+pub fn find(name: &str) -> Option<&'static Scenario> {
+    all().find(|scenario| scenario.name == name)
+}

@@ -1,0 +1,81 @@
+//! A lock-free read against the replacement of its page.
+
+use super::{Scenario, on_both_engines};
+use crate::engine::{Engine, Plan};
+use crate::rig::{RingRig, tiny};
+
+pub const SCENARIOS: &[Scenario] = &[
+    on_both_engines!(
+        reader_vs_replacer, weak: 4, loom: 3,
+        "reader-vs-replacer",
+        "A reader copies a page while the background writer replaces it.",
+        &["hit", "miss", "copy rejected"]
+    ),
+    on_both_engines!(
+        third_thread_inserter, weak: 3, loom: 1,
+        "third-thread-inserter",
+        "One thread replaces the reader's page, and another fills the new one.",
+        &["hit", "miss", "copy rejected"]
+    ),
+    on_both_engines!(
+        overtaken_read, weak: 4, loom: 3,
+        "overtaken-read",
+        "A two-page read is overtaken midway, and takes the rest from the file.",
+        &["hit", "short read", "miss", "copy rejected"]
+    ),
+    on_both_engines!(
+        lagging_writer, weak: 2, loom: 2,
+        "lagging-writer",
+        "A page is written, replaced and read at the same time.",
+        &["hit", "miss", "copy rejected"]
+    ),
+];
+
+/// A ring that is full of written pages.
+fn written<S: Engine>(slots: usize, words: u64) -> RingRig<S> {
+    let rig = RingRig::new(tiny(slots, words));
+    rig.commit(slots as u64 * words * 8);
+    rig
+}
+
+fn read_all<S: Engine>(len: u64) -> impl FnOnce(&RingRig<S>) {
+    move |rig| {
+        rig.read(0, len, len);
+    }
+}
+
+fn reader_vs_replacer<S: Engine>() -> Plan {
+    written::<S>(1, 2)
+        .cast()
+        .thread("replacer", RingRig::replace)
+        .thread("reader", read_all(16))
+        .finish(RingRig::check_all)
+}
+
+fn third_thread_inserter<S: Engine>() -> Plan {
+    written::<S>(1, 1)
+        .cast()
+        .thread("replacer", RingRig::replace)
+        .thread("inserter", |rig| _ = rig.append(8))
+        .thread("reader", read_all(8))
+        .finish(RingRig::check_all)
+}
+
+fn overtaken_read<S: Engine>() -> Plan {
+    written::<S>(2, 1)
+        .cast()
+        .thread("replacer", RingRig::replace)
+        .thread("reader", read_all(16))
+        .finish(RingRig::check_all)
+}
+
+fn lagging_writer<S: Engine>() -> Plan {
+    let rig = RingRig::<S>::new(tiny(1, 1));
+    rig.append(8);
+    rig.await_inserted(8);
+    rig.cast()
+        .thread("writer", RingRig::write_behind)
+        .thread("replacer", RingRig::replace)
+        .thread("reader", read_all(8))
+        .finish(RingRig::check_all)
+}

@@ -1,0 +1,110 @@
+//! The specification: an append-only sequence of bytes, and three marks on it.
+//!
+//! It shares no code with the ring. It lays records out one byte at a time, with no arithmetic on
+//! usable positions.
+
+use std::ops::Range;
+
+/// Sizes in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    /// A page.
+    pub page: u64,
+    /// A segment.
+    pub segment: u64,
+    /// The header of most pages.
+    pub short_header: u64,
+    /// The header of a segment's first page.
+    pub long_header: u64,
+}
+
+/// The log as it must read, from position 0.
+pub struct Spec {
+    shape: Shape,
+    bytes: Vec<u8>,
+    last: Option<u64>,
+}
+
+/// Where the specification put a record.
+pub struct Appended {
+    /// From its first byte to the end of its padding.
+    pub span: Range<u64>,
+    /// The start of the record before it.
+    pub prev: Option<u64>,
+    /// Its bytes, which are never zero and depend on their positions.
+    pub payload: Vec<u8>,
+}
+
+/// A byte of the header of the page at `page`, on which `owed` bytes of a record go on.
+pub fn header_byte(page: u64, owed: u64, index: u64) -> u8 {
+    0x80 | (page / 8 + owed * 3 + index) as u8
+}
+
+impl Spec {
+    /// An empty log.
+    pub fn new(shape: Shape) -> Self {
+        Self { shape, bytes: Vec::new(), last: None }
+    }
+
+    /// Appends a record of `len` bytes. A switch also takes the rest of its segment.
+    pub fn append(&mut self, len: u64, switch: bool) -> Appended {
+        let Shape { page, segment, short_header, long_header } = self.shape;
+        let (mut start, mut payload) = (0, Vec::new());
+        for done in 0..len {
+            let at = self.end();
+            if at.is_multiple_of(page) {
+                let header = if at.is_multiple_of(segment) { long_header } else { short_header };
+                let owed = if done == 0 { 0 } else { len - done };
+                self.bytes.extend((0..header).map(|index| header_byte(at, owed, index)));
+            }
+            if done == 0 {
+                start = self.end();
+            }
+            let byte = 1 + (self.end() % 127) as u8;
+            payload.push(byte);
+            self.bytes.push(byte);
+        }
+        self.bytes.resize(self.end().next_multiple_of(if switch { segment } else { 8 }) as usize, 0);
+        Appended { span: start..self.end(), prev: self.last.replace(start), payload }
+    }
+
+    /// The end of the log.
+    pub fn end(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
+    /// The first position at which `bytes`, read from `at`, are not the log's.
+    pub fn first_difference(&self, at: u64, bytes: &[u8]) -> Option<u64> {
+        (at..).zip(bytes).find(|&(at, byte)| self.bytes.get(at as usize) != Some(byte)).map(|(at, _)| at)
+    }
+}
+
+/// The three marks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Marks {
+    /// Durable.
+    pub flushed: u64,
+    /// In files.
+    pub written: u64,
+    /// Copied.
+    pub inserted: u64,
+}
+
+impl Marks {
+    /// Whether these marks are in order, and none is behind where it was `before`.
+    pub fn may_follow(self, before: Self) -> bool {
+        let ordered = self.flushed <= self.written && self.written <= self.inserted;
+        ordered
+            && before.flushed <= self.flushed
+            && before.written <= self.written
+            && before.inserted <= self.inserted
+    }
+}
+
+impl std::fmt::Display for Marks {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [flushed, written, inserted] =
+            [self.flushed, self.written, self.inserted].map(crate::property::lsn);
+        write!(f, "flushed {flushed}, written {written}, inserted {inserted}")
+    }
+}

@@ -1,0 +1,263 @@
+//! From recorded events to numbered steps in WAL terms.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering;
+
+use itertools::Itertools;
+use serde::Serialize;
+use walbuf::checking::{Site, Var};
+
+use super::names;
+use crate::engine::weak::{Action, Event, Recording};
+use crate::property::lsn;
+use crate::spec::Marks;
+
+/// Lock values from here up are not positions.
+const FREE: u64 = u64::MAX - 15;
+
+/// One line of a trace.
+#[derive(Debug, Serialize)]
+pub struct Step {
+    /// An index into the trace's threads.
+    pub lane: usize,
+    pub function: &'static str,
+    pub text: String,
+    /// The step, counted from 1, whose store this one reads, if that was another thread's.
+    pub reads_from: Option<usize>,
+    /// For a stale load: which store it read, and which it missed.
+    pub stale: Option<String>,
+    /// The newest values after the step.
+    pub state: RingState,
+}
+
+/// The newest value of everything in the ring.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct RingState {
+    slots: Vec<Slot>,
+    marks: Marks,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+struct Slot {
+    tag: u64,
+    /// The position whose bytes each word holds, or `None` for zeros.
+    words: Vec<Option<u64>>,
+}
+
+/// A store, as later loads describe it.
+#[derive(Clone, Copy)]
+struct Source {
+    step: Option<usize>,
+    thread: usize,
+    holds: Option<u64>,
+}
+
+/// A recording, told.
+#[derive(Default)]
+pub struct Story {
+    pub opening: String,
+    pub threads: Vec<&'static str>,
+    pub start: RingState,
+    pub steps: Vec<Step>,
+    state: RingState,
+    sources: HashMap<(Var, u32), Source>,
+    page: u64,
+    /// The thread and site of the last step, if it was part of a page copy.
+    copying: Option<(usize, Site)>,
+}
+
+impl Story {
+    pub fn tell(recording: &Recording) -> Self {
+        let mut story =
+            Self { page: recording.geometry.map_or(8, |geometry| geometry.layout.page), ..Self::default() };
+        let (setup, rest) = recording.events.split_at(recording.setup.min(recording.events.len()));
+        setup.iter().for_each(|event| story.remember(event, None));
+        (story.opening, story.start) = (story.describe_ring(), story.state.clone());
+        // With real headers and files the ring's own steps would bury the story, unless it is about them.
+        let brief = recording.whole_pages && recording.stale_reads == 0;
+        for event in rest {
+            let shown = story.words(event).filter(|_| !brief || is_landmark(event));
+            let name = event.thread.checked_sub(1).map_or("afterwards", |index| recording.threads[index]);
+            let step =
+                shown.map(|(function, text)| story.add(event, name, function, text, recording.whole_pages));
+            story.remember(event, step);
+            if let Some(last) = story.steps.last_mut() {
+                last.state = story.state.clone();
+            }
+        }
+        story
+    }
+
+    /// Adds a step, or extends a copy of a whole page, and returns its number.
+    fn add(
+        &mut self,
+        event: &Event,
+        name: &'static str,
+        function: &'static str,
+        text: String,
+        whole_pages: bool,
+    ) -> usize {
+        let copying = match event.action {
+            Action::Load { site, var: Var::Word(_), .. } if whole_pages => Some((event.thread, site)),
+            Action::Store { site, var: Var::Word(_), .. } if whole_pages => Some((event.thread, site)),
+            _ => None,
+        };
+        let (reads_from, stale) = self.provenance(event);
+        if let Some(last) = self.steps.last_mut().filter(|_| copying.is_some() && copying == self.copying) {
+            if !last.text.ends_with(" and on") {
+                last.text += " and on";
+            }
+            last.stale = last.stale.take().or(stale);
+            return self.steps.len();
+        }
+        self.copying = copying;
+        let lane = self.threads.iter().position(|&thread| thread == name).unwrap_or_else(|| {
+            self.threads.push(name);
+            self.threads.len() - 1
+        });
+        self.steps.push(Step { lane, function, text, reads_from, stale, state: RingState::default() });
+        self.steps.len()
+    }
+
+    fn provenance(&self, event: &Event) -> (Option<usize>, Option<String>) {
+        let Action::Load { var, timestamp, newest, .. } = event.action else { return (None, None) };
+        let (read, missed) = (self.sources[&(var, timestamp)], self.sources[&(var, newest)]);
+        let name = |source: Source| {
+            source.step.map_or("an earlier store".into(), |step| format!("the store of step {step}"))
+        };
+        let old = read.step.map_or("the value from the start".into(), |_| name(read));
+        let stale = (timestamp < newest).then(|| format!("STALE: reads {old}, not {}", name(missed)));
+        (read.step.filter(|_| read.thread != event.thread), stale)
+    }
+
+    fn remember(&mut self, event: &Event, step: Option<usize>) {
+        let (var, value, timestamp) = match event.action {
+            Action::Create { var, value } => (var, value, 0),
+            Action::Store { var, value, timestamp, .. } => (var, value, timestamp),
+            _ => return,
+        };
+        let mut holds = None;
+        match var {
+            Var::Word(index) => {
+                let (slot, word) = self.place(index);
+                holds = self.position(index).filter(|_| {
+                    timestamp > 0 && !matches!(event.action, Action::Store { site: Site::Zero, .. })
+                });
+                let words = &mut self.slot(slot).words;
+                words.resize(words.len().max(word + 1), None);
+                words[word] = holds;
+            }
+            Var::Tag(slot) => self.slot(slot).tag = value,
+            Var::Inserted => self.state.marks.inserted = value,
+            Var::Written => self.state.marks.written = value,
+            Var::Flushed => self.state.marks.flushed = value,
+            _ => {}
+        }
+        self.sources.insert((var, timestamp), Source { step, thread: event.thread, holds });
+    }
+
+    fn slot(&mut self, slot: usize) -> &mut Slot {
+        self.state.slots.resize_with(self.state.slots.len().max(slot + 1), Slot::default);
+        &mut self.state.slots[slot]
+    }
+
+    fn place(&self, index: usize) -> (usize, usize) {
+        (index / (self.page as usize / 8), index % (self.page as usize / 8))
+    }
+
+    /// The position that a word of the ring stands for now.
+    fn position(&self, index: usize) -> Option<u64> {
+        let (slot, word) = self.place(index);
+        Some(self.state.slots.get(slot)?.tag.checked_sub(self.page)? + word as u64 * 8)
+    }
+
+    fn describe_ring(&self) -> String {
+        let slots = self.state.slots.iter().enumerate().map(|(index, slot)| match slot.tag {
+            0 => format!("slot {index} is empty"),
+            tag => format!("slot {index} holds {}..{}", lsn(tag - self.page), lsn(tag)),
+        });
+        format!("Pages have {} bytes. At the start {}; {}.", self.page, slots.format(", "), self.state.marks)
+    }
+
+    /// An event's PostgreSQL function and description, unless it tells a reader nothing.
+    fn words(&self, event: &Event) -> Option<(&'static str, String)> {
+        let (site, text) = match event.action {
+            Action::Note { function, ref text } => return Some((function, text.clone())),
+            Action::Create { .. } | Action::FileRead { .. } | Action::Unlock { .. } => return None,
+            Action::Lock {
+                site: Site::Reserve | Site::ReadReserved | Site::LockQueue | Site::LockWatch | Site::LockGroup,
+                ..
+            } => return None,
+            Action::Load { site, var: var @ Var::Word(index), timestamp, .. } => {
+                let held = self.sources[&(var, timestamp)]
+                    .holds
+                    .map_or("zeros".into(), |at| format!("the bytes of {}", lsn(at)));
+                let (slot, word) = self.place(index);
+                (site, format!("copies slot {slot} word {word}: {held}"))
+            }
+            Action::Store { site, var: Var::Word(index), .. } => {
+                let (slot, word) = self.place(index);
+                let at = self.position(index).filter(|_| site != Site::Zero);
+                (
+                    site,
+                    at.map_or(format!("zeroes slot {slot} word {word}"), |at| {
+                        format!("stores the bytes of {} in slot {slot} word {word}", lsn(at))
+                    }),
+                )
+            }
+            Action::Load { site, var, value, ordering, .. } => {
+                let verb = match site {
+                    Site::FirstCheck => "first check:",
+                    Site::Recheck => "second check:",
+                    _ => "sees",
+                };
+                (site, format!("{verb} {}{}", assignment(var, value), qualifier(ordering)))
+            }
+            Action::Store { site: site @ Site::TakeLock, var, .. } => {
+                (site, format!("takes {}", names::variable(var)))
+            }
+            Action::Store { site: Site::MarkSleeper, .. } => return None,
+            Action::Store { site: site @ Site::Advertise, value, ordering, .. } => {
+                (site, format!("advertises insertingAt = {}{}", lsn(value), qualifier(ordering)))
+            }
+            Action::Store { site, var, value, ordering, .. } => {
+                (site, format!("sets {}{}", assignment(var, value), qualifier(ordering)))
+            }
+            Action::Fence { site, ordering } => {
+                let barrier = if site == Site::RecheckFence { "read barrier" } else { "write barrier" };
+                (site, if ordering == Ordering::Relaxed { format!("NO {barrier}") } else { barrier.into() })
+            }
+            Action::Skipped { site } => (site, "does NOT clear xlblocks".into()),
+            Action::Lock { site, var } => (site, format!("takes {}", names::variable(var))),
+            Action::Sleep { site, var } => (site, format!("sleeps in {}", names::variable(var))),
+            Action::Notify { site, var } => (site, format!("wakes {}", names::variable(var))),
+            Action::Stuck { site, var } => (site, format!("waits for ever for {}", names::variable(var))),
+        };
+        Some((names::function(site), text))
+    }
+}
+
+fn is_landmark(event: &Event) -> bool {
+    match event.action {
+        Action::Note { .. } | Action::Sleep { .. } | Action::Stuck { .. } => true,
+        Action::Store { site, .. } => site == Site::PublishFlushed,
+        Action::Load { site, .. } => site == Site::Recheck && event.thread > 0,
+        _ => false,
+    }
+}
+
+fn assignment(var: Var, value: u64) -> String {
+    let name = names::variable(var);
+    match (var, value & !1) {
+        (Var::InsertLock(_), 0) => format!("{name} held, position unknown"),
+        (Var::InsertLock(_), FREE) => format!("{name} free"),
+        (Var::InsertLock(_), FREE..) => format!("{name} abandoned"),
+        (Var::InsertLock(index), at) => format!("insertingAt[{index}] = {}", lsn(at)),
+        (Var::Tag(_), 0) => format!("{name} = 0"),
+        (_, at) => format!("{name} = {}", lsn(at)),
+    }
+}
+
+fn qualifier(ordering: Ordering) -> String {
+    if ordering == Ordering::Relaxed { String::new() } else { format!(" ({ordering:?})").to_lowercase() }
+}
