@@ -1,0 +1,129 @@
+//! Options that several commands share.
+
+use std::num::NonZeroUsize;
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use walbuf::{Folder, Lsn, Options, Wal};
+
+use crate::output::warn;
+
+/// How to write a log.
+#[derive(clap::Args)]
+pub struct Writing {
+    /// The size of a new log's segment files: a power of two from 1MB to 1GB [default: 16MB, or the source's]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub segment_size: Option<u64>,
+    /// The ring's size in pages of 8 KiB, from 4 to 2097152
+    #[arg(long, value_name = "PAGES", default_value_t = 2048)]
+    pub buffers: usize,
+    /// Bypass the page cache (Linux only)
+    #[arg(long)]
+    direct_io: bool,
+}
+
+impl Writing {
+    /// Opens a log, with these options on top of `options`, and reports what recovery cut.
+    pub fn open(&self, options: Options, folder: &Path) -> Result<Wal> {
+        let options = options.buffers(self.buffers).direct_io(self.direct_io);
+        let wal = self.segment_size.into_iter().fold(options, Options::segment_size).open(folder)?;
+        let recovery = wal.recovery();
+        if recovery.cut_bytes > 0 {
+            warn(format_args!(
+                "recovery cut {} bytes of unfinished or damaged WAL after {}",
+                recovery.cut_bytes, recovery.end
+            ));
+        }
+        Ok(wal)
+    }
+}
+
+/// Which WAL to read.
+#[derive(clap::Args)]
+pub struct Reading {
+    /// A folder of segments, a PostgreSQL data directory, or one segment file
+    #[arg(value_name = "SRC")]
+    path: PathBuf,
+    /// Follow this timeline [default: the newest]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    timeline: Option<u32>,
+}
+
+impl Reading {
+    pub fn open(&self) -> Result<Folder> {
+        Ok(self.timeline.map_or_else(
+            || Folder::open(&self.path),
+            |timeline| Folder::open_timeline(&self.path, timeline),
+        )?)
+    }
+}
+
+/// Which records to take.
+#[derive(clap::Args)]
+pub struct Range {
+    /// Take the records that start at or after this position, such as 0/00900028
+    #[arg(long, value_name = "LSN")]
+    start: Option<Lsn>,
+    /// Take the records that start before this position
+    #[arg(long, value_name = "LSN")]
+    end: Option<Lsn>,
+}
+
+impl Range {
+    pub fn bounds(&self) -> Result<(Bound<Lsn>, Bound<Lsn>)> {
+        if let Some((start, end)) = self.start.zip(self.end) {
+            ensure!(start <= end, "--start {start} lies after --end {end}");
+        }
+        Ok((
+            self.start.map_or(Bound::Unbounded, Bound::Included),
+            self.end.map_or(Bound::Unbounded, Bound::Excluded),
+        ))
+    }
+}
+
+/// How many searches run at once.
+#[derive(clap::Args)]
+pub struct Jobs {
+    /// Run this many searches at once [default: one a core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Jobs {
+    pub fn count(&self) -> usize {
+        self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}
+
+/// Reads a size as PostgreSQL does, where a kB is 1,024 bytes.
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    let text = text.trim().to_ascii_lowercase();
+    let (number, unit) =
+        text.split_at(text.find(|digit: char| !digit.is_ascii_digit()).unwrap_or(text.len()));
+    let shift = match unit.trim() {
+        "" | "b" => Some(0),
+        "k" | "kb" | "kib" => Some(10),
+        "m" | "mb" | "mib" => Some(20),
+        "g" | "gb" | "gib" => Some(30),
+        _ => None,
+    };
+    let size =
+        number.parse::<u64>().ok().zip(shift).and_then(|(number, shift)| number.checked_mul(1 << shift));
+    size.ok_or_else(|| "a size is a whole number with a unit, such as 512kB, 16MB or 1GB".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_size;
+
+    #[test]
+    fn sizes_count_in_powers_of_two() {
+        for text in ["16MB", "16mb", "16 MiB", "16M", "16384kB", "16777216"] {
+            assert_eq!(parse_size(text), Ok(16 << 20), "{text}");
+        }
+        for text in ["", "MB", "1.5MB", "-1MB", "16TB", "99999999999999GB"] {
+            assert!(parse_size(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! `walbuf check` and `walbuf bugs`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use walbuf_model::audit::{self, Site};
+use walbuf_model::bugs::{self, Bug};
+use walbuf_model::check::{Campaign, Method, Report, Verdict};
+use walbuf_model::counterexample::{self, Replay};
+use walbuf_model::engine::Sabotage;
+use walbuf_model::engine::weak::Schedule;
+use walbuf_model::scenarios::{self, Scenario};
+use walbuf_model::trace::Trace;
+
+use crate::Status;
+use crate::args::Jobs;
+use crate::output::{self, Output, warn};
+
+/// Model-check the code that ships
+///
+/// Small scenarios are searched completely within a preemption bound, by loom and by a weak-memory
+/// engine. Large ones are sampled. A violation is shrunk and printed step by step.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  walbuf check\n  walbuf check --break no-recheck-fence --html trace.html\n  \
+                        walbuf check --deep --time 30m --seed 7 --shard 2/8"
+)]
+pub struct Args {
+    /// Run only this scenario; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = parse_scenario)]
+    scenario: Vec<&'static Scenario>,
+    /// Switch a safeguard off, and run the scenario that shows its bug (see `walbuf bugs`)
+    #[arg(long = "break", value_name = "NAME", value_parser = parse_bug)]
+    bug: Option<&'static Bug>,
+    /// Make one site Relaxed (see `walbuf audit`)
+    #[arg(long, value_name = "SITE", value_parser = parse_site, conflicts_with = "bug")]
+    weaken: Option<Site>,
+    /// Allow one more preemption, and sample 30 times as much
+    #[arg(long)]
+    deep: bool,
+    /// List the scenarios, and run nothing
+    #[arg(long)]
+    list: bool,
+    /// Write the counterexample, if there is one, as a page to step through
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Run the one execution that a counterexample names
+    #[arg(long, value_name = "SCHEDULE", requires = "scenario")]
+    replay: Option<Schedule>,
+    /// Seed the sampled searches
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Run this many executions in each sampled search
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    executions: Option<u64>,
+    /// A time budget, such as 90s or 2h. Sampling uses what complete searches leave of it
+    #[arg(long, visible_alias = "budget", value_name = "TIME", value_parser = parse_time)]
+    time: Option<Duration>,
+    /// Take the Kth of N shares of the complete searches, and sample with a seed of that share's own
+    #[arg(long, value_name = "K/N", value_parser = parse_shard)]
+    shard: Option<(usize, usize)>,
+    #[command(flatten)]
+    jobs: Jobs,
+}
+
+fn parse_scenario(name: &str) -> Result<&'static Scenario, &'static str> {
+    scenarios::find(name).ok_or("no such scenario; `walbuf check --list` names them")
+}
+
+pub fn parse_bug(name: &str) -> Result<&'static Bug, &'static str> {
+    bugs::find(name).ok_or(match name {
+        "flush-to-start-lsn" => "the types rule this bug out: a flush to a record's start does not compile",
+        _ => "no such bug; `walbuf bugs` names them",
+    })
+}
+
+pub fn parse_site(name: &str) -> Result<Site, &'static str> {
+    audit::find_site(name).ok_or("no such site; `walbuf audit` names them")
+}
+
+fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {
+    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
+}
+
+fn parse_shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let shard =
+        text.split_once('/').and_then(|(index, count)| index.parse::<usize>().ok().zip(count.parse().ok()));
+    let shard = shard.filter(|&(index, count)| (1..=count).contains(&index));
+    shard.map(|(index, count)| (index - 1, count)).ok_or("a shard is K/N with K from 1 to N, such as 2/8")
+}
+
+/// What is switched off, and how to say so.
+#[derive(Default)]
+pub struct Broken {
+    sabotage: Sabotage,
+    removed: Option<String>,
+    flags: String,
+}
+
+impl Broken {
+    fn bug(bug: &Bug) -> Self {
+        Self {
+            sabotage: bug.sabotage,
+            removed: Some(bug.removes.into()),
+            flags: format!(" --break {}", bug.name),
+        }
+    }
+
+    pub fn site(site: Site) -> Self {
+        let name = audit::site_name(site);
+        Self {
+            sabotage: Sabotage::Weaken([site; 2]),
+            removed: Some(format!("the ordering at {name}")),
+            flags: format!(" --weaken {name}"),
+        }
+    }
+
+    /// The smallest execution that shows the violation in `report`.
+    pub fn explain(&self, report: &Report) -> Option<Trace> {
+        self.trace(&counterexample::shrink(report, self.sabotage)?)
+    }
+
+    fn trace(&self, replay: &Replay) -> Option<Trace> {
+        Trace::new(replay, self.removed.clone(), &self.flags)
+    }
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
+    let broken = args.bug.map(Broken::bug).or(args.weaken.map(Broken::site)).unwrap_or_default();
+    let scenarios = match args.bug {
+        _ if !args.scenario.is_empty() => args.scenario.clone(),
+        Some(bug) => vec![bug.scenario()],
+        None => scenarios::all().collect(),
+    };
+    if args.list {
+        return list_scenarios(&scenarios, out);
+    }
+    let (status, trace) = match &args.replay {
+        Some(schedule) => replay(scenarios[0], schedule, &broken, out)?,
+        None => search(args, &scenarios, &broken, out)?,
+    };
+    if let Some(trace) = &trace {
+        out.text(trace)?;
+    }
+    match (&args.html, &trace) {
+        (Some(file), Some(trace)) => {
+            std::fs::write(file, trace.html()).with_context(|| format!("cannot write {}", file.display()))?
+        }
+        (Some(file), None) => {
+            warn(format_args!("there is no counterexample, so {} was not written", file.display()))
+        }
+        (None, _) => {}
+    }
+    Ok(status)
+}
+
+fn replay(
+    scenario: &'static Scenario,
+    schedule: &Schedule,
+    broken: &Broken,
+    out: &mut Output,
+) -> Result<(Status, Option<Trace>)> {
+    let trace = broken.trace(&Replay::run(scenario, broken.sabotage, schedule.clone()));
+    let verdict = if trace.is_some() { Verdict::Violated } else { Verdict::Holds };
+    let mut row = json!({ "scenario": scenario.name, "engine": "weak", "verdict": verdict.to_string(), "executions": 1 });
+    trace.iter().for_each(|trace| add_trace(&mut row, trace));
+    out.row(|| row, || format!("{}, one execution: {verdict}\n", scenario.name))?;
+    Ok((verdict.into(), trace))
+}
+
+fn search(
+    args: &Args,
+    scenarios: &[&'static Scenario],
+    broken: &Broken,
+    out: &mut Output,
+) -> Result<(Status, Option<Trace>)> {
+    let Args { deep, seed, executions, time: budget, shard, .. } = *args;
+    let campaign = Campaign { sabotage: broken.sabotage, deep, seed, executions, budget, shard };
+    let mut jobs = campaign.jobs(scenarios);
+    // loom checks values alone and gives no trace, so a break is left to the other engine.
+    jobs.retain(|job| broken.sabotage == Sabotage::None || !matches!(job.method, Method::Loom(_)));
+
+    out.text(format_args!("{:26} {:14} {:15} {:>10} verdict", "scenario", "engine", "bounds", "executions"))?;
+    out.flush()?;
+    let bar = output::progress(jobs.len(), "searches");
+    let (mut worst, mut first_trace) = (Verdict::Holds, None);
+    campaign.run(&jobs, args.jobs.count(), |report| {
+        let trace = first_trace.is_none().then(|| broken.explain(&report)).flatten();
+        bar.suspend(|| {
+            out.row(|| as_json(&report, trace.as_ref()), || as_text(&report)).and_then(|()| out.flush())
+        })?;
+        (worst, first_trace) = (worst.max(report.verdict()), first_trace.take().or(trace));
+        bar.inc(1);
+        anyhow::Ok(())
+    })?;
+    drop(bar);
+    out.text(match worst {
+        Verdict::Holds => "\nNo violation: checked completely within each preemption bound, or sampled.",
+        Verdict::Inconclusive => "\nNo violation was found, but not every search came to a conclusion.",
+        Verdict::Violated => "",
+    })?;
+    Ok((worst.into(), first_trace))
+}
+
+impl From<Verdict> for Status {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Holds => Self::Fine,
+            Verdict::Inconclusive => Self::Inconclusive,
+            Verdict::Violated => Self::Violated,
+        }
+    }
+}
+
+pub fn bounds(report: &Report) -> String {
+    match report.job.method.preemptions() {
+        Some(bound) => format!("preemptions<={bound}"),
+        None => format!("sampled, seed {}", report.seed.unwrap_or_default()),
+    }
+}
+
+/// Why a search is inconclusive.
+fn doubt(report: &Report) -> Option<String> {
+    let missing = || format!("never reached: {}", report.missing().join("; "));
+    let doubt = report.findings.cap.map_or_else(missing, |cap| format!("stopped by {cap}"));
+    (report.verdict() == Verdict::Inconclusive).then_some(doubt)
+}
+
+fn as_text(report: &Report) -> String {
+    let (job, findings) = (report.job, &report.findings);
+    let (name, engine) = (job.scenario.name, job.method.engine());
+    let row = format!(
+        "{name:26} {engine:14} {:15} {:>10} {}",
+        bounds(report),
+        findings.executions,
+        report.verdict()
+    );
+    let failure = findings.violation.as_ref().map(|violation| format!("{} fails", violation.property));
+    failure.or(doubt(report)).map_or(row.clone(), |remark| format!("{row}\n  {remark}"))
+}
+
+fn as_json(report: &Report, trace: Option<&Trace>) -> Value {
+    let mut outcomes: Vec<_> = report.findings.outcomes.iter().flatten().collect();
+    outcomes.sort();
+    outcomes.dedup();
+    let mut row = json!({
+        "scenario": report.job.scenario.name,
+        "engine": report.job.method.engine(),
+        "verdict": report.verdict().to_string(),
+        "executions": report.findings.executions,
+        "preemptions": report.job.method.preemptions(),
+        "seed": report.seed,
+        "outcomes": outcomes,
+        "seconds": report.elapsed.as_secs_f64(),
+    });
+    if let Some(violation) = &report.findings.violation {
+        (row["property"], row["message"]) =
+            (violation.property.to_string().into(), violation.message.as_str().into());
+    }
+    doubt(report).into_iter().for_each(|doubt| row["reason"] = doubt.into());
+    trace.into_iter().for_each(|trace| add_trace(&mut row, trace));
+    row
+}
+
+pub fn add_trace(row: &mut Value, trace: &Trace) {
+    row["property"] = trace.property.as_str().into();
+    row["message"] = trace.failure.as_str().into();
+    row["replay"] = trace.command.as_str().into();
+    row["trace"] = trace.to_string().into();
+}
+
+fn list_scenarios(scenarios: &[&Scenario], out: &mut Output) -> Result<Status> {
+    for Scenario { name, about, outcomes, .. } in scenarios {
+        out.row(
+            || json!({ "scenario": name, "about": about, "outcomes": outcomes }),
+            || format!("{name:26} {about}"),
+        )?;
+    }
+    Ok(Status::Fine)
+}
+
+pub fn list_bugs(out: &mut Output) -> Result<Status> {
+    for bug in bugs::ALL {
+        let (Bug { name, origin, removes, .. }, property) = (bug, bug.property.to_string());
+        out.row(
+            || json!({ "name": name, "origin": origin, "removes": removes, "property": property, "scenario": bug.scenario().name }),
+            || format!("{name}\n  removes {removes}\n  {property} fails in {}\n  origin: {origin}", bug.scenario().name),
+        )?;
+    }
+    Ok(Status::Fine)
+}

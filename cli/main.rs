@@ -1,0 +1,70 @@
+//! The `walbuf` command.
+
+mod append;
+mod args;
+mod audit;
+mod check;
+mod dump;
+mod output;
+mod replay;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// PostgreSQL's WAL buffers in Rust, and the checks that they are right.
+#[derive(Parser)]
+#[command(name = "walbuf", version, max_term_width = 100, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object a line
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 fine, 1 a property is violated, 2 bad usage, input or I/O, 3 inconclusive.";
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    /// List the bugs that `check --break` can switch on
+    Bugs,
+    Audit(audit::Args),
+    Append(append::Args),
+    Dump(dump::Args),
+    Replay(replay::Args),
+}
+
+/// How a command ended, from best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Fine,
+    Inconclusive,
+    Violated,
+}
+
+fn main() -> ExitCode {
+    let Cli { command, json } = Cli::parse();
+    let mut out = output::Output::new(json);
+    let result = match command {
+        Command::Check(args) => check::run(&args, &mut out),
+        Command::Bugs => check::list_bugs(&mut out),
+        Command::Audit(args) => audit::run(&args, &mut out),
+        Command::Append(args) => append::run(&args, &mut out),
+        Command::Dump(args) => dump::run(&args, &mut out),
+        Command::Replay(args) => replay::run(&args, &mut out),
+    };
+    // What was printed before a failure still goes out, and before the message.
+    let flushed = out.flush();
+    match result.and_then(|status| flushed.map(|()| status)) {
+        Ok(Status::Fine) => ExitCode::SUCCESS,
+        Ok(Status::Violated) => ExitCode::from(1),
+        Ok(Status::Inconclusive) => ExitCode::from(3),
+        Err(error) => {
+            output::warn(format_args!("error: {error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}

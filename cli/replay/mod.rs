@@ -1,0 +1,154 @@
+//! `walbuf replay`.
+
+mod ledger;
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::thread::{self, ScopedJoinHandle};
+
+use anyhow::{Result, ensure};
+use indicatif::ProgressBar;
+use serde_json::json;
+use walbuf::{Error, Lsn, Mark, Options, PAGE_SIZE, ReadOptions, Records, Wal};
+
+use self::ledger::Ledger;
+use crate::Status;
+use crate::args::{Reading, Writing};
+use crate::output::{self, Output, warn};
+
+/// A writer flushes after this many of its records, as a transaction would.
+const RECORDS_PER_COMMIT: u64 = 32;
+
+/// Append another log's records to a new one, while readers follow and verify it
+///
+/// Each reader compares every record with what was appended, byte for byte. Readers take turns at three
+/// roles: following the flushed mark, following the inserted mark, and starting late, so that ring and
+/// files are both used. With several writers, records end up in another order than the source's.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  walbuf replay samples/pg18 copy --writers 4 --readers 3 --buffers 8")]
+pub struct Args {
+    #[command(flatten)]
+    source: Reading,
+    /// The new log's folder, which must be empty or not exist
+    #[arg(value_name = "DST")]
+    destination: PathBuf,
+    /// Threads that append
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    writers: u16,
+    /// Threads that follow and verify
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(0..=1024))]
+    readers: u16,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+struct Replay<'a> {
+    wal: &'a Wal,
+    source: Mutex<Records>,
+    ledger: Ledger,
+    bar: ProgressBar,
+    oldest: Lsn,
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
+    let folder = args.source.open()?;
+    let info = folder.info();
+    let occupied = args.destination.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+    ensure!(
+        !occupied,
+        "{} is not empty; replay writes only to a new or empty folder",
+        args.destination.display()
+    );
+    let wal = args
+        .writing
+        .open(Options::new().version(info.version).segment_size(info.segment_size), &args.destination)?;
+    let replay = Replay {
+        wal: &wal,
+        source: Mutex::new(folder.records(..)?),
+        ledger: Ledger::new(args.writers.into(), args.readers.into()),
+        bar: output::byte_progress(info.limit.0 - info.oldest.0),
+        oldest: info.oldest,
+    };
+
+    let (records, wrong) = thread::scope(|threads| {
+        let replay = &replay;
+        let lap = args.writing.buffers * PAGE_SIZE;
+        let readers: Vec<_> = (0..args.readers)
+            .map(|index| threads.spawn(move || replay.or_fail(replay.verify(index, lap))))
+            .collect();
+        let writers: Vec<_> =
+            (0..args.writers).map(|_| threads.spawn(|| replay.or_fail(replay.write()))).collect();
+        let records = sum(writers);
+        let closed = wal.close();
+        let wrong = sum(readers);
+        Ok::<_, Error>((records?, closed.and(wrong)?))
+    })?;
+    replay.bar.finish_and_clear();
+    crate::dump::warn_of_torn_end(&replay.source.lock().unwrap_or_else(PoisonError::into_inner));
+
+    let (mismatches, reads) = (wrong + replay.ledger.missed(), wal.stats().reads);
+    let (hits, file_reads) = (reads.buffer_hits, reads.file_reads);
+    out.row(
+        || json!({ "records": records, "mismatches": mismatches, "buffer_hits": hits, "file_reads": file_reads }),
+        || format!("{records} records, {mismatches} mismatches, {hits} buffer hits, {file_reads} file reads"),
+    )?;
+    Ok(if mismatches == 0 { Status::Fine } else { Status::Violated })
+}
+
+/// Waits for all threads, and gives their total or the first error.
+fn sum(threads: Vec<ScopedJoinHandle<'_, walbuf::Result<u64>>>) -> walbuf::Result<u64> {
+    let results: Vec<_> = threads
+        .into_iter()
+        .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        .collect();
+    results.into_iter().sum()
+}
+
+impl Replay<'_> {
+    fn or_fail(&self, result: walbuf::Result<u64>) -> walbuf::Result<u64> {
+        result.inspect_err(|_| self.ledger.fail())
+    }
+
+    /// Appends records until the source has none left, and returns how many.
+    fn write(&self) -> walbuf::Result<u64> {
+        let mut records = 0;
+        while !self.ledger.has_failed() {
+            let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
+            let Some(record) = source.read()?.map(|record| record.to_buf()) else { break };
+            drop(source);
+            self.bar.set_position(record.as_record().span.end.0 - self.oldest.0);
+            let span = self.wal.append_copy(&record.as_record())?;
+            let full = self.ledger.add(span, record);
+            records += 1;
+            if full || records % RECORDS_PER_COMMIT == 0 {
+                self.wal.flush(span.end)?;
+                self.ledger.wait_for_room();
+            }
+        }
+        self.ledger.writer_done();
+        Ok(records)
+    }
+
+    /// Reads the whole log, and returns how many records were wrong.
+    fn verify(&self, index: u16, lap: usize) -> walbuf::Result<u64> {
+        let bound = if index % 3 == 1 { Mark::Inserted } else { Mark::Flushed };
+        if index % 3 == 2 {
+            self.ledger.wait_for_backlog(2 * lap);
+        }
+        let mut reader = self.wal.reader(ReadOptions::new(Lsn(0)).bound(bound))?;
+        let mut wrong = 0;
+        loop {
+            match reader.read() {
+                Ok(Some(record)) => wrong += u64::from(!self.ledger.matches(&record)),
+                Ok(None) => return Ok(wrong),
+                // The log was written a moment ago, so a bad checksum is a wrong read.
+                Err(error @ Error::Damaged { .. }) => {
+                    warn(error);
+                    self.ledger.fail();
+                    return Ok(wrong + 1);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}
