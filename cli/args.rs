@@ -43,7 +43,7 @@ impl Writing {
 #[derive(clap::Args)]
 pub struct Reading {
     /// A folder of segments, a PostgreSQL data directory, or one segment file
-    #[arg(value_name = "SRC")]
+    #[arg(value_name = "WAL")]
     path: PathBuf,
     /// Follow this timeline [default: the newest]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -64,10 +64,10 @@ impl Reading {
 pub struct Range {
     /// Take the records that start at or after this position, such as 0/00900028
     #[arg(long, value_name = "LSN")]
-    start: Option<Lsn>,
+    pub start: Option<Lsn>,
     /// Take the records that start before this position
     #[arg(long, value_name = "LSN")]
-    end: Option<Lsn>,
+    pub end: Option<Lsn>,
 }
 
 impl Range {

@@ -3,10 +3,13 @@
 mod append;
 mod args;
 mod audit;
+mod bench;
 mod check;
 mod dump;
 mod output;
 mod replay;
+mod serve;
+mod summarize;
 
 use std::process::ExitCode;
 
@@ -35,6 +38,10 @@ enum Command {
     Append(append::Args),
     Dump(dump::Args),
     Replay(replay::Args),
+    Summarize(summarize::Args),
+    Serve(serve::Args),
+    #[command(subcommand)]
+    Bench(bench::Bench),
 }
 
 /// How a command ended, from best to worst.
@@ -55,6 +62,9 @@ fn main() -> ExitCode {
         Command::Append(args) => append::run(&args, &mut out),
         Command::Dump(args) => dump::run(&args, &mut out),
         Command::Replay(args) => replay::run(&args, &mut out),
+        Command::Summarize(args) => summarize::run(&args, &mut out),
+        Command::Serve(args) => serve::run(args, json),
+        Command::Bench(bench) => bench::run(&bench, &mut out),
     };
     // What was printed before a failure still goes out, and before the message.
     let flushed = out.flush();

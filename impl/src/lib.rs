@@ -21,6 +21,7 @@
 //! process wrote.
 
 mod aligned;
+mod clock;
 mod error;
 mod format;
 mod layout;
@@ -28,8 +29,10 @@ mod log;
 mod lsn;
 mod read;
 mod ring;
+mod sender;
 mod stats;
 mod storage;
+mod summary;
 mod sys;
 mod wal;
 
@@ -39,10 +42,12 @@ pub use format::{
     Relation, Rmgr, Version,
 };
 pub use lsn::{EndLsn, Lsn, ParseLsnError, Span, StartLsn};
-pub use read::{Folder, LogInfo, ReadOptions, Reader, Records};
+pub use read::{ByteReader, Folder, LogInfo, LogicalReader, ReadOptions, Reader, Records};
 pub use ring::{Mark, Marks, PrepareAhead};
+pub use sender::{Sender, SenderOptions};
 pub use stats::{ReadStats, Stats};
 pub use storage::Recovery;
+pub use summary::{ForkChanges, Summarizer, Summary};
 pub use wal::{Options, Pin, Wal};
 
 /// **Internal.** The generic code, for `walbuf-model`. It is not offered to users, and any release
@@ -54,6 +59,7 @@ pub mod checking {
     pub use crate::log::{Config, Log};
     pub use crate::read::{Cursor, Files, Scan, Source, Tail, Wait, buffer_first};
     pub use crate::ring::{Extent, Framing, Geometry, MAX_HEADER_WORDS, Output, Resume, Ring};
+    pub use crate::sender::request::{Hangup, Request, read_request, read_startup};
     pub use crate::stats::ReaderKind;
     pub use crate::storage::{Access, Catalog, Disk, OsDisk, Selection};
     pub use crate::sys::{Atomic, Break, Condvar, Mutex, Site, Std, Sys, Var};

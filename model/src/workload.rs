@@ -60,8 +60,10 @@ impl RingOp {
         match kind {
             0..=2 => Self::Append(size(capacity)),
             3 => Self::Append(size(capacity * 2)),
-            4..=5 => Self::Commit(size(capacity)),
-            6..=8 => Self::ReadBelow(size(capacity + 8)),
+            4 => Self::Commit(size(capacity)),
+            5 => Self::ReadBelow(size(capacity + 8)),
+            // These take no lock first, so they can be as stale as the memory model allows.
+            6..=8 => Self::Read(0, capacity),
             9 => Self::Read(size(capacity * 2) - 1, size(capacity)),
             10..=11 => Self::PrepareAll,
             12 => Self::Prepare(size(2) as usize),

@@ -114,6 +114,11 @@ impl Decoder {
         self.at
     }
 
+    /// The end of the last record, or else the start of the range.
+    pub fn resume_point(&self) -> u64 {
+        self.last.as_ref().map_or(0, |last| last.0.end.0).max(self.range.start)
+    }
+
     /// After [`Halt::Pending`], the first byte that the source lacks.
     pub fn wanted(&self) -> u64 {
         self.window.end()

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Tail, Wait};
 use crate::storage::OsDisk;
-use crate::{Record, Result};
+use crate::{Lsn, Record, Result};
 
 /// Follows the records of a [`Wal`](crate::Wal), from the ring where it can and from files otherwise.
 ///
@@ -21,7 +21,7 @@ use crate::{Record, Result};
 ///     while reader.read()?.is_some() {
 ///         records += 1;
 ///     }
-///     walbuf::Result::Ok(records)
+///     Ok::<_, walbuf::Error>(records)
 /// });
 /// wal.append(b"one")?;
 /// wal.append(b"two")?;
@@ -74,6 +74,22 @@ impl Reader {
     #[inline]
     pub fn try_read(&mut self) -> Result<Option<Record<'_>>> {
         self.read_within(Wait::No)
+    }
+
+    /// Where a new reader goes on from here, with no gap and no repeat.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// # let wal = walbuf::Wal::open(&dir)?;
+    /// let span = wal.append(b"hello")?;
+    /// wal.flush(span.end)?;
+    /// let mut reader = wal.reader(span.start)?;
+    /// reader.read()?;
+    /// assert_eq!(reader.position(), span.end.into());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn position(&self) -> Lsn {
+        self.0.position()
     }
 
     /// Whether a read has met the end of the reader's range, or the end of a closed log.

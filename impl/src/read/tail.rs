@@ -7,7 +7,7 @@ use super::{Cursor, ReadOptions, Wait};
 use crate::log::Log;
 use crate::stats::ReaderKind;
 use crate::storage::Disk;
-use crate::{Error, Record, Result};
+use crate::{Error, Lsn, Record, Result};
 
 /// The state that every record reader keeps between reads.
 pub struct Tail<D: Disk> {
@@ -49,6 +49,11 @@ impl<D: Disk> Tail<D> {
     #[inline]
     pub fn record(&self) -> Record<'_> {
         self.decoder.record()
+    }
+
+    /// Where a new reader goes on from here, with no gap and no repeat.
+    pub fn position(&self) -> Lsn {
+        Lsn(self.decoder.resume_point())
     }
 
     /// Whether the reader has met the end of its range or of a closed log.

@@ -3,6 +3,7 @@
 mod background;
 mod options;
 mod pin;
+mod readers;
 
 use std::fs::File;
 use std::path::Path;
@@ -13,12 +14,8 @@ pub use options::Options;
 pub use pin::Pin;
 
 use crate::log::{Config, Log};
-use crate::read::Tail;
-use crate::stats::ReaderKind;
 use crate::storage::{self, OsDisk};
-use crate::{
-    EndLsn, LogInfo, Lsn, Marks, NewRecord, ReadOptions, Reader, Record, Recovery, Result, Span, Stats,
-};
+use crate::{EndLsn, LogInfo, Lsn, Marks, NewRecord, Record, Recovery, Result, Span, Stats};
 
 /// The prefix of the messages that [`Wal::append`] writes.
 const PREFIX: &str = "walbuf";
@@ -158,19 +155,6 @@ impl Wal {
     /// ```
     pub fn flush(&self, upto: EndLsn) -> Result<()> {
         self.log.ring.flush(upto)
-    }
-
-    /// A reader of records, from a position or with [`ReadOptions`].
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// let mut all = wal.reader(walbuf::Lsn(0))?;
-    /// let mut only_new = wal.reader(wal.marks().reserved)?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn reader(&self, options: impl Into<ReadOptions>) -> Result<Reader> {
-        Tail::new(Arc::clone(&self.log), &options.into(), ReaderKind::Local).map(Reader)
     }
 
     /// Keeps the log from `at` on, or from its oldest position with `Lsn(0)`.

@@ -1,19 +1,17 @@
 //! How to open a log.
 
 use std::path::Path;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use super::background::Duties;
 use crate::format::check_segment_size;
 use crate::log::Config;
-use crate::{Error, PAGE_SIZE, PrepareAhead, Result, Version, Wal};
+use crate::{Error, PAGE_SIZE, PrepareAhead, Result, Version, Wal, clock};
 
 /// From 32 KiB to 16 GiB.
 const BUFFERS: std::ops::RangeInclusive<usize> = 4..=1 << 21;
 /// `NUM_XLOGINSERT_LOCKS`.
 const INSERTION_LOCKS: usize = 8;
-/// PostgreSQL counts time from 2000-01-01.
-const POSTGRES_EPOCH_MICROS: i64 = 946_684_800_000_000;
 
 /// Settings for opening a [`Wal`]. They are checked by [`Options::open`], before anything is touched.
 ///
@@ -154,15 +152,12 @@ impl Options {
             )));
         }
         self.segment_size.map(|size| check_segment_size(PAGE_SIZE as u64, size)).transpose()?;
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let config = Config {
             page: PAGE_SIZE as u64,
             segment: self.segment_size,
             version: self.version,
-            // The layout that initdb uses: seconds, microseconds and process.
-            system_id: now.as_secs() << 32
-                | u64::from(now.subsec_micros() << 12 | (std::process::id() & 0xFFF)),
-            now: now.as_micros() as i64 - POSTGRES_EPOCH_MICROS,
+            system_id: clock::new_system_id(),
+            now: clock::now(),
             slots: self.buffers,
             locks: INSERTION_LOCKS,
             max_pinned: self.max_pinned,

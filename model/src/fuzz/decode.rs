@@ -66,11 +66,12 @@ fn scan(log: Vec<u8>, from: u64) {
     let (size, disk) = (log.len(), Segments(log));
     let Ok(Some(catalog)) = Catalog::scan(&disk, PAGE as u64, &Selection::default()) else { return };
     let mut scan = Scan::new(&catalog, catalog.identity.layout.segment + from..u64::MAX);
-    let mut end = 0;
+    let (mut end, mut summary) = (0, walbuf::Summary::new(1, walbuf::Lsn(0)));
     while let Ok(Some(span)) = scan.advance(&disk, &catalog) {
         let record = scan.record();
         assert!(span.start.0 >= end && span.end.0 > span.start.0, "records come in order");
         end = span.end.0;
+        assert!(summary.add(&record).is_err() || summary.end == span.end.into());
         let in_blocks: usize = record
             .blocks()
             .map(|block| block.data.len() + block.image.map_or(0, |image| image.bytes.len()))

@@ -1,6 +1,7 @@
 //! What the fuzz targets run. Each takes any bytes, and panics if a property fails.
 
 mod decode;
+mod protocol;
 
 use arbitrary::Unstructured;
 use walbuf::checking::Std;
@@ -12,6 +13,7 @@ use crate::rig::RingRig;
 use crate::workload::{self, LogWork, RingOp, RingWork, Workload};
 
 pub use decode::decode;
+pub use protocol::protocol;
 
 /// Names the bug that the `schedules` and `crashes` targets switch on, to show that they can fail.
 pub const BREAK_VARIABLE: &str = "WALBUF_BREAK";
@@ -20,8 +22,13 @@ pub const BREAK_VARIABLE: &str = "WALBUF_BREAK";
 pub type Target = fn(&[u8]);
 
 /// Each target by name.
-pub const TARGETS: &[(&str, Target)] =
-    &[("schedules", schedules), ("operations", operations), ("decode", decode), ("crashes", crashes)];
+pub const TARGETS: &[(&str, Target)] = &[
+    ("schedules", schedules),
+    ("operations", operations),
+    ("decode", decode),
+    ("crashes", crashes),
+    ("protocol", protocol),
+];
 
 fn sabotage() -> Sabotage {
     let Ok(name) = std::env::var(BREAK_VARIABLE) else { return Sabotage::None };
@@ -36,15 +43,16 @@ fn assert_holds(violation: Option<Violation>) {
     }
 }
 
-/// One execution of a workload, both taken from `bytes`.
-pub fn execute<W: Workload + Clone + Send + Sync + 'static>(
+/// One execution. The workload reads `bytes` from the front and the schedule from the back, so even
+/// a short input has choices for both.
+fn execute<W: Workload + Clone + Send + Sync + 'static>(
     bytes: &[u8],
     sabotage: Sabotage,
     plan: fn(W) -> Plan,
 ) -> Option<Violation> {
     let mut input = Unstructured::new(bytes);
     let work = W::generate(&mut |count| input.choose_index(count).unwrap_or(0));
-    let search = Search { sabotage, ..Search::new(Driver::bytes(input.take_rest().to_vec())) };
+    let search = Search { sabotage, ..Search::new(Driver::bytes(bytes.iter().rev().copied().collect())) };
     search.run(move || plan(work.clone())).findings.violation
 }
 
