@@ -1,0 +1,183 @@
+//! `check`, `bugs` and `audit`, as a reviewer runs them.
+
+mod common;
+
+use std::process::Command;
+
+use common::logs::scratch;
+use common::{arg, repo, run, walbuf};
+
+/// Everything that a counterexample prints after the table of searches.
+fn counterexample(stdout: &str) -> &str {
+    stdout.split_once("\n\n").unwrap().1
+}
+
+/// Runs a printed command through a shell, as a reader would paste it.
+fn paste(command: &str) -> common::Ran {
+    let script = command.replacen("walbuf", "\"$WALBUF\"", 1);
+    run(Command::new("sh").args(["-c", &script]).env("WALBUF", env!("CARGO_BIN_EXE_walbuf")), b"")
+}
+
+#[test]
+fn every_bug_breaks_its_property_and_replays_to_the_same_trace() {
+    let bugs = walbuf(&["bugs", "--json"]).exits(0).rows();
+    assert!(bugs.len() >= 21);
+    for bug in bugs {
+        let (name, property) = (bug["name"].as_str().unwrap(), bug["property"].as_str().unwrap());
+        assert!(bug["origin"].is_string());
+        let stdout = walbuf(&["check", "--break", name]).exits(1).stdout;
+        assert!(counterexample(&stdout).starts_with(&format!("{property} is violated")), "{name}: {stdout}");
+        assert!(stdout.lines().all(|line| line.chars().count() <= 80), "{name}: {stdout}");
+        let replayed = paste(stdout.split_once("Replay it with:\n").unwrap().1).exits(1).stdout;
+        assert_eq!(counterexample(&replayed), counterexample(&stdout), "{name}");
+    }
+}
+
+#[test]
+fn a_counterexample_is_minimal_and_says_what_memory_it_needs() {
+    for (bug, words) in [
+        (
+            "no-recheck",
+            "also happens under sequential consistency, so on any hardware. This execution has 1 preemption and 0 stale",
+        ),
+        (
+            "no-recheck-fence",
+            "needs weak memory: no sequentially consistent execution that was searched fails. This execution has 0 preemptions and 2 stale",
+        ),
+        ("relaxed-written", "needs weak memory: a happens-before edge is missing"),
+    ] {
+        let stdout = walbuf(&["check", "--break", bug]).exits(1).stdout;
+        assert!(stdout.replace('\n', " ").contains(words), "{stdout}");
+    }
+}
+
+#[test]
+fn the_readme_shows_the_real_counterexample() {
+    let stdout = walbuf(&["check", "--break", "no-recheck-fence"]).exits(1).stdout;
+    assert!(
+        std::fs::read_to_string(repo("README.md")).unwrap().contains(counterexample(&stdout)),
+        "{stdout}"
+    );
+}
+
+#[test]
+fn json_has_the_promised_keys_and_verdicts_set_the_exit_status() {
+    let rows = walbuf(&["check", "--json", "--scenario", "reader-vs-replacer"]).exits(0).rows();
+    assert_eq!(rows.iter().map(|row| row["engine"].as_str().unwrap()).collect::<Vec<_>>(), ["weak", "loom"]);
+    assert!(rows.iter().all(|row| row["verdict"] == "holds" && row["executions"].as_u64().unwrap() > 100));
+    let broken = &walbuf(&["check", "--json", "--break", "lost-wakeup"]).exits(1).rows()[0];
+    assert_eq!((&broken["verdict"], &broken["property"]), (&"violated".into(), &"progress".into()));
+    let late = walbuf(&["check", "--json", "--scenario", "next-leader", "--time", "0"]).exits(3).rows();
+    assert!(late.iter().all(|row| row["verdict"] == "inconclusive"));
+}
+
+#[test]
+fn deep_raises_the_bounds_and_shards_divide_the_work() {
+    let check = |more: &[&str]| {
+        let scenarios = [
+            "check",
+            "--json",
+            "--scenario",
+            "reader-vs-flush",
+            "--scenario",
+            "many-committers",
+            "--executions",
+            "300",
+        ];
+        walbuf(&[&scenarios, more].concat()).exits(0).rows()
+    };
+    assert!(check(&["--deep"])[0]["executions"].as_u64() > check(&[])[0]["executions"].as_u64());
+    let (first, second) = (check(&["--shard", "1/2"]), check(&["--shard", "2/2", "--jobs", "1"]));
+    assert_eq!((first.len(), &first[0]["engine"], &second[0]["engine"]), (3, &"weak".into(), &"loom".into()));
+    assert_ne!(first[1]["seed"], second[1]["seed"]);
+}
+
+#[test]
+fn bad_names_say_where_to_find_good_ones() {
+    walbuf(&["check", "--scenario", "nope"]).refuses(&["check --list"]);
+    walbuf(&["check", "--break", "nope"]).refuses(&["walbuf bugs"]);
+    walbuf(&["check", "--break", "flush-to-start-lsn"]).refuses(&["does not compile"]);
+    walbuf(&["check", "--shard", "3/2"]).refuses(&["K/N"]);
+    walbuf(&["check", "--scenario", "shared-flush", "--replay", "?"]).refuses(&["a schedule reads like"]);
+    walbuf(&["audit", "--site", "copy"]).refuses(&["no ordering to weaken"]);
+}
+
+#[test]
+fn the_audit_reaches_every_site_and_each_needed_one_has_a_witness() {
+    let rows = walbuf(&["audit", "--json"]).exits(0).rows();
+    for row in rows.iter().filter(|row| row["verdict"] == "needed") {
+        let replayed = paste(row["replay"].as_str().unwrap()).exits(1).stdout;
+        assert_eq!(counterexample(&replayed).trim_end(), row["trace"], "{}", row["site"]);
+    }
+    let others: Vec<_> = rows
+        .iter()
+        .filter(|row| row["verdict"] != "needed")
+        .map(|row| row["site"].as_str().unwrap())
+        .collect();
+    assert_eq!(others, ["load-inserted"]);
+}
+
+/// The audit can weaken only what goes through the back end.
+#[test]
+fn the_protocol_uses_no_synchronisation_of_its_own() {
+    for folder in ["ring", "read", "storage"] {
+        for (path, source) in common::logs::contents(repo("impl/src").join(folder)) {
+            let source = String::from_utf8(source).unwrap();
+            let direct = source.lines().filter(|line| {
+                line.contains("std::sync") && !line.contains("Ordering::") && !line.contains("::Arc;")
+            });
+            assert!(direct.count() == 0 || path.ends_with("os.rs"), "{}", path.display());
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_page_steps_by_keyboard_in_a_browser() {
+    let dir = scratch();
+    let page = dir.path().join("trace.html");
+    walbuf(&["check", "--break", "no-insert-fence", "--html", arg(&page)]).exits(1);
+    let html = std::fs::read_to_string(&page).unwrap();
+    assert!(!html.contains("http") && !html.contains("src="), "the page is self-contained");
+
+    let after = |keys: &[&str]| {
+        let script = format!(
+            "<script>for (const key of {keys:?}) dispatchEvent(new KeyboardEvent('keydown', {{ key }}))</script>"
+        );
+        std::fs::write(&page, html.replace("</body>", &script)).unwrap();
+        let mut chromium = Command::new(std::env::var_os("WALBUF_CHROMIUM").unwrap_or("chromium".into()));
+        chromium.args([
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-background-networking",
+        ]);
+        chromium.args(["--disable-component-update", "--disable-sync", "--dump-dom"]);
+        // Chromium refuses to start as root with its sandbox on.
+        chromium.args(
+            (std::os::unix::fs::MetadataExt::uid(&page.metadata().unwrap()) == 0).then_some("--no-sandbox"),
+        );
+        let dom = run(chromium.arg(format!("--user-data-dir={}/profile", arg(&dir))).arg(&page), b"")
+            .exits(0)
+            .stdout;
+        dom[dom.find("<main>").unwrap()..dom.find("</main>").unwrap()].to_string()
+    };
+    let retired = after(&["ArrowDown", "ArrowDown", "ArrowRight", "ArrowDown", "ArrowUp"]);
+    assert!(
+        retired.contains("Step 3 of") && retired.contains("<div class=\"\">xlblocks[0] = 0</div>"),
+        "{retired}"
+    );
+    let end = after(&["End"]);
+    assert!(
+        end.contains("class=\"step wrong\"")
+            && end.contains(">xlblocks[0] = 0/10<")
+            && end.contains("marker-end"),
+        "{end}"
+    );
+    assert!(
+        ["replacer", "inserter", "reader"]
+            .iter()
+            .all(|lane| end.contains(&format!("class=\"lane\">{lane}<")))
+    );
+}

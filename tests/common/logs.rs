@@ -1,0 +1,91 @@
+//! Logs to test on.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+use walbuf::{Folder, Lsn, Options, Span, Wal};
+
+pub const SEGMENT: u64 = 1 << 20;
+
+/// A scratch folder on the build's own file system, as the system's may refuse direct I/O.
+pub fn scratch() -> TempDir {
+    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
+
+/// The smallest segments and a ring of eight pages, with no flush but those asked for.
+pub fn small() -> Options {
+    Options::new().segment_size(SEGMENT).buffers(8).flush_interval(None)
+}
+
+/// The file of segment `number` on timeline 1.
+pub fn segment(folder: impl AsRef<Path>, number: u64) -> PathBuf {
+    folder.as_ref().join(format!("00000001{number:016X}"))
+}
+
+/// A payload that no other number or length shares.
+pub fn payload(number: usize, len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(number as u64).fill(&mut bytes);
+    bytes
+}
+
+/// Appends messages of 3,000 bytes until the log is beyond `upto`.
+pub fn fill(wal: &Wal, upto: u64) -> Vec<Span> {
+    let mut spans: Vec<Span> = Vec::new();
+    while spans.last().is_none_or(|last| last.end.0 <= upto) {
+        spans.push(wal.append(&payload(spans.len(), 3000)).unwrap());
+    }
+    spans
+}
+
+/// The messages in a folder.
+pub fn messages(folder: impl AsRef<Path>) -> Vec<(Span, Vec<u8>)> {
+    let (mut records, mut messages) = (Folder::open(folder).unwrap().records(..).unwrap(), Vec::new());
+    while let Some(record) = records.read().unwrap() {
+        messages.extend(record.message().map(|message| (message.span, message.payload.to_vec())));
+    }
+    messages
+}
+
+/// Overwrites the log's bytes at `at`.
+pub fn overwrite(folder: impl AsRef<Path>, at: impl Into<Lsn>, bytes: &[u8]) {
+    let Lsn(at) = at.into();
+    let file = fs::File::options().write(true).open(segment(folder, at / SEGMENT)).unwrap();
+    file.write_all_at(bytes, at % SEGMENT).unwrap();
+}
+
+/// Every file of a folder, to show that nothing changed.
+pub fn contents(folder: impl AsRef<Path>) -> BTreeMap<PathBuf, Vec<u8>> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.map(|path| (path.clone(), fs::read(path).unwrap_or_default())).collect()
+}
+
+/// WAL that a real server wrote, with what PostgreSQL's tools say about it.
+pub struct Recorded {
+    unpacked: TempDir,
+    name: String,
+}
+
+impl Recorded {
+    pub fn new(major: u32) -> Self {
+        let (name, unpacked) = (format!("pg{major}-mixed"), scratch());
+        let archive = fs::File::open(super::repo(&format!("tests/data/{name}.tar.gz"))).unwrap();
+        tar::Archive::new(flate2::read::GzDecoder::new(archive)).unpack(&unpacked).unwrap();
+        Self { unpacked, name }
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.unpacked.path().join(&self.name).join(path)
+    }
+
+    pub fn wal(&self) -> PathBuf {
+        self.path("wal")
+    }
+
+    pub fn expected(&self, file: &str) -> String {
+        fs::read_to_string(self.path("expected").join(file)).unwrap()
+    }
+}

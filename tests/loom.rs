@@ -1,0 +1,65 @@
+//! The ring's scenarios under loom, in every order of their threads.
+
+use std::time::Instant;
+
+use walbuf_model::bugs;
+use walbuf_model::check::{Campaign, Job, Method, Verdict};
+use walbuf_model::property::Property;
+use walbuf_model::scenarios::{self, Scenario};
+
+fn job(scenario: &'static Scenario) -> Option<Job> {
+    Some(Job { scenario, method: Method::Loom(scenario.loom?.1) })
+}
+
+/// Each execution's combination of outcomes is compared, not only each outcome.
+#[test]
+fn every_scenario_holds_and_loom_sees_nothing_that_the_other_engine_misses() {
+    let campaign = Campaign::default();
+    for job in scenarios::all().filter_map(job) {
+        let (name, loom) = (job.scenario.name, campaign.run_job(job, None));
+        assert_eq!(
+            loom.verdict(),
+            Verdict::Holds,
+            "{name}: {:?}, never reached {:?}",
+            loom.findings,
+            loom.missing()
+        );
+        let weak = campaign.run_job(Job { method: campaign.methods(job.scenario)[0], ..job }, None);
+        let only_loom: Vec<_> = loom.findings.outcomes.difference(&weak.findings.outcomes).collect();
+        assert!(only_loom.is_empty(), "{name}: only loom reaches {only_loom:?}");
+        println!(
+            "{name}: only the weak-memory engine reaches {:?}",
+            weak.findings.outcomes.difference(&loom.findings.outcomes)
+        );
+    }
+}
+
+#[test]
+fn loom_catches_every_ring_bug_that_shows_in_values() {
+    let mut missed = Vec::new();
+    for bug in bugs::ALL {
+        let Some(job) = job(bug.scenario()) else { continue };
+        match (Campaign { sabotage: bug.sabotage, ..Campaign::default() })
+            .run_job(job, None)
+            .findings
+            .violation
+        {
+            // A bug can break several properties, and which comes first depends on the search order.
+            Some(violation) => {
+                assert_ne!(violation.property, Property::NoPanic, "{}: {violation:?}", bug.name)
+            }
+            None => missed.push(bug.name),
+        }
+    }
+    assert_eq!(
+        missed,
+        ["relaxed-written"],
+        "that one is a missing happens-before edge, which loom does not check on atomics"
+    );
+}
+
+#[test]
+fn a_search_that_is_cut_off_is_inconclusive() {
+    let job = job(scenarios::find("reader-vs-replacer").unwrap()).unwrap();
+    assert_eq!(Campaign::default().run_job(job, Some(Instant::now())).verdict(), Verdict::Inconclusive);
+}

@@ -1,0 +1,93 @@
+//! What the library allocates, counted by this program's allocator.
+
+mod common;
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use common::logs::{SEGMENT, fill, overwrite, scratch, small};
+use walbuf::{Block, Folder, Fork, Lsn, NewRecord, Options, Relation, Rmgr};
+
+thread_local! {
+    /// This thread's allocations, and the bytes that it holds now and has held at most.
+    static USE: Cell<(u64, isize, isize)> = const { Cell::new((0, 0, 0)) };
+}
+
+struct Counting;
+
+fn count(allocations: u64, bytes: isize) {
+    let (count, held, peak) = USE.get();
+    USE.set((count + allocations, held + bytes, peak.max(held + bytes)));
+}
+
+#[allow(unsafe_code)]
+// SAFETY: every call goes on to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        count(1, layout.size() as isize);
+        // SAFETY: the caller's promises are the same.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        count(0, -(layout.size() as isize));
+        // SAFETY: the caller's promises are the same.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// The allocations that `work` makes, and the most bytes that it holds.
+fn measure(work: impl FnOnce()) -> (u64, isize) {
+    USE.set((0, 0, 0));
+    work();
+    (USE.get().0, USE.get().2)
+}
+
+#[test]
+fn appending_and_committing_within_a_segment_allocate_nothing() {
+    let dir = scratch();
+    let wal = Options::new().buffers(8).flush_interval(None).open(&dir).unwrap();
+    let blocks = [Block::new(0, Relation { tablespace: 1, database: 2, number: 3 }, Fork::Main, 4)];
+    let mut record = NewRecord::new(Rmgr(128), 0);
+    (record.blocks, record.main_data) = (&blocks, &[7; 20_000]);
+    // This opens the segment's file.
+    wal.flush(wal.append(b"first").unwrap().end).unwrap();
+    let (allocations, _) = measure(|| {
+        for _ in 0..200 {
+            wal.append(&[1; 350]).unwrap();
+            wal.flush(wal.append_record(&record).unwrap().end).unwrap();
+        }
+    });
+    assert_eq!(allocations, 0);
+}
+
+#[test]
+fn memory_does_not_grow_with_the_log() {
+    let peak = |segments: u64| {
+        let dir = scratch();
+        fill(&small().open(&dir).unwrap(), segments * SEGMENT);
+        let (_, peak) = measure(|| {
+            let wal = small().open(&dir).unwrap();
+            let mut reader = wal.reader(Lsn(0)).unwrap();
+            while reader.try_read().unwrap().is_some() {}
+        });
+        peak
+    };
+    let (short, long) = (peak(3), peak(30));
+    assert!(long < short + (16 << 10) && long < 1 << 20, "{short} and {long} bytes");
+}
+
+#[test]
+fn a_false_length_allocates_nothing() {
+    let dir = scratch();
+    let spans = fill(&small().open(&dir).unwrap(), SEGMENT + 50_000);
+    overwrite(&dir, spans[3].start, &1_000_000_000_u32.to_le_bytes());
+    let (_, peak) = measure(|| {
+        let mut records = Folder::open(&dir).unwrap().records(..).unwrap();
+        assert_eq!(std::iter::from_fn(|| records.read().unwrap().map(drop)).count(), 3);
+    });
+    assert!(peak < 1 << 20, "{peak} bytes");
+}

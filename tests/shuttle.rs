@@ -1,0 +1,90 @@
+//! Every scenario, bug and fuzz input under the weak-memory engine on shuttle.
+
+mod common;
+
+use std::time::Instant;
+
+use walbuf_model::check::{Campaign, Job, Method, Verdict};
+use walbuf_model::counterexample::{Replay, shrink};
+use walbuf_model::scenarios::{self, Depth, Scenario};
+use walbuf_model::{bugs, fuzz};
+
+fn assert_all_hold(wanted: fn(Method) -> bool) {
+    let (campaign, all) = (Campaign::default(), scenarios::all().collect::<Vec<_>>());
+    for job in campaign.jobs(&all).into_iter().filter(|job| wanted(job.method)) {
+        let report = campaign.run_job(job, None);
+        let (name, violation) = (job.scenario.name, &report.findings.violation);
+        assert_eq!(
+            report.verdict(),
+            Verdict::Holds,
+            "{name}: {violation:?}, never reached {:?}",
+            report.missing()
+        );
+    }
+}
+
+#[test]
+fn small_scenarios_hold_in_every_execution_within_their_bounds() {
+    assert_all_hold(|method| matches!(method, Method::DepthFirst(_)));
+}
+
+#[test]
+fn large_scenarios_hold_under_random_and_pct_scheduling() {
+    assert_all_hold(|method| matches!(method, Method::Random(_) | Method::Pct(_)));
+}
+
+#[test]
+fn a_sampled_violation_is_found_again_from_its_seed_and_shrinks() {
+    let sabotage = bugs::find("no-recheck-fence").unwrap().sabotage;
+    let job = Job { scenario: scenarios::find("many-laps").unwrap(), method: Method::Random(100_000) };
+    let [first, second] =
+        [(); 2].map(|()| Campaign { sabotage, seed: 3, ..Campaign::default() }.run_job(job, None));
+    assert_eq!(first.schedule, second.schedule);
+    let (found, shrunk) = (
+        Replay::run(job.scenario, sabotage, first.schedule.clone().unwrap()),
+        shrink(&first, sabotage).unwrap(),
+    );
+    assert_eq!(found.violation, first.findings.violation);
+    assert!(shrunk.needs_weak_memory() && shrunk.recording.preemptions < found.recording.preemptions);
+}
+
+#[test]
+fn the_fault_campaign_finds_every_crash_bug_unaided() {
+    let job = Job { scenario: scenarios::find("any-faults").unwrap(), method: Method::Random(100_000) };
+    for name in [
+        "retry-failed-sync",
+        "no-sync-at-segment-end",
+        "no-directory-sync",
+        "no-sync-after-recovery",
+        "stale-tail",
+        "rewrite-shipped-record",
+    ] {
+        let report = Campaign { sabotage: bugs::find(name).unwrap().sabotage, ..Campaign::default() }
+            .run_job(job, None);
+        assert_eq!(report.verdict(), Verdict::Violated, "{name}");
+    }
+}
+
+#[test]
+fn a_missed_outcome_or_a_cap_is_never_a_pass() {
+    let real = scenarios::find("reader-vs-replacer").unwrap();
+    let hopeful = Box::leak(Box::new(Scenario {
+        outcomes: &["hit", "short read"],
+        depth: Depth::Complete(2),
+        ..*real
+    }));
+    let report = Campaign::default().run_job(Job { scenario: hopeful, method: Method::DepthFirst(2) }, None);
+    assert_eq!((report.verdict(), report.missing()), (Verdict::Inconclusive, vec!["short read"]));
+    let cut_off = Campaign::default()
+        .run_job(Job { scenario: real, method: Method::DepthFirst(2) }, Some(Instant::now()));
+    assert_eq!((cut_off.verdict(), cut_off.findings.cap), (Verdict::Inconclusive, Some("the time budget")));
+}
+
+#[test]
+fn the_fuzz_corpus_passes() {
+    for (name, target) in fuzz::TARGETS {
+        let inputs = common::logs::contents(common::repo(&format!("fuzz/corpus/{name}")));
+        assert!(inputs.len() >= 10, "{name} has no corpus");
+        inputs.values().for_each(|input| target(input));
+    }
+}
