@@ -125,14 +125,17 @@ fn a_full_disk_or_one_failed_sync_poisons_the_log() {
     }
 }
 
+/// Panics at the next page edge.
+struct Panics;
+
+impl Framing for Panics {
+    fn page_header(&self, _: u64, _: u64) -> [[u8; 8]; 5] {
+        panic!("in the middle of a record")
+    }
+}
+
 #[test]
 fn a_panic_inside_an_append_hangs_nobody() {
-    struct Panics;
-    impl Framing for Panics {
-        fn page_header(&self, _: u64, _: u64) -> [[u8; 8]; 5] {
-            panic!("in the middle of a record")
-        }
-    }
     let dir = scratch();
     let (log, first) = open(dir.path(), Call::Read, || Ok(()));
     assert_poisons(dir.path(), &log, first, "abandoned", || {
@@ -143,6 +146,17 @@ fn a_panic_inside_an_append_hangs_nobody() {
             assert!(catch_unwind(AssertUnwindSafe(move || insertion.put(&[1; 10_000]))).is_err());
         });
     });
+}
+
+#[test]
+fn a_closed_log_writes_nothing_more_even_before_a_hole() {
+    let dir = scratch();
+    let (log, _) = open(dir.path(), Call::Read, || Ok(()));
+    let unflushed = log.append_message("test", b"before the hole").unwrap();
+    log.ring.wait_for_insertions(unflushed.end.0).unwrap();
+    drop(log.ring.reserve(100, Extent::Record, &Panics));
+    assert!(log.ring.close().is_err() && log.ring.flush(unflushed.end).is_err());
+    assert_eq!(messages(&dir).len(), 1);
 }
 
 #[test]

@@ -13,7 +13,7 @@ fn job(scenario: &'static Scenario) -> Option<Job> {
 
 /// Each execution's combination of outcomes is compared, not only each outcome.
 #[test]
-fn every_scenario_holds_and_loom_sees_nothing_that_the_other_engine_misses() {
+fn every_scenario_holds_and_both_engines_reach_the_same_outcomes() {
     let campaign = Campaign::default();
     for job in scenarios::all().filter_map(job) {
         let (name, loom) = (job.scenario.name, campaign.run_job(job, None));
@@ -25,12 +25,7 @@ fn every_scenario_holds_and_loom_sees_nothing_that_the_other_engine_misses() {
             loom.missing()
         );
         let weak = campaign.run_job(Job { method: campaign.methods(job.scenario)[0], ..job }, None);
-        let only_loom: Vec<_> = loom.findings.outcomes.difference(&weak.findings.outcomes).collect();
-        assert!(only_loom.is_empty(), "{name}: only loom reaches {only_loom:?}");
-        println!(
-            "{name}: only the weak-memory engine reaches {:?}",
-            weak.findings.outcomes.difference(&loom.findings.outcomes)
-        );
+        assert_eq!(loom.findings.outcomes, weak.findings.outcomes, "{name}");
     }
 }
 

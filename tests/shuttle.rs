@@ -1,4 +1,4 @@
-//! Every scenario, bug and fuzz input under the weak-memory engine on shuttle.
+//! Sampling, shrinking and the fuzz corpus, under the weak-memory engine on shuttle.
 
 mod common;
 
@@ -9,9 +9,11 @@ use walbuf_model::counterexample::{Replay, shrink};
 use walbuf_model::scenarios::{self, Depth, Scenario};
 use walbuf_model::{bugs, fuzz};
 
-fn assert_all_hold(wanted: fn(Method) -> bool) {
-    let (campaign, all) = (Campaign::default(), scenarios::all().collect::<Vec<_>>());
-    for job in campaign.jobs(&all).into_iter().filter(|job| wanted(job.method)) {
+/// Another seed than the one that `check` uses.
+#[test]
+fn large_scenarios_hold_under_random_and_pct_scheduling() {
+    let (campaign, all) = (Campaign { seed: 1, ..Campaign::default() }, scenarios::all().collect::<Vec<_>>());
+    for job in campaign.jobs(&all).into_iter().filter(|job| job.method.preemptions().is_none()) {
         let report = campaign.run_job(job, None);
         let (name, violation) = (job.scenario.name, &report.findings.violation);
         assert_eq!(
@@ -21,16 +23,6 @@ fn assert_all_hold(wanted: fn(Method) -> bool) {
             report.missing()
         );
     }
-}
-
-#[test]
-fn small_scenarios_hold_in_every_execution_within_their_bounds() {
-    assert_all_hold(|method| matches!(method, Method::DepthFirst(_)));
-}
-
-#[test]
-fn large_scenarios_hold_under_random_and_pct_scheduling() {
-    assert_all_hold(|method| matches!(method, Method::Random(_) | Method::Pct(_)));
 }
 
 #[test]

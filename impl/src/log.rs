@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use crate::aligned::IO_BLOCK;
-use crate::format::{self, Head, Identity, MessageParts, NewRecord, PageWriter, Record, Version};
+use crate::format::{self, Head, Identity, NewRecord, PageWriter, Record, Scratch, Version};
 use crate::ring::{Extent, Geometry, Resume, Ring};
 use crate::storage::{self, Catalog, Disk, Recovered, Recovery, SegmentWriter, Segments, Selection};
 use crate::{Error, Lsn, Result, Span};
@@ -104,8 +104,9 @@ impl<D: Disk> Log<D> {
     /// Appends a logical message.
     #[inline]
     pub fn append_message(&self, prefix: &str, payload: &[u8]) -> Result<Span> {
-        let lead = MessageParts::lead(prefix, payload.len())?;
-        self.insert(MessageParts::HEAD, [lead.filled(), payload].into_iter())
+        let mut lead = Scratch::new();
+        format::begin_message(&mut lead, prefix, payload.len())?;
+        self.insert(format::MESSAGE_HEAD, [lead.filled(), payload].into_iter())
     }
 
     /// Appends a record of any kind.

@@ -50,27 +50,22 @@ impl<'a> Message<'a> {
     }
 }
 
-/// The pieces of a message's record.
-pub struct MessageParts;
+/// The header fields of the messages that walbuf writes.
+pub const MESSAGE_HEAD: Head = Head { rmgr: Rmgr::LOGICAL_MESSAGE, info: 0, xid: 0 };
 
-impl MessageParts {
-    pub const HEAD: Head = Head { rmgr: Rmgr::LOGICAL_MESSAGE, info: 0, xid: 0 };
-
-    /// The body up to the payload.
-    #[inline]
-    pub fn lead(prefix: &str, payload_len: usize) -> Result<Scratch<MAX_LEAD>> {
-        if prefix.len() > MAX_PREFIX || prefix.contains('\0') {
-            return Err(Error::Invalid(format!(
-                "a message's prefix must have at most {MAX_PREFIX} bytes and no NUL"
-            )));
-        }
-        let prefix_len = prefix.len() + 1;
-        let mut lead = Scratch::new();
-        announce_main_data(&mut lead, FIXED_FIELDS + prefix_len + payload_len);
-        // No database, not transactional, and padding.
-        lead.push(&[0; 8]);
-        lead.push(&(prefix_len as u64).to_le_bytes()).push(&(payload_len as u64).to_le_bytes());
-        lead.push(prefix.as_bytes()).push(&[0]);
-        Ok(lead)
+/// Writes a message's body up to its payload.
+#[inline]
+pub fn begin_message(body: &mut Scratch<MAX_LEAD>, prefix: &str, payload_len: usize) -> Result<()> {
+    if prefix.len() > MAX_PREFIX || prefix.bytes().any(|byte| byte == 0) {
+        return Err(Error::Invalid(format!(
+            "a message's prefix must have at most {MAX_PREFIX} bytes and no NUL"
+        )));
     }
+    let prefix_len = prefix.len() + 1;
+    announce_main_data(body, FIXED_FIELDS + prefix_len + payload_len);
+    // No database, not transactional, and padding.
+    body.push(&[0; 8]);
+    body.push(&(prefix_len as u64).to_le_bytes()).push(&(payload_len as u64).to_le_bytes());
+    body.push(prefix.as_bytes()).push(&[0]);
+    Ok(())
 }

@@ -14,7 +14,7 @@ mod version;
 pub use block::{Block, Compression, Fork, Image, Relation};
 pub use encode::{Head, NewRecord};
 pub use flaw::Flaw;
-pub use message::{Message, MessageParts};
+pub use message::{MESSAGE_HEAD, Message, begin_message};
 pub use names::{SegmentName, history_name, parse_history};
 pub use page::{
     Identity, LONG_HEADER, Opening, PAGE_SIZE, PageHeader, PageWriter, check_segment_size, layout,

@@ -117,7 +117,7 @@ impl Sections {
 
     /// The record that these sections were found in.
     #[inline]
-    pub fn record<'a>(&self, span: Span, bytes: &'a [u8]) -> Record<'a> {
+    pub fn record<'a>(&'a self, span: Span, bytes: &'a [u8]) -> Record<'a> {
         let RecordHeader { head: Head { rmgr, info, xid }, prev, .. } = self.header;
         Record {
             span,
@@ -129,7 +129,7 @@ impl Sections {
             toplevel_xid: self.toplevel_xid,
             main_data: &bytes[self.main_data as usize..],
             bytes,
-            sections: *self,
+            sections: self,
         }
     }
 }
@@ -165,7 +165,7 @@ pub struct Record<'a> {
     /// The data that belongs to no block.
     pub main_data: &'a [u8],
     bytes: &'a [u8],
-    sections: Sections,
+    sections: &'a Sections,
 }
 
 impl<'a> Record<'a> {
@@ -255,7 +255,7 @@ impl<'a> Record<'a> {
     /// # Ok::<(), walbuf::Error>(())
     /// ```
     pub fn to_buf(&self) -> RecordBuf {
-        RecordBuf { span: self.span, bytes: self.bytes.into(), sections: self.sections }
+        RecordBuf { span: self.span, bytes: self.bytes.into(), sections: *self.sections }
     }
 
     pub(crate) fn head(&self) -> Head {

@@ -78,7 +78,7 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
             at: layout.end_lsn(start).0,
             room: &[],
             owed: len,
-            carry: [0; WORD],
+            carry: 0,
             carried: 0,
         })
     }
@@ -111,7 +111,7 @@ pub struct Insertion<'a, S: Sys, O: Output<S>, F: Framing> {
     room: &'a [S::Atomic],
     /// Record bytes not stored yet, of which `carried` wait in `carry` for their word to fill.
     owed: u64,
-    carry: [u8; WORD],
+    carry: u64,
     carried: usize,
 }
 
@@ -121,19 +121,31 @@ impl<'a, S: Sys, O: Output<S>, F: Framing> Insertion<'a, S, O, F> {
     pub fn put(&mut self, mut bytes: &[u8]) -> Result<()> {
         if self.carried > 0 {
             let (head, rest) = bytes.split_at(bytes.len().min(WORD - self.carried));
-            self.carry[self.carried..][..head.len()].copy_from_slice(head);
-            self.carried += head.len();
+            self.carry(head);
             if self.carried < WORD {
                 return Ok(());
             }
-            self.put_words(&[self.carry])?;
+            self.put_carry()?;
             bytes = rest;
         }
         let (words, rest) = bytes.as_chunks();
-        self.carry = [0; WORD];
-        self.carry[..rest.len()].copy_from_slice(rest);
-        self.carried = rest.len();
+        self.carry(rest);
         self.put_words(words)
+    }
+
+    #[inline]
+    fn carry(&mut self, bytes: &[u8]) {
+        for &byte in bytes {
+            self.carry |= u64::from(byte) << (8 * self.carried);
+            self.carried += 1;
+        }
+    }
+
+    #[inline]
+    fn put_carry(&mut self) -> Result<()> {
+        let word = std::mem::take(&mut self.carry).to_le_bytes();
+        self.carried = 0;
+        self.put_words(&[word])
     }
 
     /// Pads the record to a whole word and releases the insertion lock.
@@ -141,7 +153,7 @@ impl<'a, S: Sys, O: Output<S>, F: Framing> Insertion<'a, S, O, F> {
     pub fn finish(mut self) -> Result<Span> {
         assert_eq!(self.owed, self.carried as u64, "a record must fill what it reserved");
         if self.carried > 0 {
-            self.put_words(&[self.carry])?;
+            self.put_carry()?;
         }
         // After a segment switch, the skipped pages go through the ring as zeros.
         while self.at < self.span.end.0 {

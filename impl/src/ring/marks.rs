@@ -116,7 +116,9 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
     /// Refuses new appends, flushes those that have begun, and wakes every waiter.
     pub fn close(&self) -> Result<()> {
         self.reservation.lock(Site::StopReserving).open = false;
-        self.flush(self.reserved())?;
+        // Records before a hole could still be flushed later, when the files may be another writer's.
+        self.flush(self.reserved())
+            .inspect_err(|error| self.writer.lock(Site::LockWriter).failure = Some(error.clone()))?;
         self.end(Error::Closed);
         Ok(())
     }

@@ -35,7 +35,7 @@ pub struct Writer<O> {
     /// The lock holder's copies of the two marks.
     written: u64,
     flushed: u64,
-    failure: Option<Error>,
+    pub(super) failure: Option<Error>,
 }
 
 impl<O> Writer<O> {

@@ -11,6 +11,7 @@ mod segments;
 mod writer;
 
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use catalog::{Catalog, Selection};
@@ -24,6 +25,9 @@ pub use writer::SegmentWriter;
 use crate::layout::WORD;
 use crate::sys::Sys;
 use crate::{Error, Result};
+
+/// A write of this size is worth sending on to the device at once.
+const WRITE_BACK_LEN: usize = 256 << 10;
 
 /// The ring words of a disk's back end.
 pub type Word<D> = <<D as Disk>::Sys as Sys>::Atomic;
@@ -57,6 +61,8 @@ pub trait Disk: Send + Sync + 'static {
     fn read(&self, file: &mut Self::File, offset: u64, dst: &mut [u8]) -> io::Result<usize>;
     /// Writes some of `words` followed by `bytes`, and says how many bytes that was.
     fn write(&self, file: &Self::File, offset: u64, words: &[Word<Self>], bytes: &[u8]) -> io::Result<usize>;
+    /// Hints that a range is final, so that the disk can start on it before the sync. It promises nothing.
+    fn write_back(&self, _file: &Self::File, _range: Range<u64>) {}
     /// Extends a file with zeros.
     fn set_len(&self, file: &Self::File, len: u64) -> io::Result<()>;
     /// Makes a file's contents durable.
@@ -109,6 +115,9 @@ impl<D: Disk> File<D> {
                 Ok(wrote) => done += wrote,
                 Err(cause) => return Err(Error::io("write", &self.path, cause)),
             }
+        }
+        if done >= WRITE_BACK_LEN {
+            disk.write_back(&self.handle, offset..offset + done as u64);
         }
         Ok(())
     }

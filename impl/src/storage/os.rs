@@ -92,6 +92,17 @@ impl Disk for OsDisk {
         usize::try_from(wrote).map_err(|_| io::Error::last_os_error())
     }
 
+    #[cfg(target_os = "linux")]
+    #[allow(unsafe_code)]
+    fn write_back(&self, file: &OsFile, range: std::ops::Range<u64>) {
+        if !self.direct {
+            let (offset, len) = (range.start as i64, (range.end - range.start) as i64);
+            // SAFETY: the descriptor is open, and no memory is passed. As the call does not wait, it
+            // leaves any write error for the sync to report.
+            unsafe { libc::sync_file_range(file.file.as_raw_fd(), offset, len, libc::SYNC_FILE_RANGE_WRITE) };
+        }
+    }
+
     fn set_len(&self, file: &OsFile, len: u64) -> io::Result<()> {
         file.file.set_len(len)
     }

@@ -11,6 +11,9 @@ use crate::{Error, PrepareAhead, Result, Span};
 
 /// The most log between two rings of the bell.
 const MAX_STRIDE: u64 = 512 << 10;
+/// Prewriting doubles the bytes written to make each sync cheaper. With this much log or more for
+/// each sync, that is a loss.
+const BULK_BYTES_PER_SYNC: u64 = 128 << 10;
 const MIN_TICK: Duration = Duration::from_micros(100);
 
 #[derive(Clone, Copy)]
@@ -83,16 +86,21 @@ fn write(log: &Log<OsDisk>, rung: &Receiver<()>, duties: Duties) -> Result<()> {
     }
 }
 
-/// Makes the next segment once the present one is a quarter full.
+/// Makes the next segment once the present one is a quarter full, if commits will gain by it.
 fn prewrite(log: &Log<OsDisk>, rung: &Receiver<()>, _: Duties) -> Result<()> {
     let layout = log.ring.geometry().layout;
-    let mut failed = None;
+    let (mut segment, mut syncs, mut syncs_before, mut failed) = (0, 0, 0, false);
     while rung.recv().is_ok() {
         log.ring.check_open()?;
-        let next = layout.segment_of(log.ring.reserved().0 + layout.segment / 4 * 3);
-        // If this fails, say on a full disk, the writer makes the segment and reports what it meets.
-        if failed != Some(next) && log.segments.prewrite(next).is_err() {
-            failed = Some(next);
+        let end = log.ring.reserved().0;
+        if layout.segment_of(end) != segment {
+            (segment, syncs_before, failed) = (layout.segment_of(end), syncs, false);
+        }
+        syncs = log.ring.stats().syncs;
+        let filled = end - layout.segment_start(end);
+        if filled >= layout.segment / 4 && syncs - syncs_before > filled / BULK_BYTES_PER_SYNC && !failed {
+            // If this fails, say on a full disk, the writer makes the segment and reports what it meets.
+            failed = log.segments.prewrite(segment + 1).is_err();
         }
     }
     Ok(())

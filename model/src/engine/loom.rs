@@ -34,21 +34,20 @@ pub fn search(
     (builder.max_duration, builder.max_permutations, builder.checkpoint_file) = (None, None, None);
     (builder.preemption_bound, builder.max_branches) = (Some(preemptions as usize), MAX_BRANCHES);
 
+    // The findings, and the number of orders. After a deadlock loom leaks its threads' stacks, so
+    // this is never locked during an execution.
     let shared = Arc::new(std::sync::Mutex::new((Findings::default(), 0)));
-    let lock = |shared| std::sync::Mutex::lock(shared).unwrap_or_else(PoisonError::into_inner);
     let mut order = 0;
     loop {
         let own = Arc::clone(&shared);
         let execution = move || {
-            let mut state = own.lock().unwrap_or_else(PoisonError::into_inner);
-            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                state.0.cap = Some("the time budget");
-            }
-            if state.0.violation.is_some() || state.0.cap.is_some() {
+            if must_stop(&mut lock(&own).0, deadline) {
                 panic::resume_unwind(Box::new(Stop));
             }
-            state.1 = execute(plan(), order);
+            let orders = execute(plan(), order);
+            let state = &mut *lock(&own);
             state.0.add_execution();
+            state.1 = orders;
         };
         let result = panics::quietly(|| panic::catch_unwind(AssertUnwindSafe(|| builder.check(execution))));
         let (findings, orders) = &mut *lock(&shared);
@@ -62,6 +61,17 @@ pub fn search(
             return std::mem::take(findings);
         }
     }
+}
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn must_stop(findings: &mut Findings, deadline: Option<Instant>) -> bool {
+    if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        findings.cap = Some("the time budget");
+    }
+    findings.violation.is_some() || findings.cap.is_some()
 }
 
 /// Runs one execution with the threads in their `order`th order, and returns how many there are.
@@ -132,7 +142,7 @@ fn running() -> bool {
 
 impl<T> LoomMutex<T> {
     fn guard<'a>(&'a self, lock: Option<loom::sync::MutexGuard<'a, ()>>) -> LoomGuard<'a, T> {
-        LoomGuard { mutex: self, value: self.value.lock().unwrap_or_else(PoisonError::into_inner), lock }
+        LoomGuard { mutex: self, value: self::lock(&self.value), lock }
     }
 }
 

@@ -1,0 +1,44 @@
+//! What the device can do, with no log in the way.
+
+use std::fs::File;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+
+use anyhow::Result;
+
+use crate::{Bench, RECORD_LEN, timed};
+
+const BLOCK: usize = 4096;
+const CHUNK: usize = 1 << 20;
+const SYNCS: u64 = 2000;
+
+impl Bench {
+    /// Runs `work` with a new file, and a chunk of random bytes that direct I/O accepts.
+    fn with_file(&self, direct: bool, work: impl FnOnce(&File, &[u8]) -> Result<f64>) -> Result<f64> {
+        let dir = self.scratch()?;
+        let flags = if direct { libc::O_DIRECT } else { 0 };
+        let file =
+            File::options().write(true).create_new(true).custom_flags(flags).open(dir.path().join("file"))?;
+        let mut bytes = vec![0; CHUNK + BLOCK];
+        fastrand::fill(&mut bytes);
+        work(&file, &bytes[bytes.as_ptr().align_offset(BLOCK)..][..CHUNK])
+    }
+
+    /// MB a second, for as many bytes as the appends write, with one sync at the end.
+    pub fn sequential_write(&self, direct: bool) -> Result<f64> {
+        let chunks = self.records * RECORD_LEN as u64 / CHUNK as u64 + 1;
+        self.with_file(direct, |file, chunk| {
+            let write = || (0..chunks).try_for_each(|index| file.write_all_at(chunk, index * CHUNK as u64));
+            let (seconds, ()) = timed(|| Ok(write().and_then(|()| file.sync_data())?))?;
+            Ok(chunks as f64 * CHUNK as f64 / seconds / 1e6)
+        })
+    }
+
+    /// Overwrites of one block, each with its sync, a second.
+    pub fn overwrite_and_sync(&self, direct: bool) -> Result<f64> {
+        self.with_file(direct, |file, chunk| {
+            file.write_all_at(&chunk[..BLOCK], 0).and_then(|()| file.sync_all())?;
+            let commit = |_| file.write_all_at(&chunk[..BLOCK], 0).and_then(|()| file.sync_data());
+            Ok(SYNCS as f64 / timed(|| Ok((0..SYNCS).try_for_each(commit)?))?.0)
+        })
+    }
+}
