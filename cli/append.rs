@@ -70,14 +70,20 @@ pub fn append_input(args: &Args, wal: &Wal, out: &mut Output) -> Result<()> {
     Ok(())
 }
 
-fn read_line<'a>(input: &mut impl BufRead, line: &'a mut Vec<u8>, first: bool) -> Result<Option<&'a [u8]>> {
+fn read_line<'a>(
+    input: &mut BufReader<impl Read>,
+    line: &'a mut Vec<u8>,
+    first: bool,
+) -> Result<Option<&'a [u8]>> {
     line.clear();
     input.take(MAX_RECORD_LEN as u64).read_until(b'\n', line).context("cannot read standard input")?;
     ensure!(line.len() < MAX_RECORD_LEN, "it is longer than a record can be (1020MB)");
-    // Split at single bytes, UTF-16 would turn into nonsense. Its NULs tell it from other binary lines.
+    // Split at single bytes, UTF-16 would turn into nonsense. Other binary lines have no NUL next
+    // to their newline or their first character.
+    let beside = line.iter().skip(2).take(2).chain(line.iter().rev().take(2)).chain(input.buffer().first());
     if first
         && UTF16_MARKS.iter().any(|mark| line.starts_with(mark))
-        && line.iter().take(4).any(|&byte| byte == 0)
+        && beside.into_iter().any(|&byte| byte == 0)
     {
         bail!("the input is UTF-16; convert it first, for example with iconv -f UTF-16 -t UTF-8");
     }

@@ -35,18 +35,22 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     }
     drop(bar);
     out.flush()?;
-    warn_of_torn_end(&records);
+    warn_of_torn_end(&records)?;
     Ok(Status::Fine)
 }
 
 /// Unwritten and recycled space are how WAL usually ends. Anything else deserves a word.
-pub fn warn_of_torn_end(records: &Records) {
-    match records.end_of_wal() {
-        None | Some((_, Flaw::Length(0) | Flaw::Magic(0) | Flaw::PageAddress(_) | Flaw::MissingSegment)) => {}
-        Some((lsn, flaw)) => warn(format_args!(
-            "the WAL ends at {lsn}, where {flaw}: a torn write, or damage in the newest segment"
-        )),
+pub fn warn_of_torn_end(records: &Records) -> Result<()> {
+    let Some((lsn, flaw)) = records.end_of_wal() else { return Ok(()) };
+    let beyond = records.bytes_beyond_end()?;
+    if beyond > 0
+        || !matches!(flaw, Flaw::Length(0) | Flaw::Magic(0) | Flaw::PageAddress(_) | Flaw::MissingSegment)
+    {
+        warn(format_args!(
+            "the WAL ends at {lsn}, where {flaw}, with {beyond} bytes written from there on: a torn write, damage, or a writer at work"
+        ));
     }
+    Ok(())
 }
 
 fn prev(record: &Record<'_>) -> Lsn {

@@ -31,7 +31,8 @@ impl Output {
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        let flushed = self.stream.flush();
+        // With nothing to write, do not wait for the lock of a thread that is stuck on a full pipe.
+        let flushed = if self.stream.buffer().is_empty() { Ok(()) } else { self.stream.flush() };
         self.check(flushed)
     }
 

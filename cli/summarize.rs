@@ -2,13 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::json;
 use walbuf::{Lsn, Relation, Summary};
 
 use crate::Status;
 use crate::args::{Range, Reading};
 use crate::output::{self, Output, warn};
+
+/// The next record can start this far beyond the end of the WAL.
+const PAGE_HEADER: u64 = 40;
 
 /// Print the blocks that WAL changes, as `pg_walsummary -i` does
 #[derive(clap::Args)]
@@ -51,7 +54,14 @@ fn summarize(args: &Args) -> Result<Summary> {
         bar.set_position(summary.end.0 - info.oldest.0);
     }
     drop(bar);
-    crate::dump::warn_of_torn_end(&records);
+    crate::dump::warn_of_torn_end(&records)?;
+    let last = records.end_of_wal().map(|(end, _)| end).filter(|end| end.0 + PAGE_HEADER < summary.start.0);
+    if let Some(end) = last.or(args.range.end.filter(|&end| end < summary.start)) {
+        bail!(
+            "there is nothing to summarize: the range starts at {}, but it or the WAL ends at {end}",
+            summary.start
+        );
+    }
     // A file's name must not claim more than was read.
     match args.range.end {
         Some(end) if records.end_of_wal().is_none() => summary.end = end,

@@ -99,7 +99,12 @@ fn append_makes_no_message_of_no_input_and_refuses_utf16() {
     for input in [&b""[..], b"\xEF\xBB\xBF"] {
         assert_eq!(run(&mut command(&["append", arg(&dir)]), input).exits(0).stdout, "");
     }
-    run(&mut command(&["append", arg(&dir)]), b"\xFF\xFEh\0i\0\n\0").refuses(&["UTF-16", "iconv"]);
+    for text in ["\u{FEFF}hi", "\u{FEFF}Привет\nмир\n", "\u{FEFF}\nhi\n"] {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let input: Vec<u8> = text.encode_utf16().flat_map(order).collect();
+            run(&mut command(&["append", arg(&dir)]), &input).refuses(&["UTF-16", "iconv"]);
+        }
+    }
     assert_eq!(walbuf(&["dump", arg(&dir)]).exits(0).stdout, "");
 }
 
@@ -177,6 +182,26 @@ fn summarize_matches_every_summary_of_the_server() {
         assert_eq!(ran.stdout, set.expected(&format!("summaries/{name}.txt")));
         assert!(set.path(&format!("ours/{name}.summary")).exists());
     }
+}
+
+#[test]
+fn summarize_refuses_a_range_outside_the_wal() {
+    for range in [["--end", "0/100"], ["--start", "0/CF0000"]] {
+        walbuf(&[&["summarize", arg(&repo("samples/pg18"))], &range[..]].concat())
+            .refuses(&["nothing to summarize"]);
+    }
+}
+
+#[test]
+fn serve_ends_on_a_signal_even_when_nobody_reads_its_output() {
+    let (dir, sockets) = (scratch(), tempfile::tempdir().unwrap());
+    let mut serve = command(&["serve", arg(&dir), "--socket-dir", arg(&sockets)]);
+    let mut serve = serve.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    serve.stdin.take().unwrap().write_all(&[b'\n'; 20_000]).unwrap();
+    std::io::Read::read_exact(serve.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    run(std::process::Command::new("sh").args(["-c", &format!("kill -TERM {}", serve.id())]), b"").exits(0);
+    assert!(serve.wait().unwrap().success());
 }
 
 #[test]

@@ -196,4 +196,6 @@ fn damage_in_the_newest_segment_ends_the_listing_with_a_warning() {
         "{}",
         ran.stderr
     );
+    overwrite(set.wal(), Lsn(0xC0_2000), &[0; 8192]);
+    assert!(walbuf(&["dump", arg(&set.wal())]).exits(0).stderr.contains("ends at 0/00C02000"));
 }

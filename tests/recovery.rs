@@ -50,7 +50,7 @@ fn a_record_cut_at_a_segment_edge_keeps_its_shipped_part() {
     let dir = scratch();
     let spans = fill(&small().open(&dir).unwrap(), 2 * SEGMENT);
     let (cut, shipped) = (*spans.last().unwrap(), fs::read(segment(&dir, 1)).unwrap());
-    fs::remove_file(segment(&dir, 2)).unwrap();
+    overwrite(&dir, Lsn(2 * SEGMENT), &[0; 512]);
     let wal = Wal::open(&dir).unwrap();
     assert_eq!(wal.recovery().abandoned, Some(cut.start));
     let next = wal.append(b"next").unwrap();
@@ -72,6 +72,7 @@ fn damage_that_no_crash_explains_is_an_error_and_changes_nothing() {
     let assert_damaged = |damage: &dyn Fn(&std::path::Path, Lsn), number, wanted: Flaw| {
         let dir = scratch();
         let spans = fill(&small().open(&dir).unwrap(), 3 * SEGMENT);
+        let _unused = fs::remove_file(segment(&dir, 4));
         damage(dir.path(), spans[spans.len() - 2].start.into());
         let before = contents(&dir);
         let Err(Error::Damaged { path, lsn, flaw, .. }) = Wal::open(&dir) else {
@@ -83,6 +84,24 @@ fn damage_that_no_crash_explains_is_an_error_and_changes_nothing() {
     assert_damaged(&|dir, _| fs::remove_file(segment(dir, 2)).unwrap(), 2, Flaw::MissingSegment);
     assert_damaged(&|dir, last| overwrite(dir, Lsn(last.0 + 100), b"rot"), 2, Flaw::Checksum);
     assert_damaged(&|dir, _| overwrite(dir, Lsn(3 * SEGMENT), b"??"), 3, Flaw::Magic(0x3F3F));
+    assert_damaged(&|dir, _| overwrite(dir, Lsn(3 * SEGMENT + 3), &[0x40]), 3, Flaw::PageFlags(0x4003));
+    assert_damaged(&|dir, _| overwrite(dir, Lsn(3 * SEGMENT + 4), &[3]), 3, Flaw::Timeline(3));
+    assert_damaged(
+        &|dir, _| overwrite(dir, Lsn(3 * SEGMENT + 8), &[1]),
+        3,
+        Flaw::PageAddress(Lsn(3 * SEGMENT + 1)),
+    );
+    assert_damaged(&|dir, _| fs::write(segment(dir, 9), "").unwrap(), 4, Flaw::MissingSegment);
+}
+
+#[test]
+fn segments_that_hold_wal_are_not_removed_for_lack_of_a_first_header() {
+    let dir = scratch();
+    fill(&small().open(&dir).unwrap(), 3 * SEGMENT + 50_000);
+    [2, 3].iter().for_each(|number| overwrite(&dir, Lsn(number * SEGMENT), &[0; 512]));
+    let before = contents(&dir);
+    assert!(matches!(Wal::open(&dir), Err(Error::Damaged { .. })) && contents(&dir) == before);
+    common::walbuf(&["dump", common::arg(&dir)]).refuses(&["damaged WAL at 0/00200000"]);
 }
 
 #[test]

@@ -180,6 +180,7 @@ fn bad_calls_are_refused_and_leave_the_log_usable() {
     assert!(matches!(wal.append_message("a\0b", b""), Err(Error::Invalid(_))));
     assert!(matches!(wal.append_message(&"p".repeat(256), b""), Err(Error::Invalid(_))));
     assert!(matches!(wal.append_record(&NewRecord::new(Rmgr(22), 0)), Err(Error::Invalid(_))));
+    assert!(matches!(wal.append_record(&NewRecord::new(Rmgr::XLOG, 0x41)), Err(Error::Invalid(_))));
     // The system maps these zeros lazily, and the refusal comes before anything reads them.
     let too_long = wal.append(&vec![0; walbuf::MAX_RECORD_LEN]).unwrap_err();
     assert!(too_long.to_string().contains("over the limit"), "{too_long}");

@@ -2,11 +2,12 @@
 
 mod ledger;
 
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
-use std::thread::{self, ScopedJoinHandle};
+use std::thread::{self, Scope, ScopedJoinHandle};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use serde_json::json;
 use walbuf::{Error, Lsn, Mark, Options, PAGE_SIZE, ReadOptions, Records, Wal};
@@ -73,18 +74,16 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     let (records, wrong) = thread::scope(|threads| {
         let replay = &replay;
         let lap = args.writing.buffers * PAGE_SIZE;
-        let readers: Vec<_> = (0..args.readers)
-            .map(|index| threads.spawn(move || replay.or_fail(replay.verify(index, lap))))
-            .collect();
-        let writers: Vec<_> =
-            (0..args.writers).map(|_| threads.spawn(|| replay.or_fail(replay.write()))).collect();
+        let readers: Vec<_> =
+            (0..args.readers).map(|index| replay.spawn(threads, move || replay.verify(index, lap))).collect();
+        let writers: Vec<_> = (0..args.writers).map(|_| replay.spawn(threads, || replay.write())).collect();
         let records = sum(writers);
         let closed = wal.close();
         let wrong = sum(readers);
-        Ok::<_, Error>((records?, closed.and(wrong)?))
+        anyhow::Ok((records?, closed.map_err(anyhow::Error::from).and(wrong)?))
     })?;
     replay.bar.finish_and_clear();
-    crate::dump::warn_of_torn_end(&replay.source.lock().unwrap_or_else(PoisonError::into_inner));
+    crate::dump::warn_of_torn_end(&replay.source.lock().unwrap_or_else(PoisonError::into_inner))?;
 
     let (mismatches, reads) = (wrong + replay.ledger.missed(), wal.stats().reads);
     let (hits, file_reads) = (reads.buffer_hits, reads.file_reads);
@@ -95,18 +94,32 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     Ok(if mismatches == 0 { Status::Fine } else { Status::Violated })
 }
 
+type Worker<'scope> = std::io::Result<ScopedJoinHandle<'scope, walbuf::Result<u64>>>;
+
 /// Waits for all threads, and gives their total or the first error.
-fn sum(threads: Vec<ScopedJoinHandle<'_, walbuf::Result<u64>>>) -> walbuf::Result<u64> {
-    let results: Vec<_> = threads
-        .into_iter()
-        .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        .collect();
-    results.into_iter().sum()
+fn sum(workers: Vec<Worker<'_>>) -> Result<u64> {
+    let join = |worker: Worker<'_>| {
+        let ended = worker.context("cannot start a thread; ask for fewer writers or readers")?.join();
+        Ok(ended.ok().context("a thread panicked")??)
+    };
+    workers.into_iter().map(join).collect::<Vec<_>>().into_iter().sum()
 }
 
 impl Replay<'_> {
-    fn or_fail(&self, result: walbuf::Result<u64>) -> walbuf::Result<u64> {
-        result.inspect_err(|_| self.ledger.fail())
+    /// Starts a thread. If it cannot start, fails or panics, the others stop waiting for it.
+    fn spawn<'scope>(
+        &'scope self,
+        threads: &'scope Scope<'scope, '_>,
+        work: impl FnOnce() -> walbuf::Result<u64> + Send + 'scope,
+    ) -> Worker<'scope> {
+        let watched = move || {
+            let ended = panic::catch_unwind(AssertUnwindSafe(work));
+            if !matches!(ended, Ok(Ok(_))) {
+                self.ledger.fail();
+            }
+            ended.unwrap_or_else(|payload| panic::resume_unwind(payload))
+        };
+        thread::Builder::new().spawn_scoped(threads, watched).inspect_err(|_| self.ledger.fail())
     }
 
     /// Appends records until the source has none left, and returns how many.

@@ -128,6 +128,9 @@ impl<'a> NewRecord<'a> {
             out.push(&[ID_TOPLEVEL_XID]).push(&xid.to_le_bytes());
         }
         announce_main_data(&mut out, self.main_data.len());
+        if self.head().is_switch() && (self.info != Head::SWITCH.info || !out.filled().is_empty()) {
+            return Err(Error::Invalid("a segment switch has no flags and no body".into()));
+        }
         Ok(out)
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Scan;
-use crate::storage::{Catalog, Disk, OsDisk, Selection};
+use crate::storage::{Catalog, Disk, OsDisk, Selection, written_extent};
 use crate::{Error, Flaw, Lsn, PAGE_SIZE, Record, Result, Version};
 
 /// The WAL in a folder, a PostgreSQL data directory or a single segment file. It takes no lock and
@@ -186,5 +186,19 @@ impl Records {
     /// ```
     pub fn end_of_wal(&self) -> Option<(Lsn, Flaw)> {
         self.scan.end
+    }
+
+    /// Once reading has met the end of the WAL: how far beyond it pages have been written. Anything
+    /// but 0 means a torn write, damage, or a writer that has gone on since.
+    ///
+    /// ```
+    /// # let mut records = walbuf::Folder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/pg18"))?.records(..)?;
+    /// while records.read()?.is_some() {}
+    /// assert_eq!(records.bytes_beyond_end()?, 0);
+    /// # Ok::<(), walbuf::Error>(())
+    /// ```
+    pub fn bytes_beyond_end(&self) -> Result<u64> {
+        let ((disk, catalog), Some((Lsn(end), _))) = (&*self.folder.0, self.scan.end) else { return Ok(0) };
+        Ok(written_extent(disk, catalog, end)?.saturating_sub(end))
     }
 }

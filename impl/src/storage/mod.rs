@@ -2,6 +2,7 @@
 //!
 //! Everything here goes through [`Disk`], so the checkers can crash it at any call.
 
+mod candidate;
 mod catalog;
 mod folder;
 mod os;
@@ -17,7 +18,7 @@ use std::path::{Path, PathBuf};
 pub use catalog::{Catalog, Selection};
 pub use folder::claim;
 pub use os::OsDisk;
-pub use recovery::{Recovered, Recovery, recover};
+pub use recovery::{Recovered, Recovery, recover, written_extent};
 pub use retention::{PinId, Retention};
 pub use segments::Segments;
 pub use writer::SegmentWriter;

@@ -113,8 +113,11 @@ fn check_segments(disk: &impl Disk, catalog: &Catalog) -> Result<()> {
         let problem = format!("{why}, so the log can be read but not continued; write to a new folder");
         return Err(Error::unusable(disk.folder().join(file), problem));
     }
-    let missing =
-        (catalog.oldest..catalog.newest.unwrap_or(0)).find(|number| !catalog.files.contains_key(number));
+    // Unused segments get their names in order too, so a gap before one is a lost file.
+    let missing = (catalog.oldest..)
+        .zip(catalog.files.keys())
+        .find(|(wanted, found)| wanted != *found)
+        .map(|gap| gap.0);
     let garbled = catalog.garbled.first_key_value().map(|(&number, &flaw)| (number, flaw));
     match missing.map(|number| (number, Flaw::MissingSegment)).or(garbled) {
         Some((number, flaw)) => Err(catalog.damaged(number * catalog.identity.layout.segment, flaw)),
@@ -132,10 +135,12 @@ fn find_end<D: Disk>(disk: &D, catalog: &Catalog) -> Result<End> {
         let from = newest.saturating_sub(distance).max(oldest);
         distance *= 2;
         let mut scan = Scan::new(catalog, from..u64::MAX);
-        let mut last = scan.advance(disk, catalog)?;
-        if from > oldest && last.is_none_or(|first| first.end.0 > newest) {
-            continue;
-        }
+        let mut last = match scan.advance(disk, catalog) {
+            Ok(Some(first)) if first.end.0 <= newest => Some(first),
+            // What looks like damage from here may be the zeros behind an earlier segment switch.
+            Ok(_) | Err(Error::Damaged { .. }) if from > oldest => continue,
+            first => first?,
+        };
         while let Some(span) = scan.advance(disk, catalog)? {
             last = Some(span);
         }
@@ -153,7 +158,7 @@ fn find_end<D: Disk>(disk: &D, catalog: &Catalog) -> Result<End> {
 }
 
 /// The end of the last non-zero byte on any page from `from` on that was written at its position.
-fn written_extent<D: Disk>(disk: &D, catalog: &Catalog, from: u64) -> Result<u64> {
+pub fn written_extent<D: Disk>(disk: &D, catalog: &Catalog, from: u64) -> Result<u64> {
     let layout = catalog.identity.layout;
     let mut chunk = Aligned::<u8>::new(layout.segment.min(CHUNK) as usize);
     let mut extent = 0;

@@ -247,12 +247,14 @@ impl Wal {
     pub fn close(&self) -> Result<()> {
         let flushed = self.log.ring.close();
         let mut running = self.running.write().unwrap_or_else(PoisonError::into_inner);
-        if let Some((threads, _lock)) = running.take() {
+        if let Some((threads, lock)) = running.take() {
             self.bell.ring();
             for thread in threads {
                 // A thread that panicked has said so, and it leaves nothing half done.
                 let _ = thread.join();
             }
+            // Closing the file is not enough while a forked child still holds a copy of it.
+            let _ = lock.unlock();
         }
         flushed
     }
