@@ -26,6 +26,8 @@ mod format;
 mod layout;
 mod log;
 mod lsn;
+#[cfg(feature = "pool")]
+pub mod pool;
 mod read;
 mod ring;
 mod stats;

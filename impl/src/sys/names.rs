@@ -4,6 +4,7 @@ macro_rules! sites {
     ($($(#[$doc:meta])* $site:ident,)*) => {
         /// One place in the source that touches shared memory, fences, locks or waits.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[cfg_attr(not(feature = "pool"), allow(dead_code))]
         pub enum Site {
             $($(#[$doc])* $site,)*
         }
@@ -113,10 +114,45 @@ sites! {
     LockRetention,
     /// Takes the lock that lets one thread at a time remove segments.
     LockRemoval,
+    /// Takes the lock on the page pool's table.
+    LockTable,
+    /// Sleeps until a read or a write of a frame ends.
+    AwaitFrame,
+    /// Wakes those who wait for a frame.
+    WakeFrameWaiters,
+    /// An I/O worker sleeps until there is a read to do.
+    AwaitWork,
+    /// Wakes I/O workers.
+    WakeWorkers,
+    /// Takes a content lock in share mode.
+    LockShared,
+    /// Frees a content lock held in share mode.
+    UnlockShared,
+    /// Takes a content lock in exclusive mode.
+    LockExclusive,
+    /// Frees a content lock held in exclusive mode.
+    UnlockExclusive,
+    /// Looks at a busy content lock.
+    PeekContentLock,
+    /// Takes the queue of the content locks.
+    LockContentQueue,
+    /// Tells a content lock's holders that somebody sleeps on it.
+    MarkContentSleeper,
+    /// Sleeps on a content lock.
+    AwaitContent,
+    /// Wakes those who sleep on content locks.
+    WakeContentWaiters,
+    /// Reads whether a page is dirty, and its LSN.
+    ReadPageLsn,
+    /// Marks a page dirty, with its LSN.
+    MarkDirty,
+    /// Marks a written page clean.
+    MarkClean,
 }
 
 /// A shared variable, lock or queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(not(feature = "pool"), allow(dead_code))]
 pub enum Var {
     /// A word of page memory, counted from the start of the ring.
     #[cfg(feature = "checking")]
@@ -149,12 +185,25 @@ pub enum Var {
     Retention,
     /// The removal of segments.
     Removal,
+    /// The page pool's table: `BufMappingLock` and the buffer headers.
+    Table,
+    /// Those who wait for a frame's I/O.
+    FrameQueue,
+    /// Idle I/O workers.
+    WorkerQueue,
+    /// A frame's content lock.
+    ContentLock(usize),
+    /// Those who sleep on content locks.
+    ContentQueue,
+    /// A frame's dirty flag and page LSN.
+    PageLsn(usize),
 }
 
 /// A safeguard that a checker can switch off through [`Sys::broken`](super::Sys::broken).
 ///
 /// Safeguards that are a single access or fence need no hook: the back end skips or weakens the site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "pool"), allow(dead_code))]
 pub enum Break {
     /// Accept a copy without the second tag check.
     NoRecheck,
@@ -188,4 +237,12 @@ pub enum Break {
     StaleTail,
     /// Resume at the start of a record that was cut short.
     RewriteShippedRecord,
+    /// Write a page eagerly although flushed WAL does not cover it.
+    DataBeforeWal,
+    /// Read an eagerly written page's LSN before taking its content lock.
+    StalePageLsn,
+    /// Forget the rest of a split read when the next one begins.
+    StreamDropsBlocks,
+    /// Keep the queued pins when a stream is reset.
+    PinLeakOnReset,
 }

@@ -1,0 +1,310 @@
+//! Reading pages in: `StartReadBuffers` and `WaitReadBuffers`.
+//!
+//! A combined read that fails reports nothing. It leaves its unread frames absent, and whoever needs
+//! one reads that block alone. So an error belongs to one block, and to a caller who asked for it.
+
+use std::io::{self, IoSliceMut};
+use std::sync::Arc;
+
+use super::table::{Load, Table};
+use super::{Cache, Host, Locked, Pinned, Tag, Transfer};
+use crate::pool::IoMethod;
+use crate::pool::error::{Error, Result};
+use crate::sys::{Condvar, Site, Sys};
+
+/// A pin on a frame whose block may not have arrived. [`Cache::wait`] or [`Cache::abandon`] ends it.
+#[derive(Clone, Copy)]
+pub struct Ticket {
+    frame: usize,
+    block: u32,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// The block was in the pool.
+    Hit,
+    /// The first block of a read that the holder began.
+    Leads,
+    /// A later block of such a read, or a block of someone else's.
+    Follows,
+}
+
+enum Claim {
+    Found(usize),
+    Vacant(usize),
+}
+
+impl<H: Host> Cache<H> {
+    /// Pins one block, and reads it in this thread if need be: `ReadBuffer`.
+    pub fn read(&self, tag: Tag) -> Result<Pinned<'_, H>> {
+        let (mut table, claim) = self.claim(self.lock(), tag)?;
+        let (Claim::Found(frame) | Claim::Vacant(frame)) = claim;
+        match claim {
+            Claim::Found(_) => table.hit(frame),
+            Claim::Vacant(_) => table.assign(frame, tag, Load::Absent),
+        }
+        self.complete(table, frame, tag.block)
+    }
+
+    /// Pins a block if it is in the pool and ready.
+    #[inline]
+    pub(super) fn cached(&self, tag: Tag) -> Option<Pinned<'_, H>> {
+        let mut table = self.lock();
+        let frame = table.find(tag).filter(|&frame| table.slots[frame].load == Load::Ready)?;
+        table.hit(frame);
+        Some(Pinned { cache: self, frame, block: tag.block })
+    }
+
+    /// The block's frame, or else one that it can be assigned to.
+    #[inline]
+    fn claim<'a>(&'a self, table: Locked<'a, H>, tag: Tag) -> Result<(Locked<'a, H>, Claim)> {
+        if let Some(frame) = table.find(tag) {
+            return Ok((table, Claim::Found(frame)));
+        }
+        let file = &table.files[tag.file as usize];
+        if tag.block >= file.blocks {
+            let path = H::path(&file.handle).into();
+            return Err(Error::NoSuchBlock { path, block: tag.block, blocks: file.blocks });
+        }
+        let (table, vacant) = self.vacate(table, None)?;
+        // Another thread may have brought the block in while a victim was written.
+        let claim = table.find(tag).map_or(Claim::Vacant(vacant), Claim::Found);
+        Ok((table, claim))
+    }
+
+    /// Gives tickets for some of the `count` blocks from `first` on: for one that has a frame, or for
+    /// a run that has none, whose read it begins. Only the first block can fail.
+    ///
+    /// Look-ahead stops when half of the pool is pinned, which leaves frames for pages that are
+    /// needed now. So unless the first block is `needed`, there may be no ticket.
+    pub(super) fn start(
+        &self,
+        first: Tag,
+        count: usize,
+        needed: bool,
+        mut ticket: impl FnMut(Ticket),
+    ) -> Result<()> {
+        let (mut table, mut pages) = (self.lock(), Vec::new());
+        while pages.len() < count && (table.pinned < self.config.frames / 2 || (needed && pages.is_empty())) {
+            let (tag, claim) = (first.plus(pages.len()), self.claim(table, first.plus(pages.len())));
+            let frame;
+            (table, frame) = match claim {
+                Ok((table, Claim::Vacant(frame))) => (table, frame),
+                Ok((mut table, Claim::Found(frame))) if pages.is_empty() => {
+                    table.hit(frame);
+                    let kind = if table.slots[frame].load == Load::Ready { Kind::Hit } else { Kind::Follows };
+                    ticket(Ticket { frame, block: tag.block, kind });
+                    return Ok(());
+                }
+                Err(error) if pages.is_empty() => return Err(error),
+                // The run ends here. The block is not pinned yet, so there is no pin to hand on.
+                Ok((unchanged, Claim::Found(_))) => {
+                    table = unchanged;
+                    break;
+                }
+                Err(_) => {
+                    table = self.lock();
+                    break;
+                }
+            };
+            table.assign(frame, tag, Load::Claimed);
+            ticket(Ticket {
+                frame,
+                block: tag.block,
+                kind: if pages.is_empty() { Kind::Leads } else { Kind::Follows },
+            });
+            pages.push(self.pages.lend(frame));
+        }
+        if !pages.is_empty() {
+            let file = Arc::clone(&table.files[first.file as usize].handle);
+            drop(table);
+            self.issue(Transfer { file, offset: self.offset(first.block), pages }, needed);
+        }
+        Ok(())
+    }
+
+    fn issue(&self, transfer: Transfer<H>, needed: bool) {
+        let frames: Vec<usize> = transfer.frames().collect();
+        let unstarted = match self.config.method {
+            IoMethod::IoUring => self.host.submit(transfer).err(),
+            IoMethod::Sync if !needed => Some(transfer).inspect(|transfer| self.host.advise(transfer)),
+            IoMethod::Sync | IoMethod::Worker => Some(transfer),
+        };
+        let mut table = self.lock();
+        for frame in frames {
+            // Another thread may have reaped the read already.
+            if table.slots[frame].load == Load::Claimed {
+                table.slots[frame].load = if unstarted.is_some() { Load::Reading } else { Load::Submitted };
+            }
+        }
+        table.unstarted.extend(unstarted);
+        self.wake(&table);
+        let idle_workers = table.idle_workers;
+        drop(table);
+        if idle_workers > 0 {
+            self.work_arrived.notify_one(Site::WakeWorkers);
+        }
+    }
+
+    /// Waits for a ticket's block.
+    #[inline]
+    pub(super) fn wait(&self, Ticket { frame, block, kind }: Ticket) -> Result<Pinned<'_, H>> {
+        match kind {
+            Kind::Hit => Ok(Pinned { cache: self, frame, block }),
+            Kind::Leads | Kind::Follows => self.complete(self.lock(), frame, block),
+        }
+    }
+
+    /// Gives a ticket up. The read that it leads is called off, or waited out if it has begun.
+    pub(super) fn abandon(&self, Ticket { frame, kind, .. }: Ticket) {
+        let mut table = self.lock();
+        if kind == Kind::Leads {
+            if let Some(transfer) = table.take_unstarted(frame) {
+                drop(table);
+                table = self.finish(transfer, 0);
+            }
+            // If the kernel cannot be asked, its frames simply never become idle.
+            table = self.settle(table, frame).unwrap_or_else(|_| self.lock());
+        }
+        table.unpin(frame);
+    }
+
+    /// Turns a pin into a page, or gives the pin up.
+    #[inline]
+    fn complete<'a>(&'a self, table: Locked<'a, H>, frame: usize, block: u32) -> Result<Pinned<'a, H>> {
+        let loaded = if table.slots[frame].load == Load::Ready {
+            drop(table);
+            Ok(())
+        } else {
+            self.load(table, frame)
+        };
+        let pin = Pinned { cache: self, frame, block };
+        loaded.map(|()| pin)
+    }
+
+    fn load<'a>(&'a self, table: Locked<'a, H>, frame: usize) -> Result<()> {
+        let tag = table.slots[frame].tag.expect("a pinned frame has a block");
+        let file = Arc::clone(&table.files[tag.file as usize].handle);
+        let unreadable = |cause| Error::Unreadable {
+            path: H::path(&file).into(),
+            block: tag.block,
+            cause: Arc::new(cause),
+        };
+        let mut table = self.settle(table, frame).map_err(unreadable)?;
+        if table.slots[frame].load == Load::Ready {
+            return Ok(());
+        }
+        table.slots[frame].load = Load::Reading;
+        drop(table);
+        let pages = vec![self.pages.lend(frame)];
+        let mut transfer = Transfer { file: Arc::clone(&file), offset: self.offset(tag.block), pages };
+        let (done, result) = self.fill(&mut transfer, 0);
+        drop(self.finish(transfer, done));
+        result.map_err(unreadable)
+    }
+
+    /// Returns once the frame is ready or absent, and does what that takes.
+    fn settle<'a>(&'a self, mut table: Locked<'a, H>, frame: usize) -> io::Result<Locked<'a, H>> {
+        loop {
+            table = match table.slots[frame].load {
+                Load::Ready | Load::Absent => return Ok(table),
+                Load::Submitted if !table.reaping => self.reap(table)?,
+                Load::Reading if self.config.method != IoMethod::Worker => {
+                    match table.take_unstarted(frame) {
+                        Some(transfer) => self.perform(table, transfer),
+                        None => self.sleep(table),
+                    }
+                }
+                Load::Claimed | Load::Reading | Load::Submitted => self.sleep(table),
+            };
+        }
+    }
+
+    /// Finishes whichever reads the kernel ends next, whoever began them.
+    fn reap<'a>(&'a self, mut table: Locked<'a, H>) -> io::Result<Locked<'a, H>> {
+        table.reaping = true;
+        drop(table);
+        let reaped = self.host.reap().map(|ended| {
+            for (mut transfer, result) in ended {
+                self.counters.reads.add(1);
+                self.counters.background_reads.add(1);
+                let done = self.fill(&mut transfer, result.unwrap_or(0)).0;
+                drop(self.finish(transfer, done));
+            }
+        });
+        let mut table = self.lock();
+        table.reaping = false;
+        self.wake(&table);
+        reaped.map(|()| table)
+    }
+
+    /// An I/O worker's life, which lasts until [`Self::stop_workers`].
+    pub fn serve(&self) {
+        let mut table = self.lock();
+        loop {
+            if let Some(transfer) = table.unstarted.pop_front() {
+                self.counters.background_reads.add(1);
+                table = self.perform(table, transfer);
+            } else if table.stopping {
+                return;
+            } else {
+                table.idle_workers += 1;
+                table = H::Sys::wait(Site::AwaitWork, &self.work_arrived, table, None);
+                table.idle_workers -= 1;
+            }
+        }
+    }
+
+    /// Lets the workers end. No stream may start a read afterwards.
+    pub fn stop_workers(&self) {
+        self.lock().stopping = true;
+        self.work_arrived.notify_all(Site::WakeWorkers);
+    }
+
+    fn perform<'a>(&'a self, table: Locked<'a, H>, mut transfer: Transfer<H>) -> Locked<'a, H> {
+        drop(table);
+        let done = self.fill(&mut transfer, 0).0;
+        self.finish(transfer, done)
+    }
+
+    /// Reads what follows the first `done` bytes, through any short reads, and says how far it came.
+    fn fill(&self, transfer: &mut Transfer<H>, mut done: usize) -> (usize, io::Result<()>) {
+        let Transfer { file, offset, pages } = transfer;
+        let mut buffers: Vec<_> = pages.iter_mut().map(|page| IoSliceMut::new(page)).collect();
+        let mut rest = &mut buffers[..];
+        IoSliceMut::advance_slices(&mut rest, done);
+        while !rest.is_empty() {
+            self.counters.reads.add(1);
+            match self.host.read(file, *offset + done as u64, rest) {
+                Ok(0) => {
+                    return (
+                        done,
+                        Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the file was cut short")),
+                    );
+                }
+                Ok(read) => {
+                    IoSliceMut::advance_slices(&mut rest, read);
+                    done += read;
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return (done, Err(error)),
+            }
+        }
+        (done, Ok(()))
+    }
+
+    /// Ends a read that got `done` bytes. The pages are unlocked before anyone is told.
+    fn finish(&self, transfer: Transfer<H>, done: usize) -> Locked<'_, H> {
+        let frames: Vec<usize> = transfer.frames().collect();
+        drop(transfer);
+        let (filled, unfilled) = frames.split_at(done / self.config.page_size);
+        self.counters.blocks_read.add(filled.len() as u64);
+        let mut locked = self.lock();
+        let table: &mut Table<H> = &mut locked;
+        filled.iter().for_each(|&frame| table.slots[frame].load = Load::Ready);
+        unfilled.iter().for_each(|&frame| table.slots[frame].load = Load::Absent);
+        self.wake(table);
+        locked
+    }
+}
