@@ -3,7 +3,9 @@
 use walbuf::checking::{Break, Site};
 
 use crate::engine::Sabotage::{self, Hook, Skip, Weaken};
-use crate::property::Property::{self, Durable, ExactRead, Progress, SafeReuse, StableFlushed};
+use crate::property::Property::{
+    self, Durable, ExactRead, Progress, SafeReuse, StableFlushed, StreamOrder, WalBeforeData,
+};
 use crate::scenarios::{self, Scenario};
 
 /// A safeguard, and what happens without it.
@@ -106,4 +108,16 @@ bugs! {
     "rewrite-shipped-record": Hook(Break::RewriteShippedRecord) => StableFlushed in "committer-reader-crash",
         "the overwrite-continuation record",
         "PostgreSQL's XLP_FIRST_IS_OVERWRITE_CONTRECORD";
+    "data-before-wal": Hook(Break::DataBeforeWal) => WalBeforeData in "loader-crash",
+        "testing an eagerly written page's LSN against the flushed mark",
+        "The WAL rule";
+    "stale-page-lsn": Hook(Break::StalePageLsn) => WalBeforeData in "loader-vs-updater",
+        "reading the page LSN under the lock that is kept for the write",
+        "The kind fixed by PostgreSQL 01268386665f";
+    "stream-drops-blocks": Hook(Break::StreamDropsBlocks) => StreamOrder in "split-reads",
+        "finishing a split read before starting the next",
+        "Found during PostgreSQL's streaming scan work";
+    "pin-leak-on-reset": Hook(Break::PinLeakOnReset) => StreamOrder in "stream-reset",
+        "releasing a stream's queued pins on reset",
+        "Kin to PostgreSQL bug 19006";
 }

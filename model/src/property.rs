@@ -19,6 +19,12 @@ pub enum Property {
     Durable,
     /// `stable-flushed`.
     StableFlushed,
+    /// `wal-before-data`.
+    WalBeforeData,
+    /// `stream-order`.
+    StreamOrder,
+    /// `stable-pin`.
+    StablePin,
     /// `no-panic`. It fails a check, but does not count as catching a listed bug.
     NoPanic,
 }
@@ -48,6 +54,17 @@ impl Property {
             Self::StableFlushed => {
                 ("stable-flushed", "A byte once below the flushed mark never changes, even across crashes.")
             }
+            Self::WalBeforeData => {
+                ("wal-before-data", "No data page reaches disk before the WAL up to its LSN is durable.")
+            }
+            Self::StreamOrder => (
+                "stream-order",
+                "A read stream gives exactly its callback's blocks, in order, and leaks no pin.",
+            ),
+            Self::StablePin => (
+                "stable-pin",
+                "A pinned frame is never replaced, and holds its block as it was last changed.",
+            ),
             Self::NoPanic => ("no-panic", "No call panics."),
         }
     }

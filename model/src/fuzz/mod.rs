@@ -20,17 +20,22 @@ pub const BREAK_VARIABLE: &str = "WALBUF_BREAK";
 pub type Target = fn(&[u8]);
 
 /// Each target by name.
-pub const TARGETS: &[(&str, Target)] =
-    &[("schedules", schedules), ("operations", operations), ("decode", decode), ("crashes", crashes)];
+pub const TARGETS: &[(&str, Target)] = &[
+    ("schedules", schedules),
+    ("operations", operations),
+    ("decode", decode),
+    ("crashes", crashes),
+    ("pool", crate::pool::fuzz),
+];
 
-fn sabotage() -> Sabotage {
+pub(crate) fn sabotage() -> Sabotage {
     let Ok(name) = std::env::var(BREAK_VARIABLE) else { return Sabotage::None };
     crate::bugs::find(&name)
         .unwrap_or_else(|| panic!("{BREAK_VARIABLE} names no bug; see `walbuf bugs`"))
         .sabotage
 }
 
-fn assert_holds(violation: Option<Violation>) {
+pub(crate) fn assert_holds(violation: Option<Violation>) {
     if let Some(Violation { property, message, .. }) = violation {
         panic!("{property} is violated. {message}");
     }

@@ -14,6 +14,11 @@ use crate::engine::Plan;
 pub struct Cast<T>(Arc<T>, Plan);
 
 impl<T: Send + Sync + 'static> Cast<T> {
+    /// Adds threads on `subject` to `plan`.
+    pub(crate) fn new(subject: T, plan: Plan) -> Self {
+        Self(Arc::new(subject), plan)
+    }
+
     /// Adds a thread.
     pub fn thread(self, name: &'static str, body: impl FnOnce(&T) + Send + 'static) -> Self {
         let subject = Arc::clone(&self.0);
@@ -28,6 +33,6 @@ impl<T: Send + Sync + 'static> Cast<T> {
 }
 
 /// Locks the specification's side. It is never held across a step, and orders no memory in the model.
-fn unmodelled<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn unmodelled<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,6 +4,7 @@ mod commit;
 mod crash;
 mod insert;
 mod large;
+mod pool;
 mod read;
 mod readers;
 
@@ -50,7 +51,7 @@ macro_rules! on_both_engines {
 }
 use on_both_engines;
 
-/// Every scenario, from the smallest up.
+/// Every scenario, from the smallest up, and then the pool's.
 pub fn all() -> impl Iterator<Item = &'static Scenario> {
     [
         read::SCENARIOS,
@@ -59,6 +60,7 @@ pub fn all() -> impl Iterator<Item = &'static Scenario> {
         readers::SCENARIOS,
         crash::SCENARIOS,
         large::SCENARIOS,
+        pool::SCENARIOS,
     ]
     .into_iter()
     .flatten()

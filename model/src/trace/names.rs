@@ -26,6 +26,17 @@ pub fn function(site: Site) -> &'static str {
         LockInstall => "InstallXLogFileSegment",
         LockRetention => "CheckXLogRemoved",
         LockRemoval => "RemoveOldXlogFiles",
+        LockTable => "BufferAlloc",
+        AwaitFrame => "WaitIO",
+        WakeFrameWaiters => "TerminateBufferIO",
+        AwaitWork => "IoWorkerMain",
+        WakeWorkers => "pgaio_worker_submit",
+        LockShared | UnlockShared | LockExclusive | UnlockExclusive | PeekContentLock => "LockBuffer",
+        LockContentQueue | MarkContentSleeper | AwaitContent => "LWLockQueueSelf",
+        WakeContentWaiters => "LWLockWakeup",
+        ReadPageLsn => "BufferGetLSN",
+        MarkDirty => "MarkBufferDirty",
+        MarkClean => "FlushBuffer",
     }
 }
 
@@ -36,6 +47,8 @@ pub fn variable(var: Var) -> String {
         Var::Tag(slot) => return format!("xlblocks[{slot}]"),
         Var::InsertLock(index) => return format!("insertion lock {index}"),
         Var::InsertQueue(index) => return format!("insertion lock {index}'s queue"),
+        Var::ContentLock(frame) => return format!("frame {frame}'s content lock"),
+        Var::PageLsn(frame) => return format!("frame {frame}'s page LSN"),
         Var::Inserted => "logInsertResult",
         Var::Written => "logWriteResult",
         Var::Flushed => "logFlushResult",
@@ -47,6 +60,10 @@ pub fn variable(var: Var) -> String {
         Var::Install => "ControlFileLock",
         Var::Retention => "info_lck",
         Var::Removal => "the removal lock",
+        Var::Table => "BufMappingLock",
+        Var::FrameQueue => "the buffer I/O queue",
+        Var::WorkerQueue => "the I/O workers' queue",
+        Var::ContentQueue => "the content locks' queue",
     }
     .into()
 }
