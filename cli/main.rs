@@ -3,6 +3,7 @@
 mod append;
 mod args;
 mod audit;
+mod bench;
 mod check;
 mod dump;
 mod output;
@@ -35,6 +36,8 @@ enum Command {
     Append(append::Args),
     Dump(dump::Args),
     Replay(replay::Args),
+    #[command(subcommand)]
+    Bench(bench::Bench),
 }
 
 /// How a command ended, from best to worst.
@@ -55,6 +58,7 @@ fn main() -> ExitCode {
         Command::Append(args) => append::run(&args, &mut out),
         Command::Dump(args) => dump::run(&args, &mut out),
         Command::Replay(args) => replay::run(&args, &mut out),
+        Command::Bench(bench) => bench::run(&bench, &mut out),
     };
     // What was printed before a failure still goes out, and before the message.
     let flushed = out.flush();

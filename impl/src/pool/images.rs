@@ -58,7 +58,8 @@ impl DataFile<'_> {
     /// its record's LSN. Returns the end of the last record, if there is one. It does not flush.
     ///
     /// A record's pages are pinned and locked together, so a pool of under 64 frames makes smaller
-    /// records. After an error, the records that were already appended stay.
+    /// records, and the caller must hold none of their locks. After an error, the records that
+    /// were already appended stay.
     ///
     /// ```
     #[doc = example!()]

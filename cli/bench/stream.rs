@@ -1,0 +1,242 @@
+//! `walbuf bench stream`.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use walbuf::pool::{self, DataFile, Eviction, IoMethod, Page, PageLayout, Pool};
+use walbuf::{Block, Fork, NewRecord, PAGE_SIZE, Relation, Rmgr, Wal};
+
+use super::Common;
+use super::sample::Sample;
+use crate::Status;
+use crate::args::parse_size;
+use crate::output::{Output, warn};
+
+const TABLE: Relation = Relation { tablespace: 1663, database: 5, number: 16384 };
+/// Where a page's rows start. Each row is a cache line that begins with the block's number.
+const ROWS: usize = 64;
+/// How often the cached scan goes over the pool.
+const CACHED_PASSES: u32 = 128;
+
+/// Read streams against one block at a time
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    common: Common,
+    /// The size of the file, from 2MB to 1TB. The pool is an eighth of it
+    #[arg(long, value_name = "SIZE", default_value = "128MB", value_parser = parse_size)]
+    size: u64,
+    /// Run only this workload; may be repeated
+    #[arg(long, value_name = "NAME")]
+    workload: Vec<Workload>,
+    /// The most blocks in one read
+    #[arg(long, value_name = "BLOCKS", default_value_t = 16)]
+    combine_limit: usize,
+    /// The threads of the worker method
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    workers: usize,
+    /// Read through the page cache, where direct I/O is refused. The reads are then not cold
+    #[arg(long)]
+    buffered: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[value(rename_all = "snake_case")]
+enum Workload {
+    /// Every block
+    Sequential,
+    /// One block in eight, none adjacent
+    Sparse,
+    /// Half of the file, with a logged change to each page
+    Dirtying,
+    /// Half of the file, logged as page images
+    LogNewpageRange,
+    /// Blocks that are all in the pool, many times over
+    Cached,
+}
+
+impl fmt::Display for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["sequential", "sparse", "dirtying", "log_newpage_range", "cached"][*self as usize])
+    }
+}
+
+/// A stream's method, or `None` for one block at a time.
+type Method = Option<IoMethod>;
+
+struct Run {
+    seconds: f64,
+    reads: u64,
+}
+
+struct Bench<'a> {
+    args: &'a Args,
+    wal: Arc<Wal>,
+    data: PathBuf,
+    blocks: u32,
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
+    ensure!((2 << 20..=1 << 40).contains(&args.size), "--size must be from 2MB to 1TB");
+    let scratch = args.common.scratch()?;
+    let wal = Arc::new(Wal::open(scratch.path().join("wal"))?);
+    let bench =
+        Bench { args, wal, data: scratch.path().join("data"), blocks: (args.size / PAGE_SIZE as u64) as u32 };
+    bench.load()?;
+    let mut methods = vec![None, Some(IoMethod::Sync), Some(IoMethod::Worker)];
+    match bench.pool(Some(IoMethod::IoUring)) {
+        Ok(_) => methods.push(Some(IoMethod::IoUring)),
+        Err(error) => warn(format_args!("io_uring is left out: {error}")),
+    }
+
+    out.text(format_args!(
+        "{:17} {:8} {:>7} {:>6} {:>14} {:>8}",
+        "workload", "method", "reads", "fewer", "ms", "speed-up"
+    ))?;
+    let all = <Workload as clap::ValueEnum>::value_variants();
+    for &workload in if args.workload.is_empty() { all } else { &args.workload } {
+        let results = args.common.interleave(&methods, |&method| bench.measure(workload, method))?;
+        let reads = |runs: &[Run]| runs.iter().map(|run| run.reads as f64).collect::<Sample>().median();
+        let millis = |runs: &[Run]| runs.iter().map(|run| run.seconds * 1e3).collect::<Sample>();
+        let (base_reads, base_millis) = (reads(&results[0]), millis(&results[0]).median());
+        for (method, runs) in methods.iter().zip(&results) {
+            let method = method.map_or("none".into(), |method| method.to_string());
+            let (reads, millis) = (reads(runs), millis(runs));
+            let fewer = if base_reads == 0.0 { 0.0 } else { 100.0 * (1.0 - reads / base_reads) };
+            let speedup = base_millis / millis.median();
+            out.row(
+                || {
+                    json!({
+                        "workload": workload.to_string(), "method": method, "reads": reads as u64,
+                        "seconds": millis.median() / 1e3, "spread": millis.spread(), "speedup": speedup,
+                    })
+                },
+                || format!("{workload:17} {method:8} {reads:7.0} {fewer:5.1}% {millis:14.1} {speedup:8.2}"),
+            )?;
+        }
+        out.flush()?;
+    }
+    Ok(Status::Fine)
+}
+
+impl Bench<'_> {
+    fn frames(&self) -> u32 {
+        self.blocks / 8
+    }
+
+    /// An empty pool. With no method, the stream inside `log_newpage_range` cannot look ahead.
+    fn pool(&self, method: Method) -> Result<Pool> {
+        let options = pool::Options::new()
+            .frames(self.frames() as usize)
+            .direct_io(!self.args.buffered)
+            .workers(self.args.workers);
+        let options = match method {
+            Some(method) => options.io_method(method).combine_limit(self.args.combine_limit),
+            None => options.io_method(IoMethod::Sync).combine_limit(1).io_concurrency(1),
+        };
+        Ok(options.open(Arc::clone(&self.wal), &self.data)?)
+    }
+
+    fn load(&self) -> Result<()> {
+        let pool = self.pool(Some(IoMethod::Sync))?;
+        let mut loader = pool.file(TABLE, Fork::Main)?.bulk_writer(2048, Eviction::Eager);
+        for block in 0..self.blocks {
+            let page = loader.extend()?;
+            let mut bytes = page.write();
+            bytes[ROWS..].chunks_mut(64).for_each(|row| row[..4].copy_from_slice(&block.to_le_bytes()));
+            bytes.mark_dirty(self.wal.marks().flushed);
+        }
+        Ok(pool.checkpoint()?)
+    }
+
+    fn measure(&self, workload: Workload, method: Method) -> Result<Run> {
+        let pool = self.pool(method)?;
+        let file = pool.file(TABLE, Fork::Main)?;
+        if workload == Workload::Cached {
+            scan(file, None, 0..self.frames(), check_rows)?;
+        }
+        let (before, wal_before, started) = (pool.stats(), self.wal.marks().reserved, Instant::now());
+        let pages = self.work(workload, method, file)?;
+        let (seconds, after) = (started.elapsed().as_secs_f64(), pool.stats());
+
+        // The counters must show the path that the row names.
+        let (reads, logged) = (after.reads - before.reads, self.wal.marks().reserved.0 - wal_before.0);
+        let cold = if workload == Workload::Cached { 0 } else { pages };
+        let in_background = cold > 0 && matches!(method, Some(IoMethod::Worker | IoMethod::IoUring));
+        let combines =
+            method.is_some() && self.args.combine_limit > 1 && cold > 0 && workload != Workload::Sparse;
+        let dirties = matches!(workload, Workload::Dirtying | Workload::LogNewpageRange);
+        for (holds, what) in [
+            (after.blocks_read - before.blocks_read == cold, "blocks read"),
+            (after.hits - before.hits == pages - cold, "hits"),
+            ((after.background_reads > 0) == in_background, "background reads"),
+            ((reads < cold) == combines, "reads"),
+            ((after.blocks_written > 0) == dirties && (logged > 0) == dirties, "writes"),
+            ((logged > pages * PAGE_SIZE as u64) == (workload == Workload::LogNewpageRange), "page images"),
+        ] {
+            ensure!(holds, "the {what} show that the {workload} workload took another path: {after:?}");
+        }
+        pool.checkpoint()?;
+        self.wal.remove_before(self.wal.marks().reserved)?;
+        Ok(Run { seconds, reads })
+    }
+
+    /// Returns the number of pages visited.
+    fn work(&self, workload: Workload, method: Method, file: DataFile<'_>) -> Result<u64> {
+        let half = 0..self.blocks / 2;
+        match workload {
+            Workload::Sequential => scan(file, method, 0..self.blocks, check_rows),
+            Workload::Sparse => {
+                let scattered = |eighth: u32| eighth * 8 + (eighth.wrapping_mul(0x9E37_79B9) >> 16) % 7;
+                scan(file, method, (0..self.blocks / 8).map(scattered), check_rows)
+            }
+            Workload::Dirtying => scan(file, method, half, |page| self.change(page)),
+            Workload::LogNewpageRange => {
+                file.log_newpage_range(half.clone(), PageLayout::Opaque)?;
+                Ok(half.end.into())
+            }
+            Workload::Cached => {
+                (0..CACHED_PASSES).map(|_| scan(file, method, 0..self.frames(), check_rows)).sum()
+            }
+        }
+    }
+
+    fn change(&self, page: &Page<'_>) -> Result<()> {
+        check_rows(page)?;
+        let mut bytes = page.write();
+        bytes[ROWS - 1] ^= 1;
+        let mut blocks = [Block::new(0, TABLE, Fork::Main, page.block())];
+        blocks[0].data = &bytes[8..ROWS];
+        let mut record = NewRecord::new(Rmgr::GENERIC, 0);
+        record.blocks = &blocks;
+        let end = self.wal.append_record(&record)?.end;
+        bytes.mark_dirty(end);
+        Ok(())
+    }
+}
+
+fn scan(
+    file: DataFile<'_>,
+    method: Method,
+    blocks: impl Iterator<Item = u32>,
+    visit: impl Fn(&Page<'_>) -> Result<()>,
+) -> Result<u64> {
+    let count = |page: Result<Page<'_>, pool::Error>| visit(&page?).map(|()| 1);
+    match method {
+        Some(_) => file.stream(blocks).map(count).sum(),
+        None => blocks.map(|block| file.read(block)).map(count).sum(),
+    }
+}
+
+/// A scan's work on a page: one look at each row.
+#[inline(never)]
+fn check_rows(page: &Page<'_>) -> Result<()> {
+    let number = page.block().to_le_bytes();
+    let intact = page.read()[ROWS..].as_chunks::<64>().0.iter().all(|row| row[..4] == number);
+    ensure!(intact, "block {} holds another block's rows", page.block());
+    Ok(())
+}
