@@ -15,6 +15,7 @@ use crate::args::parse_size;
 use crate::output::Output;
 
 const PAGE_HEADER: usize = 24;
+const SEGMENT: u64 = 16 << 20;
 
 /// The bulk-write ring, eager against plain
 #[derive(clap::Args)]
@@ -53,13 +54,19 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
             "{writers} loaders would not go twice round their rings; raise --size or lower --ring"
         );
     }
+    // One load that is not reported makes the log's segments. The rest recycle them, as a server does.
+    let scratch = args.common.scratch()?;
+    let segments = u32::try_from(args.size / (SEGMENT / 2) + 2).unwrap_or(u32::MAX);
+    let wal = Arc::new(walbuf::Options::new().segment_size(SEGMENT).spare_segments(segments).open(&scratch)?);
+    measure(args, &wal, args.writers[0], Eviction::Plain)?;
+
     out.text(format_args!(
         "{:>7} {:5} {:>11} {:>7} {:>11} {:>15} {:>9} {:>11}",
         "loaders", "mode", "ms", "saved", "WAL flushes", "waiting, ms", "WAL syncs", "data writes"
     ))?;
     let modes = [Eviction::Plain, Eviction::Eager];
     for &writers in &args.writers {
-        let results = args.common.interleave(&modes, |&eviction| measure(args, writers, eviction))?;
+        let results = args.common.interleave(&modes, |&eviction| measure(args, &wal, writers, eviction))?;
         let plain = results[0].iter().map(|run| run.seconds * 1e3).collect::<Sample>().median();
         for (&eviction, runs) in modes.iter().zip(&results) {
             let sample = |figure: fn(&Run) -> f64| runs.iter().map(figure).collect::<Sample>();
@@ -87,26 +94,28 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
 }
 
 /// Times the loads up to their commits. As with `COPY`, the checkpoint comes later.
-fn measure(args: &Args, writers: u16, eviction: Eviction) -> Result<Run> {
+fn measure(args: &Args, wal: &Arc<Wal>, writers: u16, eviction: Eviction) -> Result<Run> {
     let scratch = args.common.scratch()?;
     let ring = args.ring as usize / PAGE_SIZE;
     let pages = args.size / PAGE_SIZE as u64 / u64::from(writers);
-    let wal = Arc::new(Wal::open(scratch.path().join("wal"))?);
     let pool = pool::Options::new()
         .frames(ring * usize::from(writers).max(4) * 2)
         .combine_limit(args.combine_limit)
         .direct_io(args.direct_io)
-        .open(Arc::clone(&wal), scratch.path().join("data"))?;
+        .open(Arc::clone(wal), &scratch)?;
 
-    let started = Instant::now();
+    let (syncs, started) = (wal.stats().syncs, Instant::now());
     std::thread::scope(|threads| {
-        let (wal, pool) = (&wal, &pool);
+        let pool = &pool;
         let spawn = |loader| threads.spawn(move || load(wal, pool, loader, pages, ring, eviction));
         let loaders: Vec<_> = (0..writers).map(spawn).collect();
         loaders.into_iter().try_for_each(|loader| loader.join().expect("a loader does not panic"))
     })?;
-    let run =
-        Run { seconds: started.elapsed().as_secs_f64(), pool: pool.stats(), wal_syncs: wal.stats().syncs };
+    let run = Run {
+        seconds: started.elapsed().as_secs_f64(),
+        pool: pool.stats(),
+        wal_syncs: wal.stats().syncs - syncs,
+    };
 
     let reused = (pages - ring as u64) * u64::from(writers);
     ensure!(
@@ -115,6 +124,7 @@ fn measure(args: &Args, writers: u16, eviction: Eviction) -> Result<Run> {
         run.pool
     );
     pool.checkpoint()?;
+    wal.remove_before(wal.marks().reserved)?;
     Ok(run)
 }
 

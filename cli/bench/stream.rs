@@ -20,7 +20,9 @@ const TABLE: Relation = Relation { tablespace: 1663, database: 5, number: 16384 
 /// Where a page's rows start. Each row is a cache line that begins with the block's number.
 const ROWS: usize = 64;
 /// How often the cached scan goes over the pool.
-const CACHED_PASSES: u32 = 128;
+const CACHED_PASSES: u32 = 16;
+/// The cached scan differs by little between methods, so it gets this many times the runs.
+const CACHED_ROUNDS: usize = 8;
 
 /// Read streams against one block at a time
 #[derive(clap::Args)]
@@ -99,7 +101,11 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     ))?;
     let all = <Workload as clap::ValueEnum>::value_variants();
     for &workload in if args.workload.is_empty() { all } else { &args.workload } {
-        let results = args.common.interleave(&methods, |&method| bench.measure(workload, method))?;
+        let mut results: Vec<Vec<Run>> = methods.iter().map(|_| Vec::new()).collect();
+        for _ in 0..if workload == Workload::Cached { CACHED_ROUNDS } else { 1 } {
+            let round = args.common.interleave(&methods, |&method| bench.measure(workload, method))?;
+            results.iter_mut().zip(round).for_each(|(runs, more)| runs.extend(more));
+        }
         let reads = |runs: &[Run]| runs.iter().map(|run| run.reads as f64).collect::<Sample>().median();
         let millis = |runs: &[Run]| runs.iter().map(|run| run.seconds * 1e3).collect::<Sample>();
         let (base_reads, base_millis) = (reads(&results[0]), millis(&results[0]).median());
@@ -154,10 +160,11 @@ impl Bench<'_> {
     }
 
     fn measure(&self, workload: Workload, method: Method) -> Result<Run> {
-        let pool = self.pool(method)?;
+        let cached = workload == Workload::Cached;
+        let pool = self.pool(method.or(cached.then_some(IoMethod::Sync)))?;
         let file = pool.file(TABLE, Fork::Main)?;
-        if workload == Workload::Cached {
-            scan(file, None, 0..self.frames(), check_rows)?;
+        if cached {
+            file.stream(0..self.frames()).try_for_each(|page| check_rows(&page?))?;
         }
         let (before, wal_before, started) = (pool.stats(), self.wal.marks().reserved, Instant::now());
         let pages = self.work(workload, method, file)?;
@@ -165,7 +172,7 @@ impl Bench<'_> {
 
         // The counters must show the path that the row names.
         let (reads, logged) = (after.reads - before.reads, self.wal.marks().reserved.0 - wal_before.0);
-        let cold = if workload == Workload::Cached { 0 } else { pages };
+        let cold = if cached { 0 } else { pages };
         let in_background = cold > 0 && matches!(method, Some(IoMethod::Worker | IoMethod::IoUring));
         let combines =
             method.is_some() && self.args.combine_limit > 1 && cold > 0 && workload != Workload::Sparse;
@@ -173,7 +180,7 @@ impl Bench<'_> {
         for (holds, what) in [
             (after.blocks_read - before.blocks_read == cold, "blocks read"),
             (after.hits - before.hits == pages - cold, "hits"),
-            ((after.background_reads > 0) == in_background, "background reads"),
+            ((after.background_reads > before.background_reads) == in_background, "background reads"),
             ((reads < cold) == combines, "reads"),
             ((after.blocks_written > 0) == dirties && (logged > 0) == dirties, "writes"),
             ((logged > pages * PAGE_SIZE as u64) == (workload == Workload::LogNewpageRange), "page images"),
