@@ -110,6 +110,13 @@ impl<J: Journal> PoolRig<J> {
         page.inspect(|page| self.look(page));
     }
 
+    /// Keeps a block locked in exclusive mode during `work`.
+    pub fn locking(&self, block: u32, work: impl FnOnce()) {
+        let page = self.read(block);
+        let _guard = page.as_ref().map(Page::exclude);
+        work();
+    }
+
     /// Changes a block and logs the change.
     pub fn update(&self, block: u32) {
         self.excused(Some(block), self.cache.read(Tag { file: 0, block })).inspect(|page| self.change(page));
@@ -217,10 +224,21 @@ impl<J: Journal> PoolRig<J> {
         self.cache.host.allow(DataFaults::default());
         // Reading back evicts pages and flushes the log, which would hide what a crash is to show.
         if self.journal().durable().is_some() {
-            let blocks = self.cache.blocks(0);
-            observer::without_outcomes(|| (0..blocks).for_each(|block| drop(self.read(block))));
+            observer::without_outcomes(|| self.replace_and_read_back());
         }
         self.journal().crash().into_iter().for_each(|end| self.cache.host.check_pages(end));
+    }
+
+    /// Every frame must take a new page, so each block that is read back comes from the file.
+    fn replace_and_read_back(&self) {
+        let blocks = self.cache.blocks(0);
+        let pages: Result<Vec<_>, _> =
+            (0..self.cache.config.frames).map(|_| self.cache.extend(0, None)).collect();
+        match pages {
+            Ok(pages) => drop(pages),
+            Err(error) => violate(Property::StreamOrder, format!("A frame is never given back: {error}.")),
+        }
+        (0..blocks).for_each(|block| drop(self.read(block)));
     }
 
     fn look(&self, page: &Page<'_, J>) {

@@ -77,6 +77,12 @@ pub const SCENARIOS: &[Scenario] = &[
         "Two streams want the same blocks, and each may finish the other's reads through one io_uring.",
         &["a read runs in the background", "a block is found in the pool", "reads are combined"]
     ),
+    on_both_engines!(
+        blocked_stream, weak: 3, loom: 3,
+        "blocked-stream",
+        "A stream's thread waits for a content lock, whose holder needs a block that the stream is reading.",
+        &["a block is found in the pool"]
+    ),
     Scenario {
         name: "any-pool-workload",
         about: "Up to three threads stream, load, change and checkpoint any tiny pool, through faults and a crash.",
@@ -195,5 +201,14 @@ fn two_streams<S: Engine>() -> Plan {
         .cast(DataFaults::default())
         .thread("scanner A", |rig| rig.stream(&[(&[0, 1, 2], ALL)], |_| ()))
         .thread("scanner B", |rig| rig.stream(&[(&[2, 1], ALL)], |_| ()))
+        .finish(PoolRig::check_all)
+}
+
+fn blocked_stream<S: Engine>() -> Plan {
+    let rig = on_ring::<S>(Sizes { combine_limit: 1, ..sizes(8, 3, Sync) });
+    drop(rig.read(1));
+    rig.cast(DataFaults::default())
+        .thread("scanner", |rig| rig.stream(&[(&[0, 1, 2], 2)], |_| ()))
+        .thread("lock holder", |rig| rig.locking(1, || drop(rig.read(2))))
         .finish(PoolRig::check_all)
 }
