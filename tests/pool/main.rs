@@ -99,6 +99,6 @@ fn has_io_uring() -> bool {
         error.to_string().contains("io_uring") && std::env::var_os("WALBUF_NEED_IO_URING").is_none(),
         "{error}"
     );
-    writeln!(std::io::stderr(), "NOT TESTED: {error}").unwrap();
+    let _ = writeln!(std::io::stderr(), "NOT TESTED: {error}");
     false
 }

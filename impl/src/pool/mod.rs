@@ -1,4 +1,4 @@
-//! A small pool of data pages over a [`Wal`](crate::Wal), with read streams and a bulk-write ring.
+//! A small pool of data pages over a [`Wal`], with read streams and a bulk-write ring.
 //! It needs the `pool` feature.
 //!
 //! The pool never writes a page before the log is durable up to that page's LSN. It knows nothing of
@@ -49,7 +49,7 @@ mod os;
 mod page;
 mod stats;
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -141,16 +141,20 @@ impl Pool {
     /// ```
     pub fn file(&self, relation: Relation, fork: Fork) -> Result<DataFile<'_>> {
         let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
-        if !files.contains_key(&(relation, fork)) {
-            let Relation { tablespace, database, number } = relation;
-            let (file, len) =
-                self.cache.host.open(self.folder.join(format!("{tablespace}_{database}_{number}_{fork}")))?;
-            let blocks = u32::try_from(len / PAGE_SIZE as u64)
-                .map_err(|_| crate::Error::unusable(&file.path, "a data file must be smaller than 32TB"))?;
-            let file = Arc::new(file);
-            files.insert((relation, fork), (self.cache.add_file(Arc::clone(&file), blocks), file));
-        }
-        Ok(DataFile { cache: &self.cache, number: files[&(relation, fork)].0, relation, fork })
+        let (number, _) = match files.entry((relation, fork)) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(place) => {
+                let Relation { tablespace, database, number } = relation;
+                let path = self.folder.join(format!("{tablespace}_{database}_{number}_{fork}"));
+                let (file, len) = self.cache.host.open(path)?;
+                let blocks = u32::try_from(len / PAGE_SIZE as u64).map_err(|_| {
+                    crate::Error::unusable(&file.path, "a data file must be smaller than 32TB")
+                })?;
+                let file = Arc::new(file);
+                place.insert((self.cache.add_file(Arc::clone(&file), blocks), file))
+            }
+        };
+        Ok(DataFile { cache: &self.cache, number: *number, relation, fork })
     }
 
     /// Makes every change that was logged before the call durable in the data files, so that the log
