@@ -1,7 +1,7 @@
 //! `walbuf bench stream`.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -19,10 +19,8 @@ use crate::output::{Output, warn};
 const TABLE: Relation = Relation { tablespace: 1663, database: 5, number: 16384 };
 /// Where a page's rows start. Each row is a cache line that begins with the block's number.
 const ROWS: usize = 64;
-/// How often the cached scan goes over the pool.
-const CACHED_PASSES: u32 = 16;
-/// The cached scan differs by little between methods, so it gets this many times the runs.
-const CACHED_ROUNDS: usize = 8;
+/// A cached scan is short, so a run is the median of this many.
+const CACHED_PASSES: usize = 64;
 
 /// Read streams against one block at a time
 #[derive(clap::Args)]
@@ -57,7 +55,7 @@ enum Workload {
     Dirtying,
     /// Half of the file, logged as page images
     LogNewpageRange,
-    /// Blocks that are all in the pool, many times over
+    /// Blocks that are all in the pool
     Cached,
 }
 
@@ -88,9 +86,9 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     let wal = Arc::new(Wal::open(scratch.path().join("wal"))?);
     let bench =
         Bench { args, wal, data: scratch.path().join("data"), blocks: (args.size / PAGE_SIZE as u64) as u32 };
-    bench.load()?;
+    bench.load(&bench.data, bench.blocks)?;
     let mut methods = vec![None, Some(IoMethod::Sync), Some(IoMethod::Worker)];
-    match bench.pool(Some(IoMethod::IoUring)) {
+    match bench.pool(&bench.data, Some(IoMethod::IoUring)) {
         Ok(_) => methods.push(Some(IoMethod::IoUring)),
         Err(error) => warn(format_args!("io_uring is left out: {error}")),
     }
@@ -101,11 +99,10 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     ))?;
     let all = <Workload as clap::ValueEnum>::value_variants();
     for &workload in if args.workload.is_empty() { all } else { &args.workload } {
-        let mut results: Vec<Vec<Run>> = methods.iter().map(|_| Vec::new()).collect();
-        for _ in 0..if workload == Workload::Cached { CACHED_ROUNDS } else { 1 } {
-            let round = args.common.interleave(&methods, |&method| bench.measure(workload, method))?;
-            results.iter_mut().zip(round).for_each(|(runs, more)| runs.extend(more));
-        }
+        let results = match workload {
+            Workload::Cached => bench.cached_runs(&methods)?,
+            _ => args.common.interleave(&methods, |&method| bench.cold_run(workload, method))?,
+        };
         let reads = |runs: &[Run]| runs.iter().map(|run| run.reads as f64).collect::<Sample>().median();
         let millis = |runs: &[Run]| runs.iter().map(|run| run.seconds * 1e3).collect::<Sample>();
         let (base_reads, base_millis) = (reads(&results[0]), millis(&results[0]).median());
@@ -121,7 +118,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
                         "seconds": millis.median() / 1e3, "spread": millis.spread(), "speedup": speedup,
                     })
                 },
-                || format!("{workload:17} {method:8} {reads:7.0} {fewer:5.1}% {millis:14.1} {speedup:8.2}"),
+                || format!("{workload:17} {method:8} {reads:7.0} {fewer:5.1}% {millis:14.2} {speedup:8.2}"),
             )?;
         }
         out.flush()?;
@@ -135,7 +132,7 @@ impl Bench<'_> {
     }
 
     /// An empty pool. With no method, the stream inside `log_newpage_range` cannot look ahead.
-    fn pool(&self, method: Method) -> Result<Pool> {
+    fn pool(&self, folder: &Path, method: Method) -> Result<Pool> {
         let options = pool::Options::new()
             .frames(self.frames() as usize)
             .direct_io(!self.args.buffered)
@@ -144,13 +141,13 @@ impl Bench<'_> {
             Some(method) => options.io_method(method).combine_limit(self.args.combine_limit),
             None => options.io_method(IoMethod::Sync).combine_limit(1).io_concurrency(1),
         };
-        Ok(options.open(Arc::clone(&self.wal), &self.data)?)
+        Ok(options.open(Arc::clone(&self.wal), folder)?)
     }
 
-    fn load(&self) -> Result<()> {
-        let pool = self.pool(Some(IoMethod::Sync))?;
+    fn load(&self, folder: &Path, blocks: u32) -> Result<()> {
+        let pool = self.pool(folder, Some(IoMethod::Sync))?;
         let mut loader = pool.file(TABLE, Fork::Main)?.bulk_writer(2048, Eviction::Eager);
-        for block in 0..self.blocks {
+        for block in 0..blocks {
             let page = loader.extend()?;
             let mut bytes = page.write();
             bytes[ROWS..].chunks_mut(64).for_each(|row| row[..4].copy_from_slice(&block.to_le_bytes()));
@@ -159,20 +156,47 @@ impl Bench<'_> {
         Ok(pool.checkpoint()?)
     }
 
-    fn measure(&self, workload: Workload, method: Method) -> Result<Run> {
-        let cached = workload == Workload::Cached;
-        let pool = self.pool(method.or(cached.then_some(IoMethod::Sync)))?;
-        let file = pool.file(TABLE, Fork::Main)?;
-        if cached {
-            file.stream(0..self.frames()).try_for_each(|page| check_rows(&page?))?;
+    fn cold_run(&self, workload: Workload, method: Method) -> Result<Run> {
+        let pool = self.pool(&self.data, method)?;
+        let run = self.measure(workload, method, &pool)?;
+        pool.checkpoint()?;
+        self.wal.remove_before(self.wal.marks().reserved)?;
+        Ok(run)
+    }
+
+    /// The methods differ by less than the machine drifts in a second. So each has a full pool of its
+    /// own, and they take turns pass by pass.
+    fn cached_runs(&self, methods: &[Method]) -> Result<Vec<Vec<Run>>> {
+        let mut pools = Vec::new();
+        for (index, &method) in methods.iter().enumerate() {
+            let folder = self.data.with_extension(index.to_string());
+            self.load(&folder, self.frames())?;
+            let pool = self.pool(&folder, method)?;
+            scan(pool.file(TABLE, Fork::Main)?, method, 0..self.frames(), check_rows)?;
+            pools.push((method, pool));
         }
+        let pass = |(method, pool): &(Method, Pool)| self.measure(Workload::Cached, *method, pool);
+        let mut passes: Vec<Vec<Run>> = pools.iter().map(|_| Vec::new()).collect();
+        for _ in 0..CACHED_PASSES {
+            let more = self.args.common.interleave(&pools, pass)?;
+            passes.iter_mut().zip(more).for_each(|(passes, more)| passes.extend(more));
+        }
+        let run = |passes: &[Run]| Run {
+            seconds: passes.iter().map(|pass| pass.seconds).collect::<Sample>().median(),
+            reads: passes.iter().map(|pass| pass.reads).sum(),
+        };
+        Ok(passes.iter().map(|passes| passes.chunks(CACHED_PASSES).map(run).collect()).collect())
+    }
+
+    fn measure(&self, workload: Workload, method: Method, pool: &Pool) -> Result<Run> {
+        let file = pool.file(TABLE, Fork::Main)?;
         let (before, wal_before, started) = (pool.stats(), self.wal.marks().reserved, Instant::now());
         let pages = self.work(workload, method, file)?;
         let (seconds, after) = (started.elapsed().as_secs_f64(), pool.stats());
 
         // The counters must show the path that the row names.
         let (reads, logged) = (after.reads - before.reads, self.wal.marks().reserved.0 - wal_before.0);
-        let cold = if cached { 0 } else { pages };
+        let cold = if workload == Workload::Cached { 0 } else { pages };
         let in_background = cold > 0 && matches!(method, Some(IoMethod::Worker | IoMethod::IoUring));
         let combines =
             method.is_some() && self.args.combine_limit > 1 && cold > 0 && workload != Workload::Sparse;
@@ -187,8 +211,6 @@ impl Bench<'_> {
         ] {
             ensure!(holds, "the {what} show that the {workload} workload took another path: {after:?}");
         }
-        pool.checkpoint()?;
-        self.wal.remove_before(self.wal.marks().reserved)?;
         Ok(Run { seconds, reads })
     }
 
@@ -206,9 +228,7 @@ impl Bench<'_> {
                 file.log_newpage_range(half.clone(), PageLayout::Opaque)?;
                 Ok(half.end.into())
             }
-            Workload::Cached => {
-                (0..CACHED_PASSES).map(|_| scan(file, method, 0..self.frames(), check_rows)).sum()
-            }
+            Workload::Cached => scan(file, method, 0..self.frames(), check_rows),
         }
     }
 
