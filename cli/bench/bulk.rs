@@ -61,8 +61,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     measure(args, &wal, args.writers[0], Eviction::Plain)?;
 
     out.text(format_args!(
-        "{:>7} {:5} {:>11} {:>7} {:>11} {:>15} {:>9} {:>11}",
-        "loaders", "mode", "ms", "saved", "WAL flushes", "waiting, ms", "WAL syncs", "data writes"
+        "{:>7} {:5} {:>11} {:>8} {:>11} {:>15} {:>9} {:>11}",
+        "loaders", "mode", "ms", "speed-up", "WAL flushes", "waiting, ms", "WAL syncs", "data writes"
     ))?;
     let modes = [Eviction::Plain, Eviction::Eager];
     for &writers in &args.writers {
@@ -75,17 +75,17 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
             let flushes = sample(|run| run.pool.wal_flushes as f64).median() as u64;
             let syncs = sample(|run| run.wal_syncs as f64).median() as u64;
             let writes = sample(|run| run.pool.writes as f64).median() as u64;
-            let (eager, saved) = (eviction == Eviction::Eager, 100.0 * (1.0 - millis.median() / plain));
+            let (eager, speedup) = (eviction == Eviction::Eager, plain / millis.median());
             let mode = if eager { "eager" } else { "plain" };
             out.row(
                 || {
                     json!({
                         "writers": writers, "eager": eager, "wal_flushes": flushes,
-                        "seconds": millis.median() / 1e3, "spread": millis.spread(),
+                        "seconds": millis.median() / 1e3, "spread": millis.spread(), "speedup": speedup,
                         "wal_wait_seconds": waiting.median() / 1e3, "wal_syncs": syncs, "data_writes": writes,
                     })
                 },
-                || format!("{writers:7} {mode} {millis:11} {saved:6.1}% {flushes:11} {waiting:15} {syncs:9} {writes:11}"),
+                || format!("{writers:7} {mode} {millis:11} {speedup:8.2} {flushes:11} {waiting:15} {syncs:9} {writes:11}"),
             )?;
         }
         out.flush()?;

@@ -20,7 +20,9 @@ const TABLE: Relation = Relation { tablespace: 1663, database: 5, number: 16384 
 /// Where a page's rows start. Each row is a cache line that begins with the block's number.
 const ROWS: usize = 64;
 /// A cached scan is short, so a run is the median of this many.
-const CACHED_PASSES: usize = 64;
+const CACHED_PASSES: usize = 256;
+/// Few enough that a cached scan is seldom preempted, and that slow memory does not hide its cost.
+const CACHED_BLOCKS: u32 = 128;
 
 /// Read streams against one block at a time
 #[derive(clap::Args)]
@@ -118,7 +120,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
                         "seconds": millis.median() / 1e3, "spread": millis.spread(), "speedup": speedup,
                     })
                 },
-                || format!("{workload:17} {method:8} {reads:7.0} {fewer:5.1}% {millis:14.2} {speedup:8.2}"),
+                || format!("{workload:17} {method:8} {reads:7.0} {fewer:5.1}% {millis:14.3} {speedup:8.2}"),
             )?;
         }
         out.flush()?;
@@ -129,6 +131,10 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
 impl Bench<'_> {
     fn frames(&self) -> u32 {
         self.blocks / 8
+    }
+
+    fn cached_blocks(&self) -> u32 {
+        self.frames().min(CACHED_BLOCKS)
     }
 
     /// An empty pool. With no method, the stream inside `log_newpage_range` cannot look ahead.
@@ -164,15 +170,15 @@ impl Bench<'_> {
         Ok(run)
     }
 
-    /// The methods differ by less than the machine drifts in a second. So each has a full pool of its
+    /// The methods differ by less than the machine drifts in a second. So each has a warm pool of its
     /// own, and they take turns pass by pass.
     fn cached_runs(&self, methods: &[Method]) -> Result<Vec<Vec<Run>>> {
         let mut pools = Vec::new();
         for (index, &method) in methods.iter().enumerate() {
             let folder = self.data.with_extension(index.to_string());
-            self.load(&folder, self.frames())?;
+            self.load(&folder, self.cached_blocks())?;
             let pool = self.pool(&folder, method)?;
-            scan(pool.file(TABLE, Fork::Main)?, method, 0..self.frames(), check_rows)?;
+            scan(pool.file(TABLE, Fork::Main)?, method, 0..self.cached_blocks(), check_rows)?;
             pools.push((method, pool));
         }
         let pass = |(method, pool): &(Method, Pool)| self.measure(Workload::Cached, *method, pool);
@@ -228,7 +234,7 @@ impl Bench<'_> {
                 file.log_newpage_range(half.clone(), PageLayout::Opaque)?;
                 Ok(half.end.into())
             }
-            Workload::Cached => scan(file, method, 0..self.frames(), check_rows),
+            Workload::Cached => scan(file, method, 0..self.cached_blocks(), check_rows),
         }
     }
 
