@@ -1,7 +1,9 @@
 //! `walbuf bench`.
 
+mod bulk;
 mod readers;
 mod sample;
+mod stream;
 
 use std::path::PathBuf;
 
@@ -15,11 +17,15 @@ use crate::output::{self, Output};
 #[derive(clap::Subcommand)]
 pub enum Bench {
     Readers(readers::Args),
+    Stream(stream::Args),
+    Bulk(bulk::Args),
 }
 
 pub fn run(bench: &Bench, out: &mut Output) -> Result<Status> {
     match bench {
         Bench::Readers(args) => readers::run(args, out),
+        Bench::Stream(args) => stream::run(args, out),
+        Bench::Bulk(args) => bulk::run(args, out),
     }
 }
 

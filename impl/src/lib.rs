@@ -27,6 +27,8 @@ mod format;
 mod layout;
 mod log;
 mod lsn;
+#[cfg(feature = "pool")]
+pub mod pool;
 mod read;
 mod ring;
 mod sender;

@@ -28,16 +28,17 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("decode", decode),
     ("crashes", crashes),
     ("protocol", protocol),
+    ("pool", crate::pool::fuzz),
 ];
 
-fn sabotage() -> Sabotage {
+pub(crate) fn sabotage() -> Sabotage {
     let Ok(name) = std::env::var(BREAK_VARIABLE) else { return Sabotage::None };
     crate::bugs::find(&name)
         .unwrap_or_else(|| panic!("{BREAK_VARIABLE} names no bug; see `walbuf bugs`"))
         .sabotage
 }
 
-fn assert_holds(violation: Option<Violation>) {
+pub(crate) fn assert_holds(violation: Option<Violation>) {
     if let Some(Violation { property, message, .. }) = violation {
         panic!("{property} is violated. {message}");
     }
