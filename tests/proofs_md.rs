@@ -84,10 +84,9 @@ fn bugs() {
 
 /// The sites that the comment above a site says it pairs with.
 fn partners(site: Site) -> String {
-    let folders = ["ring", "pool"].map(|folder| repo("impl/src").join(folder));
+    let folders = ["ring", "pool/cache"].map(|folder| repo("impl/src").join(folder));
     let source = folders
         .iter()
-        .filter(|folder| folder.exists())
         .flat_map(common::logs::contents)
         .map(|file| String::from_utf8(file.1).unwrap())
         .join("\n");

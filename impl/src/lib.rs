@@ -18,7 +18,7 @@
 //! ```
 //!
 //! Start at [`Wal`] to write a log, and at [`Folder`] to read one that PostgreSQL or another
-//! process wrote.
+//! process wrote. The `pool` feature adds a pool of data pages over the log.
 
 mod aligned;
 mod clock;
