@@ -6,6 +6,7 @@ mod audit;
 mod check;
 mod dump;
 mod output;
+mod prove;
 mod replay;
 
 use std::process::ExitCode;
@@ -32,6 +33,7 @@ enum Command {
     /// List the bugs that `check --break` can switch on
     Bugs,
     Audit(audit::Args),
+    Prove(prove::Args),
     Append(append::Args),
     Dump(dump::Args),
     Replay(replay::Args),
@@ -52,6 +54,7 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(&args, &mut out),
         Command::Bugs => check::list_bugs(&mut out),
         Command::Audit(args) => audit::run(&args, &mut out),
+        Command::Prove(args) => prove::run(&args, &mut out),
         Command::Append(args) => append::run(&args, &mut out),
         Command::Dump(args) => dump::run(&args, &mut out),
         Command::Replay(args) => replay::run(&args, &mut out),

@@ -13,6 +13,7 @@ pub mod disk;
 pub mod engine;
 pub mod fuzz;
 pub mod parallel;
+pub mod proof;
 pub mod property;
 pub mod rig;
 pub mod scenarios;

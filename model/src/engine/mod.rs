@@ -20,10 +20,31 @@ pub trait Engine: Sys {
     /// Adds a line to the trace, if one is being recorded.
     fn note(_function: &'static str, _text: impl FnOnce() -> String) {}
 
+    /// Records a step that the proof has an action for, and that is no access to shared memory.
+    fn landmark(_landmark: impl FnOnce() -> Landmark) {}
+
     /// Reads a word as a file write does: not atomically, so no store may race with it.
     fn read_for_file(word: &Self::Atomic) -> u64 {
         walbuf::checking::Atomic::load(word, Site::Stage, Ordering::Relaxed)
     }
+}
+
+/// What a ring's caller or file sees of it. `at` is a position in bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Landmark {
+    /// A reservation, with its page headers and padding.
+    Reserved { at: u64, len: usize },
+    /// A file write has ended.
+    Wrote { at: u64, bytes: Vec<u8> },
+    /// A sync has ended.
+    Synced,
+    /// A buffer-first read begins.
+    Asks { at: u64, len: usize },
+    /// It reads from the file.
+    ReadFile { at: u64, len: usize },
+    /// It ends.
+    Returns { at: u64, bytes: Vec<u8> },
 }
 
 /// Property tests run single threads on the production back end.
@@ -80,7 +101,7 @@ pub enum Sabotage {
 }
 
 impl Sabotage {
-    fn ordering(self, site: Site, written: Ordering) -> Ordering {
+    pub(crate) fn ordering(self, site: Site, written: Ordering) -> Ordering {
         match self {
             Self::Weaken(sites) if sites.contains(&site) => Ordering::Relaxed,
             _ => written,

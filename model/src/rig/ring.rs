@@ -11,7 +11,7 @@ use walbuf::{EndLsn, Error, Mark, PrepareAhead, ReadStats, Result};
 
 use super::{Cast, unmodelled};
 use crate::engine::observer::{self, reach, violate};
-use crate::engine::{Engine, Plan};
+use crate::engine::{Engine, Landmark, Plan};
 use crate::property::{Property, lsn};
 use crate::spec::{self, Marks, Shape, Spec};
 
@@ -46,6 +46,7 @@ impl<S: Engine> Output<S> for FlatFile<S> {
         S::note("XLogWrite", || format!("pwrite {}..{}", lsn(at), lsn(end as u64)));
         let mut bytes: Vec<u8> = pages.iter().flat_map(|word| S::read_for_file(word).to_ne_bytes()).collect();
         bytes.extend(tail);
+        S::landmark(|| Landmark::Wrote { at, bytes: bytes.clone() });
         let file = &mut unmodelled(&self.0).file;
         file.resize(file.len().max(end), 0);
         file[at as usize..end].copy_from_slice(&bytes);
@@ -55,6 +56,7 @@ impl<S: Engine> Output<S> for FlatFile<S> {
     fn sync(&mut self) -> Result<()> {
         S::pause();
         S::note("XLogWrite", || "fdatasync".into());
+        S::landmark(|| Landmark::Synced);
         let world = &mut *unmodelled(&self.0);
         (world.synced, world.syncs) = (world.file.len(), world.syncs + 1);
         Ok(())
@@ -65,6 +67,7 @@ impl<S: Engine> Files for FlatFile<S> {
     fn read(&mut self, at: u64, dst: &mut [u8]) -> Result<()> {
         S::pause();
         S::note("WALRead", || format!("pread {}..{}", lsn(at), lsn(at + dst.len() as u64)));
+        S::landmark(|| Landmark::ReadFile { at, len: dst.len() });
         let file = &unmodelled(&self.0).file;
         (at as usize..).zip(dst).for_each(|(at, byte)| *byte = file.get(at).copied().unwrap_or(0));
         Ok(())
@@ -144,8 +147,10 @@ impl<S: Engine> RingRig<S> {
     pub fn append_with(&self, len: u64, extent: Extent) -> Option<u64> {
         let mut insertion = self.stopped_or(self.ring.reserve(len, extent, &Headers))?;
         // No step lies between a reservation and this, so both sides see the same order.
+        let at = self.end();
         let expected = unmodelled(&self.world).spec.append(len, extent == Extent::RestOfSegment);
         let (start, end) = (insertion.span.start.0, insertion.span.end.0);
+        S::landmark(|| Landmark::Reserved { at, len: (end - at) as usize });
         S::note("ReserveXLogInsertLocation", || format!("reserves {}..{}", lsn(start), lsn(end)));
         if (start..end, insertion.prev.map(|prev| prev.0)) != (expected.span.clone(), expected.prev) {
             let message = format!(
@@ -205,12 +210,14 @@ impl<S: Engine> RingRig<S> {
     /// caller has seen a mark at `bound`, so nothing below that may be left out.
     pub fn read(&self, start: u64, len: u64, bound: u64) -> u64 {
         S::note("WALReadFromBuffers", || format!("asks for {}..{}", lsn(start), lsn(start + len)));
+        S::landmark(|| Landmark::Asks { at: start, len: len as usize });
         let (mut dst, mut stats, words_before) =
             (vec![0xEE; len as usize], ReadStats::default(), observer::words_read());
         let mut files = FlatFile::<S>(Arc::clone(&self.world), PhantomData);
         let got = buffer_first(&self.ring, true, &mut files, start, &mut dst, &mut stats)
             .expect("the flat file cannot fail");
         S::note("WALReadFromBuffers", || format!("returns {got} bytes"));
+        S::landmark(|| Landmark::Returns { at: start, bytes: dst[..got].into() });
         check_bytes(&unmodelled(&self.world).spec, "A read returns", start, &dst[..got]);
         let end = start + got as u64;
         if end < bound.min(start + len) {

@@ -184,6 +184,7 @@ impl Story {
         let (site, text) = match event.action {
             Action::Note { function, ref text } => return Some((function, text.clone())),
             Action::Create { .. } | Action::FileRead { .. } | Action::Unlock { .. } => return None,
+            Action::Landmark(_) => return None,
             Action::Lock {
                 site: Site::Reserve | Site::ReadReserved | Site::LockQueue | Site::LockWatch | Site::LockGroup,
                 ..

@@ -12,7 +12,7 @@ use walbuf::checking::{Atomic, Break, Condvar, Site, Sys, Var};
 use super::execution::{self, Execution, Need, with};
 use super::memory::{Race, THREADS};
 use super::{Access, Action, Choice};
-use crate::engine::{Engine, Sabotage, observer};
+use crate::engine::{Engine, Landmark, Sabotage, observer};
 use crate::property::{Property, Violation};
 
 /// The weak-memory engine as a back end.
@@ -61,6 +61,10 @@ impl Engine for Weak {
 
     fn note(function: &'static str, text: impl FnOnce() -> String) {
         with(|execution| execution.record(|| Action::Note { function, text: text() }));
+    }
+
+    fn landmark(landmark: impl FnOnce() -> Landmark) {
+        with(|execution| execution.record(|| Action::Landmark(landmark())));
     }
 
     fn read_for_file(word: &WeakAtomic) -> u64 {

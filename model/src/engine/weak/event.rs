@@ -4,6 +4,8 @@ use std::sync::atomic::Ordering;
 
 use walbuf::checking::{Geometry, Site, Var};
 
+use crate::engine::Landmark;
+
 /// What a site does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -47,6 +49,8 @@ pub enum Action {
     Stuck { site: Site, var: Var },
     /// A step of the scenario or the disk, under PostgreSQL's name for it.
     Note { function: &'static str, text: String },
+    /// A call or a file operation, for the proof.
+    Landmark(Landmark),
 }
 
 /// A step, and the thread that took it. Thread 0 sets up and finishes.

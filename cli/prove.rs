@@ -1,0 +1,266 @@
+//! `walbuf prove`.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+use walbuf_model::audit::{Site, site_name};
+use walbuf_model::bugs::Bug;
+use walbuf_model::engine::Sabotage;
+use walbuf_model::parallel::map_in_order;
+use walbuf_model::proof::{
+    Answer, Code, Conformance, Coverage, OUTSIDE, Proof, Script, Solver, ring_scenarios,
+};
+use walbuf_model::scenarios::Scenario;
+
+use crate::Status;
+use crate::args::Jobs;
+use crate::check;
+use crate::output::{self, Output};
+
+/// The executions of each scenario that every proof is checked against.
+const SAMPLE: Coverage = Coverage::Sampled(300);
+
+/// Prove the ring for any number of threads, slots and laps
+///
+/// An SMT solver proves exact-read, no-gap, ordered-marks and safe-reuse, with the orderings that the
+/// shipped code is seen to use. Sampled executions of that code must be runs of the proof's actions,
+/// and one of them must show that the proof is not vacuous. Whatever is left open gives exit status 3.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  walbuf prove\n  walbuf prove --solver cvc5\n  \
+                        walbuf prove --break no-insert-fence\n  walbuf prove --conformance")]
+pub struct Args {
+    /// z3 or cvc5
+    #[arg(long, value_name = "NAME", default_value = "z3")]
+    solver: Solver,
+    /// Switch a safeguard of the ring off, and show what stays open (see `walbuf bugs`)
+    #[arg(long = "break", value_name = "NAME", value_parser = check::parse_bug)]
+    bug: Option<&'static Bug>,
+    /// Make one site Relaxed (see `walbuf audit`)
+    #[arg(long, value_name = "SITE", value_parser = check::parse_site, conflicts_with = "bug")]
+    weaken: Option<Site>,
+    /// Only write the obligations to this folder, as one SMT-LIB file an action
+    #[arg(long, value_name = "DIR", group = "without_solver")]
+    emit: Option<PathBuf>,
+    /// Only check conformance, on every ring execution of a default `walbuf check`
+    #[arg(long, group = "without_solver", conflicts_with_all = ["bug", "weaken"])]
+    conformance: bool,
+    /// Only print the run that shows that the proof is not vacuous
+    #[arg(long, group = "without_solver", conflicts_with_all = ["bug", "weaken"])]
+    witness: bool,
+    /// Leave an obligation open after this long
+    #[arg(long, value_name = "TIME", default_value = "20s", value_parser = humantime::parse_duration)]
+    timeout: Duration,
+    #[arg(from_global)]
+    json: bool,
+    #[command(flatten)]
+    jobs: Jobs,
+}
+
+impl Args {
+    /// What is switched off, and the options of `walbuf check` that do the same.
+    fn broken(&self) -> Option<(Sabotage, String)> {
+        let weakened = |site| (Sabotage::Weaken([site; 2]), format!("--weaken {}", site_name(site)));
+        self.bug.map(|bug| (bug.sabotage, format!("--break {}", bug.name))).or(self.weaken.map(weakened))
+    }
+}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
+    let code = Code::survey();
+    let mut proof = Proof::new(&code);
+    if let Some((sabotage, flags)) = args.broken() {
+        let intact = std::mem::replace(&mut proof, Proof::new(&code.with(sabotage)));
+        ensure!(
+            intact.scripts() != proof.scripts(),
+            "{flags} changes nothing that the proof covers; try `walbuf check {flags}`"
+        );
+    }
+    let settled = match &args.emit {
+        Some(folder) => emit(&proof, folder, out).map(|()| true),
+        None if args.conformance => list_conformance(&proof, args, out),
+        None if args.witness => list_witness(&proof, out),
+        None => prove(&proof, args, out),
+    }?;
+    Ok(if settled { Status::Fine } else { Status::Inconclusive })
+}
+
+fn prove(proof: &Proof, args: &Args, out: &mut Output) -> Result<bool> {
+    let solver = args.solver;
+    let version = solver.version().with_context(|| {
+        format!(
+            "cannot run {solver}; install it (`apt install {solver}` on Debian), or write the obligations \
+             out with `--emit DIR`"
+        )
+    })?;
+    let (started, scripts) = (Instant::now(), proof.scripts());
+    let total: usize = scripts.iter().map(|script| script.obligations.len()).sum();
+    let open = discharge(&scripts, args, out)?;
+    out.text(format_args!(
+        "\n{} of {total} obligations proved in {:.1} s by {version}: {} clauses, the start and {} actions.",
+        total - open,
+        started.elapsed().as_secs_f64(),
+        proof.clauses().len(),
+        scripts.len() - 1
+    ))?;
+    if let Some((_, flags)) = args.broken() {
+        if open > 0 {
+            out.text(format_args!(
+                "An open obligation is no counterexample. For one, run: walbuf check {flags}"
+            ))?;
+        }
+        return Ok(open == 0);
+    }
+    let settled = tie_to_code(proof, args, out)? && open == 0;
+    out.text(if settled {
+        "\nProved for any number of threads, slots and laps: exact-read, no-gap, ordered-marks, safe-reuse."
+    } else {
+        "\nNot proved. To search for a counterexample, run: walbuf check"
+    })?;
+    Ok(settled)
+}
+
+/// Runs the solver on every script, and returns how many obligations stay open.
+fn discharge(scripts: &[Script], args: &Args, out: &mut Output) -> Result<usize> {
+    out.text(format_args!("{:18} {:>6} {:>5}", "action", "proved", "open"))?;
+    let counterexample = args.broken().map(|(_, flags)| format!("walbuf check {flags}"));
+    let (bar, mut open) = (output::progress(scripts.len(), "actions"), 0);
+    let mut print = |script: &Script, answers: Vec<Answer>| {
+        let proved = answers.iter().filter(|&answer| *answer == Answer::Proved).count();
+        open += answers.len() - proved;
+        out.text(format_args!("{:18} {proved:6} {:5}", script.action, answers.len() - proved))?;
+        for (obligation, answer) in script.obligations.iter().zip(answers) {
+            let (name, about) = (&obligation.name, obligation.about);
+            match answer {
+                Answer::Proved if !args.json => Ok(()),
+                Answer::Proved => out.row(|| json!({ "obligation": name, "verdict": "proved", "about": about }), || name),
+                Answer::Open(said) => out.row(
+                    || json!({ "obligation": name, "verdict": "open", "about": about, "answer": said, "counterexample": counterexample }),
+                    || format!("  open: {name} ({})\n        {about}", output::escape(said.as_bytes())),
+                ),
+            }?;
+        }
+        out.flush()
+    };
+    let mut due = scripts.iter();
+    let solve = |script: &Script| args.solver.discharge(script, args.timeout);
+    map_in_order(scripts, args.jobs.count(), solve, |answers| {
+        let answers = answers.with_context(|| format!("cannot run {}", args.solver))?;
+        bar.inc(1);
+        bar.suspend(|| print(due.next().expect("a script for each result"), answers))
+    })?;
+    Ok(open)
+}
+
+/// Checks conformance on a sample, and the witness. Only a failure is a row, as neither is a proof.
+fn tie_to_code(proof: &Proof, args: &Args, out: &mut Output) -> Result<bool> {
+    let (mut executions, mut failures) = (0, Vec::new());
+    conform(proof, SAMPLE, args, |scenario, found| {
+        executions += found.executions;
+        failures.extend(complaint(&found).map(|why| (format!("conformance/{}", scenario.name), why)));
+        Ok(())
+    })?;
+    if failures.is_empty() {
+        out.text(format_args!(
+            "Conformance: {executions} sampled executions of the code are runs of these actions."
+        ))?;
+        out.text(outside())?;
+    }
+    match proof.witness() {
+        Ok(witness) => out.text(format_args!(
+            "Not vacuous: a run of {} steps takes every action, with the axioms and the invariant true throughout.",
+            witness.steps.len()
+        ))?,
+        Err(why) => failures.push(("witness".into(), why)),
+    }
+    for (name, why) in &failures {
+        out.row(
+            || json!({ "obligation": name, "verdict": "open", "about": why }),
+            || format!("open: {name}: {why}"),
+        )?;
+    }
+    Ok(failures.is_empty())
+}
+
+fn conform(
+    proof: &Proof,
+    coverage: Coverage,
+    args: &Args,
+    mut each: impl FnMut(&Scenario, Conformance) -> Result<()>,
+) -> Result<()> {
+    let scenarios = ring_scenarios();
+    let bar = output::progress(scenarios.len(), "scenarios");
+    let follow = |&scenario: &&'static Scenario| (scenario, proof.conform(scenario, coverage));
+    map_in_order(&scenarios, args.jobs.count(), follow, |(scenario, found)| {
+        bar.inc(1);
+        bar.suspend(|| each(scenario, found))
+    })
+}
+
+fn complaint(found: &Conformance) -> Option<String> {
+    let cut_short =
+        found.violation.as_ref().map(|it| format!("The search ended when {} failed.", it.property));
+    found.mismatch.as_ref().map(ToString::to_string).or(cut_short)
+}
+
+fn outside() -> String {
+    format!("Sites outside the proof: {}.", OUTSIDE.map(site_name).join(", "))
+}
+
+fn list_conformance(proof: &Proof, args: &Args, out: &mut Output) -> Result<bool> {
+    out.text(format_args!("{:26} {:>10} {:>10} verdict", "scenario", "executions", "steps"))?;
+    let mut settled = true;
+    conform(proof, Coverage::Checked, args, |Scenario { name, .. }, found| {
+        let (why, Conformance { executions, steps, .. }) = (complaint(&found), found);
+        let verdict = if why.is_some() { "open" } else { "conforms" };
+        settled &= why.is_none();
+        out.row(
+            || json!({ "scenario": name, "verdict": verdict, "executions": executions, "steps": steps, "about": why }),
+            || format!("{name:26} {executions:10} {steps:10} {verdict}"),
+        )?;
+        why.iter().try_for_each(|why| out.text(format_args!("  {why}")))?;
+        out.flush()
+    })?;
+    out.text(format_args!("\n{}", outside()))?;
+    Ok(settled)
+}
+
+fn list_witness(proof: &Proof, out: &mut Output) -> Result<bool> {
+    let witness = match proof.witness() {
+        Ok(witness) => witness,
+        Err(why) => {
+            let row = || json!({ "obligation": "witness", "verdict": "open", "about": why });
+            return out.row(row, || format!("open: witness: {why}")).map(|()| false);
+        }
+    };
+    for (number, (thread, action, outcome)) in (1..).zip(&witness.steps) {
+        out.row(
+            || json!({ "step": number, "thread": thread, "action": action, "outcome": outcome }),
+            || {
+                format!(
+                    "{number:4} {thread:10} {action}{}",
+                    outcome.map_or(String::new(), |it| format!(": {it}"))
+                )
+            },
+        )?;
+    }
+    let evaluations = witness.evaluations;
+    out.text(format_args!(
+        "\nEvery action is taken, and all {evaluations} evaluations of a clause are true."
+    ))?;
+    Ok(true)
+}
+
+fn emit(proof: &Proof, folder: &Path, out: &mut Output) -> Result<()> {
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    for Script { action, obligations, text } in proof.scripts() {
+        let file = folder.join(format!("{action}.smt2"));
+        std::fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))?;
+        let (file, count) = (file.to_string_lossy(), obligations.len());
+        out.row(
+            || json!({ "file": file, "obligations": count }),
+            || format!("{}: {count} obligations", output::escape(file.as_bytes())),
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,238 @@
+//! Takes one recorded execution through the proof's actions, event by event.
+
+use std::fmt;
+
+use walbuf::checking::{Site, Var, WORD};
+
+use super::Proof;
+use super::action::{Action, Name};
+use super::encoding::{Shape, decode, position, positions, words};
+use super::state::{Kind, Symbol};
+use super::world::World;
+use crate::audit::site_name;
+use crate::engine::Landmark;
+use crate::engine::weak::{Access, Action as Recorded, Event, Recording};
+
+/// The sites that ring executions reach and the proof leaves out. They take mutexes that guard
+/// nothing of the proof's, sleep, or wake: all that can only order more, or take executions away.
+pub const OUTSIDE: [Site; 11] = [
+    Site::LockQueue,
+    Site::AwaitInserter,
+    Site::WakeScanners,
+    Site::LockGroup,
+    Site::AwaitLeader,
+    Site::WakeFollowers,
+    Site::WakeNextLeader,
+    Site::LockWatch,
+    Site::AwaitMark,
+    Site::WakeWatchers,
+    Site::StopReserving,
+];
+
+/// The first event of an execution that is no step of the proof.
+#[derive(Clone, Debug)]
+pub struct Mismatch {
+    /// The event.
+    pub event: Event,
+    /// Its index in the recording.
+    pub index: usize,
+    /// What is wrong with it.
+    pub reason: String,
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { event: Event { thread, action }, index, reason } = self;
+        write!(f, "{reason}\n  at event {index}, by thread {thread}: {action:?}")
+    }
+}
+
+/// Looks at an action that is about to be applied, in the state before it. It may object.
+pub type Watcher<'a> = &'a mut dyn FnMut(&Action, &World) -> Result<(), String>;
+
+/// An access to an atomic word, as recorded.
+#[derive(Clone, Copy)]
+struct Seen {
+    access: Access,
+    var: Var,
+    stamp: u32,
+    value: u64,
+}
+
+struct Run<'a> {
+    proof: &'a Proof,
+    shape: Shape,
+    world: World,
+    watcher: Watcher<'a>,
+    /// What the file write in progress has read from the ring.
+    file_reads: Vec<Seen>,
+}
+
+/// Follows a recording of a ring, and returns its last state.
+pub fn follow(proof: &Proof, recording: &Recording, watcher: Watcher<'_>) -> Result<World, Mismatch> {
+    let shape = Shape::new(&recording.geometry.expect("a ring's recording has a geometry"));
+    let mut run = Run { proof, shape, world: shape.world(recording), watcher, file_reads: Vec::new() };
+    run.world.apply(&proof.actions[&Name::Start]);
+    for (index, event) in recording.events.iter().enumerate() {
+        run.world.put(Symbol::me, &[], event.thread as i64);
+        let mut result = run.event(&event.action);
+        if run.world.has_strayed() {
+            result = result.and(Err("The step reaches beyond all that the execution has reserved.".into()));
+        }
+        result.map_err(|reason| Mismatch { event: event.clone(), index, reason })?;
+    }
+    Ok(run.world)
+}
+
+fn require(condition: bool, complaint: impl FnOnce() -> String) -> Result<(), String> {
+    if condition { Ok(()) } else { Err(complaint()) }
+}
+
+impl Run<'_> {
+    fn event(&mut self, event: &Recorded) -> Result<(), String> {
+        if let Recorded::Load { site, ordering, .. }
+        | Recorded::Store { site, ordering, .. }
+        | Recorded::Fence { site, ordering } = *event
+        {
+            // A compare-and-set that fails changes nothing, and its thread only tries again.
+            if matches!(event, Recorded::Load { site: Site::TakeLock | Site::MarkSleeper, .. }) {
+                return Ok(());
+            }
+            let expected = self.proof.action(Name::At(site))?.ordering;
+            require(ordering == expected, || format!("The proof has {} as {expected:?}.", site_name(site)))?;
+        }
+        match *event {
+            Recorded::Create { var, value } => self.create(var, value),
+            Recorded::Load { site, var, value, timestamp, .. } => {
+                self.access(site, Seen { access: Access::Load, var, stamp: timestamp, value }, None)
+            }
+            Recorded::Store { site, var, value, timestamp, replaced, .. } => {
+                let access = if replaced.is_some() { Access::Update } else { Access::Store };
+                self.access(site, Seen { access, var, stamp: timestamp, value }, replaced)
+            }
+            Recorded::FileRead { var, value, timestamp } => {
+                self.file_reads.push(Seen { access: Access::Load, var, stamp: timestamp, value });
+                Ok(())
+            }
+            Recorded::Fence { site, .. } => {
+                self.take(Name::At(site), None).and_then(|()| self.skip_zeros(site))
+            }
+            Recorded::Skipped { site } => self.take(Name::At(site), None),
+            // The reservation is the landmark that follows, with no step of any thread between.
+            Recorded::Lock { site: Site::Reserve, var: Var::Reservation } => Ok(()),
+            Recorded::Lock { site: site @ Site::ReadReserved, var: Var::Reservation }
+            | Recorded::Lock { site: site @ Site::LockMapping, var: Var::Mapping }
+            | Recorded::Lock { site: site @ Site::LockWriter, var: Var::Writer } => {
+                self.take(Name::At(site), None)
+            }
+            Recorded::Unlock { var: Var::Mapping } => self.take(Name::UnlockMapping, None),
+            Recorded::Unlock { var: Var::Writer } => self.take(Name::UnlockWriter, None),
+            Recorded::Lock { site, .. } | Recorded::Sleep { site, .. } | Recorded::Notify { site, .. } => {
+                require(OUTSIDE.contains(&site), || {
+                    format!("The proof has no such step at {}.", site_name(site))
+                })
+            }
+            Recorded::Landmark(ref landmark) => self.landmark(landmark),
+            Recorded::Unlock { .. } | Recorded::Stuck { .. } | Recorded::Note { .. } => Ok(()),
+        }
+    }
+
+    fn create(&self, var: Var, value: u64) -> Result<(), String> {
+        let first = self.shape.place(var).map(|place| self.world.get(Symbol::value, &[place, 0]));
+        require(first.is_some() && first == decode(var, value), || {
+            "The proof starts with no such word.".into()
+        })
+    }
+
+    /// Makes the choices that the access shows, and takes its site's action.
+    fn access(&mut self, site: Site, seen: Seen, replaced: Option<u64>) -> Result<(), String> {
+        let operand = match seen.var {
+            Var::Word(index) => {
+                let mark = Kind::Written as i64;
+                let written = self.world.get(Symbol::value, &[mark, self.world.get(Symbol::latest, &[mark])]);
+                self.shape.position_of_word(index, written)
+            }
+            // A maximum that changes nothing hides its operand, and any such operand does the same.
+            Var::Inserted if replaced == Some(seen.value) => 0,
+            var => decode(var, seen.value).unwrap_or(0),
+        };
+        self.world.put(Symbol::chosen_position, &[], operand);
+        self.world.put(Symbol::chosen_stamp, &[], seen.stamp.into());
+        self.world.put(Symbol::chosen_lock, &[], self.shape.place(seen.var).unwrap_or(0));
+        self.take(Name::At(site), Some(seen))
+    }
+
+    /// A segment switch leaves no event for the words that it passes over, after finding their page.
+    fn skip_zeros(&mut self, fence: Site) -> Result<(), String> {
+        let skip = self.proof.action(Name::SkipWord)?;
+        while fence == Site::InsertFence && skip.guards.iter().all(|guard| self.world.holds(guard.1)) {
+            self.take(Name::SkipWord, None)?;
+        }
+        Ok(())
+    }
+
+    fn landmark(&mut self, landmark: &Landmark) -> Result<(), String> {
+        match *landmark {
+            Landmark::Reserved { at, len } => self.take_on(Name::At(Site::Reserve), at, len),
+            Landmark::Wrote { at, ref bytes } => self.write(at, bytes),
+            Landmark::Synced => self.take(Name::Sync, None),
+            Landmark::Asks { at, len } => self.take_on(Name::BeginRead, at, len),
+            Landmark::ReadFile { at, len } => positions(at, len).try_for_each(|p| {
+                self.world.put(Symbol::chosen_position, &[], p);
+                self.take(Name::ReadFile, None)
+            }),
+            Landmark::Returns { at, ref bytes } => {
+                self.take_on(Name::EndRead, at, bytes.len())?;
+                let me = self.world.get(Symbol::me, &[]);
+                let byte = |at| {
+                    self.world.get(Symbol::buffer, &[me, position(at)]).to_ne_bytes()[at as usize % WORD]
+                };
+                let same = (at..).zip(bytes).all(|(at, &returned)| byte(at) == returned);
+                require(same, || "The read returns other bytes than the proof's reader holds.".into())
+            }
+        }
+    }
+
+    /// A file write: first the words that it read from the ring, then staged words and padding.
+    fn write(&mut self, at: u64, bytes: &[u8]) -> Result<(), String> {
+        let mut from_ring = std::mem::take(&mut self.file_reads).into_iter();
+        (position(at)..).zip(words(bytes)).try_for_each(|(p, word)| {
+            self.world.put(Symbol::chosen_position, &[], p);
+            match from_ring.next() {
+                Some(seen) => self.take(Name::WriteFromRing, Some(seen)),
+                None if self.world.get(Symbol::is_staged, &[p]) != 0 => self.take(Name::WriteStaged, None),
+                None => self.take(Name::WritePadding, None),
+            }?;
+            require(self.world.get(Symbol::file, &[p]) == word, || {
+                format!("The proof's file gets another word {p}.")
+            })
+        })
+    }
+
+    /// Takes an action whose choices are the words of a range of bytes.
+    fn take_on(&mut self, name: Name, at: u64, len: usize) -> Result<(), String> {
+        let range = positions(at, len);
+        self.world.put(Symbol::chosen_position, &[], range.start);
+        self.world.put(Symbol::chosen_end, &[], range.end);
+        self.take(name, None)
+    }
+
+    /// Checks an action's guards, and that it makes just the access that was seen. Then applies it.
+    fn take(&mut self, name: Name, seen: Option<Seen>) -> Result<(), String> {
+        let (action, world) = (self.proof.action(name)?, &self.world);
+        for (about, guard) in &action.guards {
+            require(world.holds(*guard), || format!("This guard of {name} is false: \"{about}\""))?;
+        }
+        let expected = action.footprint.map(|it| {
+            (it.access, Some(world.value(it.place)), world.value(it.stamp), Some(world.value(it.value)))
+        });
+        let found =
+            seen.map(|it| (it.access, self.shape.place(it.var), it.stamp.into(), decode(it.var, it.value)));
+        require(expected == found, || {
+            format!("The proof's {name} has another word, value or kind of access.")
+        })?;
+        (self.watcher)(action, world)?;
+        self.world.apply(action);
+        Ok(())
+    }
+}

@@ -1,0 +1,130 @@
+//! Running a solver on a script.
+
+use std::io::{self, Write};
+use std::process::{Command, Stdio};
+use std::str::FromStr;
+use std::time::Duration;
+use std::{fmt, thread};
+
+use super::smt::Script;
+
+/// An SMT solver, found on `PATH`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Solver {
+    /// z3.
+    Z3,
+    /// cvc5.
+    Cvc5,
+}
+
+/// What a solver says about one obligation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    /// It said `unsat`.
+    Proved,
+    /// It said this instead, such as `unknown`.
+    Open(String),
+}
+
+impl fmt::Display for Solver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["z3", "cvc5"][*self as usize])
+    }
+}
+
+impl FromStr for Solver {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        [Self::Z3, Self::Cvc5]
+            .into_iter()
+            .find(|it| it.to_string() == name)
+            .ok_or("the solvers are z3 and cvc5")
+    }
+}
+
+impl Solver {
+    /// The first line of its `--version`. It fails if the solver is not installed.
+    pub fn version(self) -> io::Result<String> {
+        let output = Command::new(self.to_string()).arg("--version").stdin(Stdio::null()).output()?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        Ok(text.lines().next().unwrap_or_default().trim_start_matches("This is ").into())
+    }
+
+    /// The options with which it reads a script from standard input.
+    fn options(self, each: Duration, total: Duration) -> Vec<String> {
+        let (each, total) = (each.as_millis().max(1), total.as_secs() + 1);
+        let options = match self {
+            // Without the search for models, z3 gives up on a false goal at once.
+            Self::Z3 => format!("-in -t:{each} -T:{total} smt.mbqi=false smt.auto_config=false"),
+            Self::Cvc5 => format!("--lang=smt2 --incremental --tlimit-per={each} --tlimit={total}000"),
+        };
+        options.split(' ').map(String::from).collect()
+    }
+
+    /// Answers each of the script's obligations, spending at most `limit` on one.
+    pub fn discharge(self, script: &Script, limit: Duration) -> io::Result<Vec<Answer>> {
+        let total = limit.saturating_mul(script.obligations.len() as u32 + 1);
+        let mut child = Command::new(self.to_string())
+            .args(self.options(limit, total))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let mut stdin = child.stdin.take().expect("standard input is piped");
+        let output = thread::scope(|threads| {
+            // If the solver stops reading, its missing answers say so.
+            threads.spawn(move || stdin.write_all(script.text.as_bytes()));
+            child.wait_with_output()
+        })?;
+        Ok(answers(script, &String::from_utf8_lossy(&output.stdout)))
+    }
+}
+
+/// Expects each obligation's name and then its answer. After any other line nothing counts, since a
+/// solver that rejects a command goes on without it.
+fn answers(script: &Script, output: &str) -> Vec<Answer> {
+    let mut lines = output.lines().map(|line| line.trim().trim_matches('"'));
+    let mut answer = |name: &str| match lines.next() {
+        Some(line) if line == name => match lines.next() {
+            Some("unsat") => Ok(Answer::Proved),
+            Some(word @ ("sat" | "unknown")) => Ok(Answer::Open(word.into())),
+            other => Err(other),
+        },
+        other => Err(other),
+    };
+    let mut answers = Vec::new();
+    for obligation in &script.obligations {
+        match answer(&obligation.name) {
+            Ok(answer) => answers.push(answer),
+            Err(line) => {
+                answers.resize(script.obligations.len(), Answer::Open(line.unwrap_or("no answer").into()));
+                break;
+            }
+        }
+    }
+    answers
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::smt::Obligation;
+    use super::{Answer, Script, answers};
+
+    fn proved(output: &str) -> Vec<bool> {
+        let obligations = ["a/x", "a/y"].map(|name| Obligation { name: name.into(), about: "" }).into();
+        let script = Script { action: "a".into(), obligations, text: String::new() };
+        answers(&script, output).iter().map(|answer| *answer == Answer::Proved).collect()
+    }
+
+    #[test]
+    fn only_unsat_under_the_obligations_own_name_is_a_proof() {
+        assert_eq!(proved("a/x\nunsat\n\"a/y\"\nunsat\n"), [true, true]);
+        assert_eq!(proved("a/x\nunknown\na/y\nunsat\n"), [false, true]);
+        assert_eq!(proved("a/x\nunsat\na/y\nsat\n"), [true, false]);
+        assert_eq!(proved("a/x\nunsat\na/y\ntimeout\n"), [true, false]);
+        assert_eq!(proved("a/x\nunsat\n"), [true, false]);
+        assert_eq!(proved("unsat\nunsat\n"), [false, false]);
+        assert_eq!(proved("(error \"line 3\")\na/x\nunsat\na/y\nunsat\n"), [false, false]);
+    }
+}

@@ -1,0 +1,123 @@
+//! The proof is not vacuous: one real execution takes every action, and all that the solver assumes
+//! is true in each of its states.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use walbuf::checking::{Extent, Geometry, Layout, Site};
+
+use super::Proof;
+use super::action::Name;
+use super::logic::Clause;
+use super::run::follow;
+use super::state::{Reader, Symbol};
+use super::world::World;
+use crate::engine::Plan;
+use crate::engine::weak::{Driver, Recording, Search, Weak};
+use crate::rig::{RingRig, tiny};
+
+/// How many random executions are tried for one that does everything.
+const SEEDS: u64 = 20_000;
+
+/// What a reader can meet.
+const OUTCOMES: [&str; 3] = ["hit", "miss", "rejected copy"];
+
+/// A run that takes every action, and in which a reader has a hit, a miss and a rejected copy.
+#[derive(Clone, Debug, Default)]
+pub struct Witness {
+    /// Its steps: the thread's name, the action, and what a tag check led to.
+    pub steps: Vec<(&'static str, String, Option<&'static str>)>,
+    /// The number of times that a clause was evaluated, and found true.
+    pub evaluations: usize,
+}
+
+/// Two slots of two words, and two insertion locks. At the end a write fails under an inserter.
+fn plan() -> Plan {
+    let geometry = tiny(2, 2);
+    let rig = RingRig::<Weak>::new(Geometry {
+        layout: Layout { segment: 64, ..geometry.layout },
+        locks: 2,
+        ..geometry
+    });
+    rig.commit(24);
+    let read = |rig: &RingRig<Weak>| (0..2).for_each(|_| _ = rig.read(0, 24, 24));
+    rig.cast()
+        .thread("committer", |rig| _ = rig.commit(16))
+        .thread("switcher", |rig| _ = rig.append_with(8, Extent::RestOfSegment))
+        .thread("writer", RingRig::write_behind)
+        .thread("reader", read)
+        .finish(|rig| {
+            rig.check_all();
+            rig.fail_writes();
+            rig.append(64);
+        })
+}
+
+fn record(seed: u64) -> Recording {
+    let recording = Rc::new(Cell::default());
+    let own = Rc::clone(&recording);
+    let inspect = Box::new(move |recorded| own.set(recorded));
+    Search { executions: 1, inspect: Some(inspect), ..Search::new(Driver::random(seed)) }.run(plan);
+    recording.take()
+}
+
+impl Proof {
+    /// Finds such a run, and evaluates the axioms, the invariant and the duties all along it.
+    /// Quantifiers range over the run's threads, places, positions and stamps.
+    pub fn witness(&self) -> Result<Witness, String> {
+        let mut missing = Vec::new();
+        for recording in (0..SEEDS).map(record) {
+            let run = self.walk(&recording, false)?;
+            missing = self.missing_from(&run);
+            if missing.is_empty() {
+                return self.walk(&recording, true);
+            }
+        }
+        Err(format!("None of {SEEDS} executions does everything. The last lacks: {}.", missing.join(", ")))
+    }
+
+    fn missing_from(&self, run: &Witness) -> Vec<String> {
+        let reached: BTreeSet<&str> =
+            run.steps.iter().flat_map(|step| step.2.into_iter().chain([&*step.1])).collect();
+        let actions = self.actions.keys().filter(|&&name| name != Name::Start).map(Name::to_string);
+        actions.chain(OUTCOMES.map(String::from)).filter(|wanted| !reached.contains(&**wanted)).collect()
+    }
+
+    fn walk(&self, recording: &Recording, evaluates: bool) -> Result<Witness, String> {
+        let (mut steps, mut evaluations, mut last) = (Vec::<(_, _, _)>::new(), 0, None);
+        let mut evaluate = |clauses: &[Clause], world: &World| {
+            clauses.iter().filter(|_| evaluates).try_for_each(|clause| {
+                evaluations += 1;
+                let true_here = world.holds(clause.formula) && !world.has_strayed();
+                if true_here { Ok(()) } else { Err(format!("The clause {} is false.", clause.name)) }
+            })
+        };
+        let end = follow(self, recording, &mut |action, world| {
+            evaluate(&self.invariant, world)?;
+            evaluate(&action.duties, world)?;
+            let thread = world.get(Symbol::me, &[]);
+            if let Some((step, (name, thread))) = steps.last_mut().zip(last.replace((action.name, thread))) {
+                step.2 = outcome(name, thread, world);
+            }
+            let name = (thread as usize).checked_sub(1).map_or("main", |index| recording.threads[index]);
+            steps.push((name, action.name.to_string(), None));
+            Ok(())
+        });
+        let end = end.map_err(|mismatch| mismatch.to_string())?;
+        evaluate(&self.invariant, &end)?;
+        evaluate(&self.axioms, &end)?;
+        Ok(Witness { steps, evaluations })
+    }
+}
+
+/// What a thread's tag check has led to, given the state after it.
+fn outcome(action: Name, thread: i64, world: &World) -> Option<&'static str> {
+    let [hit, miss, rejected] = OUTCOMES;
+    match (action, world.get(Symbol::reader, &[thread]) == Reader::Missed as i64) {
+        (Name::At(Site::Recheck), false) => Some(hit),
+        (Name::At(Site::FirstCheck), true) => Some(miss),
+        (Name::At(Site::Recheck), true) => Some(rejected),
+        _ => None,
+    }
+}
