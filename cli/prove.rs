@@ -253,10 +253,10 @@ fn list_witness(proof: &Proof, out: &mut Output) -> Result<bool> {
 
 fn emit(proof: &Proof, folder: &Path, out: &mut Output) -> Result<()> {
     std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    for Script { action, obligations, text } in proof.scripts() {
-        let file = folder.join(format!("{action}.smt2"));
-        std::fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))?;
-        let (file, count) = (file.to_string_lossy(), obligations.len());
+    for script in proof.scripts() {
+        let file = folder.join(format!("{}.smt2", script.action));
+        std::fs::write(&file, script.text()).with_context(|| format!("cannot write {}", file.display()))?;
+        let (file, count) = (file.to_string_lossy(), script.obligations.len());
         out.row(
             || json!({ "file": file, "obligations": count }),
             || format!("{}: {count} obligations", output::escape(file.as_bytes())),

@@ -66,12 +66,15 @@ struct Run<'a> {
     watcher: Watcher<'a>,
     /// What the file write in progress has read from the ring.
     file_reads: Vec<Seen>,
+    /// The thread that has taken the reservation lock to reserve, if no step has come since.
+    reserving: Option<i64>,
 }
 
 /// Follows a recording of a ring, and returns its last state.
 pub fn follow(proof: &Proof, recording: &Recording, watcher: Watcher<'_>) -> Result<World, Mismatch> {
     let shape = Shape::new(&recording.geometry.expect("a ring's recording has a geometry"));
-    let mut run = Run { proof, shape, world: shape.world(recording), watcher, file_reads: Vec::new() };
+    let mut run =
+        Run { proof, shape, world: shape.world(recording), watcher, file_reads: Vec::new(), reserving: None };
     run.world.apply(&proof.actions[&Name::Start]);
     for (index, event) in recording.events.iter().enumerate() {
         run.world.put(Symbol::me, &[], event.thread as i64);
@@ -118,8 +121,11 @@ impl Run<'_> {
                 self.take(Name::At(site), None).and_then(|()| self.skip_zeros(site))
             }
             Recorded::Skipped { site } => self.take(Name::At(site), None),
-            // The reservation is the landmark that follows, with no step of any thread between.
-            Recorded::Lock { site: Site::Reserve, var: Var::Reservation } => Ok(()),
+            // The step itself is the landmark that follows.
+            Recorded::Lock { site: Site::Reserve, var: Var::Reservation } => {
+                self.reserving = Some(self.world.get(Symbol::me, &[]));
+                Ok(())
+            }
             Recorded::Lock { site: site @ Site::ReadReserved, var: Var::Reservation }
             | Recorded::Lock { site: site @ Site::LockMapping, var: Var::Mapping }
             | Recorded::Lock { site: site @ Site::LockWriter, var: Var::Writer } => {
@@ -173,7 +179,11 @@ impl Run<'_> {
 
     fn landmark(&mut self, landmark: &Landmark) -> Result<(), String> {
         match *landmark {
-            Landmark::Reserved { at, len } => self.take_on(Name::At(Site::Reserve), at, len),
+            Landmark::Reserved { at, len } => {
+                let locked = self.reserving == Some(self.world.get(Symbol::me, &[]));
+                require(locked, || "The reservation is not one step under its lock.".into())?;
+                self.take_on(Name::At(Site::Reserve), at, len)
+            }
             Landmark::Wrote { at, ref bytes } => self.write(at, bytes),
             Landmark::Synced => self.take(Name::Sync, None),
             Landmark::Asks { at, len } => self.take_on(Name::BeginRead, at, len),
@@ -233,6 +243,7 @@ impl Run<'_> {
         })?;
         (self.watcher)(action, world)?;
         self.world.apply(action);
+        self.reserving = None;
         Ok(())
     }
 }

@@ -17,6 +17,8 @@ pub struct Obligation {
     pub name: String,
     /// The clause in one sentence.
     pub about: &'static str,
+    /// The SMT-LIB commands that ask for a counterexample to it.
+    pub(super) question: String,
 }
 
 /// The obligations of one action.
@@ -26,8 +28,8 @@ pub struct Script {
     pub action: String,
     /// In the order of the script's questions. Each is proved if its answer is `unsat`.
     pub obligations: Vec<Obligation>,
-    /// The SMT-LIB text.
-    pub text: String,
+    /// The SMT-LIB commands that come before the questions.
+    pub(super) assumptions: String,
 }
 
 impl Script {
@@ -55,10 +57,16 @@ impl Script {
             duties.chain(touched.map(|clause| (clause, print(clause.formula.0, Use::After(action)))))
         {
             let name = format!("{}/{}", action.name, clause.name);
-            lines.push(format!("(echo \"{name}\")\n(push 1)\n(assert (not {goal}))\n(check-sat)\n(pop 1)"));
-            obligations.push(Obligation { name, about: clause.about });
+            let question =
+                format!("(echo \"{name}\")\n(push 1)\n(assert (not {goal}))\n(check-sat)\n(pop 1)\n");
+            obligations.push(Obligation { name, about: clause.about, question });
         }
-        Self { action: action.name.to_string(), obligations, text: lines.join("\n") + "\n" }
+        Self { action: action.name.to_string(), obligations, assumptions: lines.join("\n") + "\n" }
+    }
+
+    /// The script in SMT-LIB.
+    pub fn text(&self) -> String {
+        self.obligations.iter().fold(self.assumptions.clone(), |text, obligation| text + &obligation.question)
     }
 }
 
@@ -109,15 +117,20 @@ fn next_state(symbol: Symbol, action: &Action) -> String {
 
 /// The effect's value for the entries that it sets, and `otherwise` for the rest.
 fn overlay(effect: &Effect, otherwise: &str) -> String {
-    let (mut bindings, mut tests) = (Vec::new(), vec![before(effect.when.0)]);
+    let (mut bindings, mut tests) = (Vec::new(), Vec::new());
+    tests.extend((*effect.when.0 != Node::Truth(true)).then(|| before(effect.when.0)));
     for (index, arg) in effect.args.iter().enumerate() {
         match arg {
             Node::Bound(bound) => bindings.push(format!("({} {})", variable(*bound), parameter(index))),
             _ => tests.push(format!("(= {} {})", parameter(index), before(arg))),
         }
     }
-    let test = if tests.len() == 1 { tests.remove(0) } else { call("and", tests) };
-    let choice = format!("(ite {test} {} {otherwise})", before(effect.value));
+    let value = before(effect.value);
+    let choice = match tests.as_slice() {
+        [] => value,
+        [test] => format!("(ite {test} {value} {otherwise})"),
+        _ => format!("(ite {} {value} {otherwise})", call("and", tests)),
+    };
     if bindings.is_empty() { choice } else { format!("(let ({}) {choice})", bindings.join(" ")) }
 }
 

@@ -51,22 +51,48 @@ impl Solver {
         Ok(text.lines().next().unwrap_or_default().trim_start_matches("This is ").into())
     }
 
-    /// The options with which it reads a script from standard input.
-    fn options(self, each: Duration, total: Duration) -> Vec<String> {
-        let (each, total) = (each.as_millis().max(1), total.as_secs() + 1);
-        let options = match self {
-            // Without the search for models, z3 gives up on a false goal at once.
-            Self::Z3 => format!("-in -t:{each} -T:{total} smt.mbqi=false smt.auto_config=false"),
-            Self::Cvc5 => format!("--lang=smt2 --incremental --tlimit-per={each} --tlimit={total}000"),
-        };
-        options.split(' ').map(String::from).collect()
+    /// The ways to run it. What one leaves open goes to the next.
+    fn strategies(self) -> &'static [&'static str] {
+        match self {
+            // The triggers are enough, and a search for models only delays the answer to a false goal.
+            Self::Z3 => &["smt.mbqi=false smt.auto_config=false"],
+            // Its own triggers are faster than ours, but miss a few instances.
+            Self::Cvc5 => &[
+                "--no-cbqi --term-db-mode=relevant --user-pat=ignore",
+                "--no-cbqi --term-db-mode=relevant --user-pat=strict",
+                "--user-pat=ignore",
+            ],
+        }
     }
 
-    /// Answers each of the script's obligations, spending at most `limit` on one.
+    /// The options that make it read standard input, and stop in time.
+    fn limits(self, each: Duration, questions: usize) -> String {
+        let each = each.as_millis().clamp(1, i32::MAX as u128);
+        let total = (each * (questions as u128 + 1)).clamp(1000, i32::MAX as u128);
+        match self {
+            Self::Z3 => format!("-in -t:{each} -T:{}", total / 1000),
+            Self::Cvc5 => format!("--lang=smt2 --incremental --tlimit-per={each} --tlimit={total}"),
+        }
+    }
+
+    /// Answers each of the script's obligations. No attempt at one lasts longer than `limit`.
     pub fn discharge(self, script: &Script, limit: Duration) -> io::Result<Vec<Answer>> {
-        let total = limit.saturating_mul(script.obligations.len() as u32 + 1);
+        let mut answers = vec![Answer::Open("not asked".into()); script.obligations.len()];
+        for strategy in self.strategies() {
+            let open = answers.iter_mut().zip(&script.obligations).filter(|it| *it.0 != Answer::Proved);
+            let (open, obligations): (Vec<_>, Vec<_>) = open.map(|(answer, it)| (answer, it.clone())).unzip();
+            if !open.is_empty() {
+                let found = self.attempt(&Script { obligations, ..script.clone() }, strategy, limit)?;
+                open.into_iter().zip(found).for_each(|(answer, found)| *answer = found);
+            }
+        }
+        Ok(answers)
+    }
+
+    fn attempt(self, script: &Script, strategy: &str, limit: Duration) -> io::Result<Vec<Answer>> {
         let mut child = Command::new(self.to_string())
-            .args(self.options(limit, total))
+            .args(self.limits(limit, script.obligations.len()).split(' '))
+            .args(strategy.split(' '))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
@@ -74,7 +100,7 @@ impl Solver {
         let mut stdin = child.stdin.take().expect("standard input is piped");
         let output = thread::scope(|threads| {
             // If the solver stops reading, its missing answers say so.
-            threads.spawn(move || stdin.write_all(script.text.as_bytes()));
+            threads.spawn(move || stdin.write_all(script.text().as_bytes()));
             child.wait_with_output()
         })?;
         Ok(answers(script, &String::from_utf8_lossy(&output.stdout)))
@@ -112,8 +138,10 @@ mod tests {
     use super::{Answer, Script, answers};
 
     fn proved(output: &str) -> Vec<bool> {
-        let obligations = ["a/x", "a/y"].map(|name| Obligation { name: name.into(), about: "" }).into();
-        let script = Script { action: "a".into(), obligations, text: String::new() };
+        let obligations = ["a/x", "a/y"]
+            .map(|name| Obligation { name: name.into(), about: "", question: String::new() })
+            .into();
+        let script = Script { action: "a".into(), obligations, assumptions: String::new() };
         answers(&script, output).iter().map(|answer| *answer == Answer::Proved).collect()
     }
 

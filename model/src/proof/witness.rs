@@ -13,8 +13,8 @@ use super::logic::Clause;
 use super::run::follow;
 use super::state::{Reader, Symbol};
 use super::world::World;
-use crate::engine::Plan;
 use crate::engine::weak::{Driver, Recording, Search, Weak};
+use crate::engine::{Plan, Sabotage};
 use crate::rig::{RingRig, tiny};
 
 /// How many random executions are tried for one that does everything.
@@ -54,11 +54,11 @@ fn plan() -> Plan {
         })
 }
 
-fn record(seed: u64) -> Recording {
+fn record(seed: u64, sabotage: Sabotage) -> Recording {
     let recording = Rc::new(Cell::default());
     let own = Rc::clone(&recording);
     let inspect = Box::new(move |recorded| own.set(recorded));
-    Search { executions: 1, inspect: Some(inspect), ..Search::new(Driver::random(seed)) }.run(plan);
+    Search { sabotage, executions: 1, inspect: Some(inspect), ..Search::new(Driver::random(seed)) }.run(plan);
     recording.take()
 }
 
@@ -67,7 +67,7 @@ impl Proof {
     /// Quantifiers range over the run's threads, places, positions and stamps.
     pub fn witness(&self) -> Result<Witness, String> {
         let mut missing = Vec::new();
-        for recording in (0..SEEDS).map(record) {
+        for recording in (0..SEEDS).map(|seed| record(seed, self.sabotage)) {
             let run = self.walk(&recording, false)?;
             missing = self.missing_from(&run);
             if missing.is_empty() {

@@ -5,7 +5,7 @@
 use std::cell::Cell;
 
 use super::action::{Action, Effect};
-use super::logic::{Expr, Node, Operator, Sort, Term, Variable};
+use super::logic::{Bool, Expr, Node, Operator, Sort, Term, Variable};
 use super::state::Symbol;
 
 /// The most variables in scope at once.
@@ -82,7 +82,7 @@ impl World {
         self.evaluate(term.0, &[0; DEPTH])
     }
 
-    pub fn holds(&self, formula: super::logic::Bool) -> bool {
+    pub fn holds(&self, formula: Bool) -> bool {
         self.value(formula) != 0
     }
 
