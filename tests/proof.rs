@@ -52,14 +52,16 @@ fn site_of(event: &Event) -> Option<Site> {
     }
 }
 
-/// Why an execution stops conforming once `change` is made, given where it first reaches `site`.
-fn tampered(site: Site, change: impl FnOnce(&mut Vec<Event>, usize)) -> String {
-    let reaches = |recording: &Recording| recording.events.iter().position(|it| site_of(it) == Some(site));
-    let recordings = record("reader-vs-replacer", Sabotage::None, 50);
-    let (index, mut recording) = recordings.into_iter().find_map(|it| Some((reaches(&it)?, it))).unwrap();
-    PROOF.follow(&recording).unwrap();
-    change(&mut recording.events, index);
-    PROOF.follow(&recording).expect_err(&site_name(site)).reason
+/// Why a sample of executions stops conforming once `change` is made, given where each first reaches
+/// `site`. One execution is not enough: a copy that is rejected may have had any length.
+fn tampered(site: Site, change: impl Fn(&mut Vec<Event>, usize)) -> String {
+    let mismatch = record("reader-vs-replacer", Sabotage::None, 50).into_iter().find_map(|mut recording| {
+        PROOF.follow(&recording).unwrap();
+        let index = recording.events.iter().position(|event| site_of(event) == Some(site))?;
+        change(&mut recording.events, index);
+        PROOF.follow(&recording).err()
+    });
+    mismatch.unwrap_or_else(|| panic!("a change at {site:?} goes unnoticed")).reason
 }
 
 #[test]
