@@ -94,7 +94,7 @@ impl Proof {
             })
         };
         let end = follow(self, recording, &mut |action, world| {
-            evaluate(&self.invariant, world)?;
+            evaluate(&self.invariant, world).map_err(|why| why + " The step before this one broke it.")?;
             evaluate(&action.duties, world)?;
             let thread = world.get(Symbol::me, &[]);
             if let Some((step, (name, thread))) = steps.last_mut().zip(last.replace((action.name, thread))) {
