@@ -14,6 +14,7 @@ pub mod engine;
 pub mod fuzz;
 pub mod parallel;
 pub mod pool;
+pub mod proof;
 pub mod property;
 pub mod rig;
 pub mod scenarios;
