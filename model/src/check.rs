@@ -8,7 +8,7 @@ use crate::engine::{Findings, Sabotage, loom};
 use crate::scenarios::{Depth, Scenario};
 
 /// The number of ordering constraints that PCT aims at.
-const PCT_DEPTH: usize = 4;
+pub(crate) const PCT_DEPTH: usize = 4;
 /// How many times more executions `--deep` samples.
 const DEEP_SAMPLES: u64 = 30;
 

@@ -15,7 +15,7 @@ use crate::workload::{self, LogWork, RingOp, RingWork, Workload};
 pub use decode::decode;
 pub use protocol::protocol;
 
-/// Names the bug that the `schedules` and `crashes` targets switch on, to show that they can fail.
+/// Names the bug that the `schedules`, `crashes` and `pool` targets switch on, to show that they can fail.
 pub const BREAK_VARIABLE: &str = "WALBUF_BREAK";
 
 /// What a target runs.
@@ -46,7 +46,7 @@ pub(crate) fn assert_holds(violation: Option<Violation>) {
 
 /// One execution. The workload reads `bytes` from the front and the schedule from the back, so even
 /// a short input has choices for both.
-fn execute<W: Workload + Clone + Send + Sync + 'static>(
+pub(crate) fn execute<W: Workload + Clone + Send + Sync + 'static>(
     bytes: &[u8],
     sabotage: Sabotage,
     plan: fn(W) -> Plan,

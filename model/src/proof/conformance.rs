@@ -5,12 +5,10 @@ use std::rc::Rc;
 
 use super::Proof;
 use super::run::{Mismatch, follow};
+use crate::check::PCT_DEPTH;
 use crate::engine::weak::{Bounds, Driver, Recording, Search};
 use crate::property::Violation;
 use crate::scenarios::{Depth, Scenario};
-
-/// The depth at which `walbuf check` runs the PCT scheduler.
-const PCT_DEPTH: usize = 4;
 
 /// Which executions of a scenario to follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
