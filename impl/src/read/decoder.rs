@@ -103,7 +103,7 @@ impl Decoder {
     }
 
     /// The record that [`Self::advance`] has just found.
-    #[inline]
+    #[inline(always)]
     pub fn record(&self) -> Record<'_> {
         let (span, sections, place) = self.last.as_ref().expect("advance has found a record");
         sections.record(*span, place.clone().map_or(&self.assembly, |range| &self.window.bytes[range]))
