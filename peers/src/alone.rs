@@ -97,7 +97,7 @@ impl Bench {
 
     /// Appends a second by one thread, while `readers` follow the durable log.
     pub fn appends_with_readers(&self, readers: u64) -> Result<f64> {
-        let dir = self.scratch()?;
+        let dir = self.scratch_for(self.records)?;
         let wal = Wal::open(&dir)?;
         thread::scope(|threads| {
             let follow = || {
@@ -114,7 +114,7 @@ impl Bench {
 
     /// For a log of `records`: nanoseconds to append one and to read one, and milliseconds to reopen.
     pub fn scaling(&self, records: u64) -> Result<[f64; 3]> {
-        let dir = self.scratch()?;
+        let dir = self.scratch_for(records)?;
         let append = 1e9 / self.fill(&Wal::open(&dir)?, 1, records)?;
         let (reopen, wal) = timed(|| Ok(Wal::open(&dir)?))?;
         let (read, _) = timed(|| drain(wal.logical_reader(None, Lsn(0))?))?;

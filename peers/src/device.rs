@@ -14,7 +14,7 @@ const SYNCS: u64 = 2000;
 impl Bench {
     /// Runs `work` with a new file, and a chunk of random bytes that direct I/O accepts.
     fn with_file(&self, direct: bool, work: impl FnOnce(&File, &[u8]) -> Result<f64>) -> Result<f64> {
-        let dir = self.scratch()?;
+        let dir = self.scratch_for(self.records)?;
         let flags = if direct { libc::O_DIRECT } else { 0 };
         let file =
             File::options().write(true).create_new(true).custom_flags(flags).open(dir.path().join("file"))?;

@@ -7,6 +7,7 @@ mod device;
 mod sample;
 mod versus;
 
+use std::hint::black_box;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -58,6 +59,14 @@ impl Bench {
     fn scratch(&self) -> Result<TempDir> {
         let dir = tempfile::Builder::new().prefix("walbuf-bench-").tempdir_in(&self.dir)?;
         std::fs::File::open(&dir)?.sync_all()?;
+        Ok(dir)
+    }
+
+    /// A new folder for a log of `records`, with memory for its page cache just touched. A virtual
+    /// machine's host takes back free memory, and whoever follows a slow log would pay to get it again.
+    fn scratch_for(&self, records: u64) -> Result<TempDir> {
+        let dir = self.scratch()?;
+        black_box(vec![1_u8; 2 * records as usize * RECORD_LEN]);
         Ok(dir)
     }
 }
@@ -138,12 +147,8 @@ fn run(part: Part, bench: &Bench, only: &str, figures: &mut Figures) -> Result<(
         }
         Part::Commits => {
             for threads in [1, 16] {
-                for contender in contenders() {
-                    figures.add(
-                        &format!("Commits a second, {threads} threads"),
-                        contender.name,
-                        bench.commits(contender, threads)?,
-                    );
+                for (contender, rate) in contenders().zip(bench.commits(contenders(), threads)?) {
+                    figures.add(&format!("Commits a second, {threads} threads"), contender.name, rate);
                 }
             }
             for (name, direct) in MODES {

@@ -9,7 +9,8 @@ use anyhow::{Result, ensure};
 use crate::contenders::{Contender, Log, Purpose};
 use crate::{Bench, RECORD_LEN, timed};
 
-const COMMIT_TIME: Duration = Duration::from_millis(500);
+const TURNS: u32 = 10;
+const TURN: Duration = Duration::from_millis(60);
 
 /// Runs `work` on `threads` threads, and returns each one's result.
 pub fn on_threads<T: Send>(threads: u64, work: impl Fn() -> Result<T> + Sync) -> Result<Vec<T>> {
@@ -30,22 +31,37 @@ impl Bench {
     }
 
     pub fn appends(&self, contender: &Contender, threads: u64) -> Result<f64> {
-        let dir = self.scratch()?;
+        let dir = self.scratch_for(self.records)?;
         self.fill(&*(contender.open)(dir.path(), Purpose::Appends)?, threads, self.records)
     }
 
-    pub fn commits(&self, contender: &Contender, threads: u64) -> Result<f64> {
-        let dir = self.scratch()?;
-        let log = (contender.open)(dir.path(), Purpose::Commits)?;
-        // This pays for whatever opening left unsynced.
-        log.commit(&self.record)?;
+    /// Commits a second for each log. They take short turns, as the device's speed drifts.
+    pub fn commits<'a>(&self, all: impl Iterator<Item = &'a Contender>, threads: u64) -> Result<Vec<f64>> {
+        let open = |contender: &Contender| {
+            let dir = self.scratch()?;
+            let log = (contender.open)(dir.path(), Purpose::Commits)?;
+            // This pays for whatever opening left unsynced.
+            log.commit(&self.record)?;
+            Ok((log, dir))
+        };
+        let logs: Vec<_> = all.map(open).collect::<Result<_>>()?;
+        let mut rates = vec![0.0; logs.len()];
+        for _ in 0..TURNS {
+            for ((log, _), rate) in logs.iter().zip(&mut rates) {
+                *rate += self.commit_turn(&**log, threads)? / f64::from(TURNS);
+            }
+        }
+        Ok(rates)
+    }
+
+    fn commit_turn(&self, log: &dyn Log, threads: u64) -> Result<f64> {
         let (started, stop) = (Instant::now(), AtomicBool::new(false));
         let counts = on_threads(threads, || {
             let mut commits = 0_u64;
             while !stop.load(Relaxed) {
                 log.commit(&self.record)?;
                 commits += 1;
-                stop.fetch_or(started.elapsed() >= COMMIT_TIME, Relaxed);
+                stop.fetch_or(started.elapsed() >= TURN, Relaxed);
             }
             Ok(commits)
         })?;
