@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use common::logs::{SEGMENT, fill, messages, payload, scratch, segment, small};
-use walbuf::{EndLsn, Error, Lsn, Mark, NewRecord, Options, PrepareAhead, ReadOptions, Rmgr, Wal};
+use walbuf::{EndLsn, Error, Lsn, Mark, NewRecord, Options, PAGE_SIZE, PrepareAhead, ReadOptions, Rmgr, Wal};
 
 #[test]
 fn handles_can_be_shared_and_sent() {
@@ -105,6 +105,17 @@ fn the_background_writer_flushes_what_nobody_else_does() {
     let wal = small().flush_interval(Some(Duration::from_millis(10))).open(&dir).unwrap();
     let span = wal.append(b"eventually").unwrap();
     assert_eq!(wal.reader(Lsn(0)).unwrap().read().unwrap().unwrap().span, span);
+}
+
+#[test]
+fn one_wake_up_makes_the_background_writer_write_many_batches() {
+    let dir = scratch();
+    let wal = Options::new().flush_interval(None).open(&dir).unwrap();
+    let span = wal.append(&vec![7; 5 << 20]).unwrap();
+    let last_whole_page = Lsn(span.end.0 - PAGE_SIZE as u64);
+    let mut reader = wal.byte_reader(ReadOptions::new(last_whole_page).bound(Mark::Written)).unwrap();
+    assert_eq!(reader.read_timeout(&mut [0], Duration::from_secs(60)).unwrap(), 1);
+    assert_eq!(wal.stats().syncs, 0);
 }
 
 #[test]

@@ -119,8 +119,8 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
                 progress => finished = finished.min(progress),
             }
         }
-        // Pairs with the Acquire at `WriteBound` and `ReadBound`, and passes on what the scan saw:
-        // every word below `finished`, and the tag of its page.
+        // Pairs with the Acquire at `WriteBound`, `ReadBound` and `LoadInserted`, and passes on what
+        // the scan saw: every word below `finished`, and the tag of its page.
         self.inserted.fetch_max(Site::PublishInserted, finished, Release);
         Ok(())
     }

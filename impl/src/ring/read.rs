@@ -21,7 +21,8 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         while at < end {
             let page_end = layout.page_end(at);
             let (tag, words) = self.slot(at);
-            // Only spares a useless copy. Acquire for the same reason as `Recheck`.
+            // Only spares a useless copy. Pairs with the Release at `Retire` and `PublishTag`, for
+            // the same reason as the second check.
             if tag.load(Site::FirstCheck, Acquire) != page_end {
                 break;
             }

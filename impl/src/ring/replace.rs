@@ -72,6 +72,7 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
                 word.store(Site::Zero, 0, Relaxed);
             }
             // Pairs with the Acquire at `InsertTag`: the zeros come before any inserter's words.
+            // For a reader that misses at `FirstCheck` or `Recheck`, it does what the store above does.
             tag.store(Site::PublishTag, page_end, Release);
             *prepared = page_end;
         }

@@ -51,11 +51,13 @@ impl<O> Writer<O> {
 }
 
 impl<S: Sys, O: Output<S>> Ring<S, O> {
-    /// The background writer's round: writes every complete page.
-    pub fn write_behind(&self) -> Result<()> {
-        let upto = self.geometry.layout.page_start(self.reserved().0);
+    /// The background writer's round: writes every complete page below `limit`, and says whether
+    /// the log goes on beyond that.
+    pub fn write_behind(&self, limit: u64) -> Result<bool> {
+        let reserved = self.reserved().0;
+        let upto = self.geometry.layout.page_start(reserved.min(limit));
         self.wait_for_insertions(upto)?;
-        self.write_out(Goal::Pages(upto)).map(drop)
+        self.write_out(Goal::Pages(upto)).map(|_| reserved > limit)
     }
 
     /// Meets `goal`, and says whether that took a write.

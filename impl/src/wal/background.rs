@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::log::Log;
 use crate::storage::{Disk, OsDisk};
-use crate::{Error, PrepareAhead, Result, Span};
+use crate::{Error, Mark, PrepareAhead, Result, Span};
 
 /// The most log between two rings of the bell.
 const MAX_STRIDE: u64 = 512 << 10;
@@ -70,15 +70,18 @@ fn write(log: &Log<OsDisk>, rung: &Receiver<()>, duties: Duties) -> Result<()> {
     let ring = &log.ring;
     // Each tick flushes what was there a tick ago, so a log with busy committers gets no extra sync.
     let tick = duties.flush_interval.map_or(Duration::MAX, |interval| (interval / 2).max(MIN_TICK));
-    let (mut last_tick, mut aged) = (Instant::now(), ring.reserved());
+    let batch = ring.geometry().batch * ring.geometry().layout.page;
+    let (mut last_tick, mut aged, mut behind) = (Instant::now(), ring.reserved(), false);
     loop {
         ring.prepare_ahead(duties.prepare_ahead);
-        if rung.recv_timeout(tick.saturating_sub(last_tick.elapsed())) == Err(RecvTimeoutError::Disconnected)
-        {
+        let pause = if behind { Duration::ZERO } else { tick.saturating_sub(last_tick.elapsed()) };
+        if rung.recv_timeout(pause) == Err(RecvTimeoutError::Disconnected) {
             return Ok(());
         }
         ring.check_open()?;
-        ring.write_behind()?;
+        // One batch a round. Inserters that found the ring full then refill it while the next batch
+        // is written; if they waited for all of it, the disk would stand idle while they worked.
+        behind = ring.write_behind(ring.mark(Mark::Written) + batch)?;
         if last_tick.elapsed() >= tick {
             last_tick = Instant::now();
             ring.flush(std::mem::replace(&mut aged, ring.reserved()))?;

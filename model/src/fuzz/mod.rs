@@ -46,7 +46,7 @@ pub(crate) fn assert_holds(violation: Option<Violation>) {
 
 /// One execution. The workload reads `bytes` from the front and the schedule from the back, so even
 /// a short input has choices for both.
-pub(crate) fn execute<W: Workload + Clone + Send + Sync + 'static>(
+pub fn execute<W: Workload + Clone + Send + Sync + 'static>(
     bytes: &[u8],
     sabotage: Sabotage,
     plan: fn(W) -> Plan,

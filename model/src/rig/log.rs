@@ -184,7 +184,7 @@ impl Process {
 
     /// The background writer's write.
     pub fn write_behind(&self) {
-        self.excused(self.log.ring.write_behind());
+        self.excused(self.log.ring.write_behind(u64::MAX));
     }
 
     /// Prewrites the segment after the one that holds the end of the log.

@@ -198,7 +198,7 @@ impl<S: Engine> RingRig<S> {
 
     /// The background writer's write.
     pub fn write_behind(&self) {
-        self.stopped_or(self.ring.write_behind());
+        self.stopped_or(self.ring.write_behind(u64::MAX));
     }
 
     /// The background writer's preparation of pages, under PostgreSQL's policy.
