@@ -4,6 +4,7 @@ mod common;
 
 use std::time::Instant;
 
+use itertools::iproduct;
 use walbuf_model::check::{Campaign, Job, Method, Verdict};
 use walbuf_model::counterexample::{Replay, shrink};
 use walbuf_model::scenarios::{self, Depth, Scenario};
@@ -22,6 +23,17 @@ fn large_scenarios_hold_under_random_and_pct_scheduling() {
             "{name}: {violation:?}, never reached {:?}",
             report.missing()
         );
+    }
+}
+
+/// With some of these seeds, the first workload has a single thread.
+#[test]
+fn sampling_starts_with_every_seed() {
+    for scenario in scenarios::all().filter(|scenario| matches!(scenario.depth, Depth::Sampled(_))) {
+        for (seed, method) in iproduct!(0..40, [Method::Random(3), Method::Pct(3)]) {
+            let report = Campaign { seed, ..Campaign::default() }.run_job(Job { scenario, method }, None);
+            assert_eq!((report.findings.executions, report.findings.violation), (3, None));
+        }
     }
 }
 

@@ -99,7 +99,11 @@ pub(super) enum Strategy {
         path: Vec<(usize, usize)>,
         depth: usize,
     },
-    Sample(Box<dyn Scheduler>),
+    Sample {
+        scheduler: Box<dyn Scheduler>,
+        /// Whether it has ever had two threads to pick from.
+        has_picked: bool,
+    },
     Bytes(std::vec::IntoIter<u8>),
     Replay(Schedule),
 }
@@ -112,12 +116,16 @@ impl Driver {
 
     /// shuttle's uniform scheduler.
     pub fn random(seed: u64) -> Self {
-        Self(Strategy::Sample(Box::new(RandomScheduler::new_from_seed(seed, usize::MAX))))
+        Self::sample(RandomScheduler::new_from_seed(seed, usize::MAX))
     }
 
     /// shuttle's PCT scheduler, which aims at bugs that need `depth` ordering constraints.
     pub fn pct(seed: u64, depth: usize) -> Self {
-        Self(Strategy::Sample(Box::new(PctScheduler::new_from_seed(seed, depth, usize::MAX))))
+        Self::sample(PctScheduler::new_from_seed(seed, depth, usize::MAX))
+    }
+
+    fn sample(scheduler: impl Scheduler + 'static) -> Self {
+        Self(Strategy::Sample { scheduler: Box::new(scheduler), has_picked: false })
     }
 
     /// One execution, with a byte for each choice and ordinary choices once they run out.
@@ -138,7 +146,10 @@ impl Driver {
                 while path.pop_if(|(option, count)| *option + 1 == *count).is_some() {}
                 path.last_mut().map(|last| last.0 += 1).is_some() || first
             }
-            Strategy::Sample(scheduler) => scheduler.new_execution().is_some(),
+            // PCT panics if its first execution has one thread, as a generated workload may. So to
+            // the scheduler, that execution lasts until there has been a pick.
+            Strategy::Sample { has_picked: false, .. } if !first => true,
+            Strategy::Sample { scheduler, .. } => scheduler.new_execution().is_some(),
             Strategy::Bytes(_) | Strategy::Replay(_) => first,
         }
     }
@@ -158,7 +169,7 @@ impl Driver {
                 *depth += 1;
                 path[*depth - 1].0
             }
-            Strategy::Sample(scheduler) => match choice {
+            Strategy::Sample { scheduler, .. } => match choice {
                 Choice::Fault => spread(scheduler.next_u64(), FAULT_ODDS),
                 Choice::Store => spread(scheduler.next_u64(), 2),
                 Choice::Thread | Choice::Other => scheduler.next_u64() as usize % count,
@@ -181,7 +192,7 @@ impl Driver {
 impl Drop for Driver {
     fn drop(&mut self) {
         // shuttle's random scheduler prints its seed when it is dropped with executions to spare.
-        if let Strategy::Sample(scheduler) =
+        if let Strategy::Sample { scheduler, .. } =
             std::mem::replace(&mut self.0, Strategy::Replay(Schedule::default()))
         {
             std::mem::forget(scheduler);

@@ -203,9 +203,10 @@ impl Execution {
             return None;
         }
         let option = self.decide(if self.settled { 1 } else { count }, |driver, me, decision| {
-            let Strategy::Sample(scheduler) = &mut driver.0 else {
+            let Strategy::Sample { scheduler, has_picked } = &mut driver.0 else {
                 return driver.pick(Choice::Thread, count, me, decision);
             };
+            *has_picked = true;
             let tasks =
                 tasks.iter().copied().filter(|task| threads.contains(&task.id().into())).collect_vec();
             let picked = scheduler.next_task(&tasks, Some(me.into()), false).map(usize::from);
