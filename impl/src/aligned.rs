@@ -17,6 +17,8 @@ impl<T: Default> Aligned<T> {
         let mut items: Vec<T> = Vec::new();
         items.try_reserve_exact(len.checked_add(IO_BLOCK / size_of::<T>())?).ok()?;
         let skip = items.as_ptr().addr().wrapping_neg() % IO_BLOCK / size_of::<T>();
+        #[cfg(target_os = "linux")]
+        ask_for_huge_pages(items.spare_capacity_mut());
         items.resize_with(skip + len, T::default);
         Some(Self { items, skip })
     }
@@ -24,6 +26,22 @@ impl<T: Default> Aligned<T> {
     /// Allocates a buffer whose size the user does not choose.
     pub fn new(len: usize) -> Self {
         Self::try_new(len).expect("out of memory")
+    }
+}
+
+/// Direct I/O hands the device one piece for each run of physical memory, and some devices are
+/// several times faster with few pieces. It must be asked before the memory is touched.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn ask_for_huge_pages<T>(memory: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let start = memory.as_mut_ptr().cast::<u8>();
+    let skip = start.addr().wrapping_neg() % HUGE_PAGE;
+    let len = size_of_val(memory).saturating_sub(skip) / HUGE_PAGE * HUGE_PAGE;
+    if len > 0 {
+        // SAFETY: the range lies within `memory`, and this advice changes no contents. A kernel
+        // that refuses it leaves ordinary pages.
+        unsafe { libc::madvise(start.wrapping_add(skip).cast(), len, libc::MADV_HUGEPAGE) };
     }
 }
 
@@ -54,5 +72,30 @@ impl<T> Deref for Padded<T> {
     #[inline]
     fn deref(&self) -> &T {
         &self.0
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    /// Whether the kernel was asked for huge pages at `byte`.
+    fn is_advised(byte: &u8) -> bool {
+        let (maps, address) =
+            (std::fs::read_to_string("/proc/self/smaps").unwrap(), (&raw const *byte).addr());
+        let hex = |text| usize::from_str_radix(text, 16).ok();
+        let holds = |line| {
+            let (start, end) = str::split_once(line, ' ')?.0.split_once('-')?;
+            Some((hex(start)?..hex(end)?).contains(&address))
+        };
+        let mut mapping = maps.lines().skip_while(|&line| holds(line) != Some(true));
+        mapping.find(|line| line.starts_with("VmFlags:")).unwrap().contains(" hg")
+    }
+
+    #[test]
+    fn a_large_buffer_asks_for_huge_pages_where_the_kernel_has_them() {
+        let buffer = Aligned::<u8>::new(8 << 20);
+        let has_them = std::path::Path::new("/sys/kernel/mm/transparent_hugepage").exists();
+        assert_eq!(is_advised(&buffer[4 << 20]), has_them);
     }
 }

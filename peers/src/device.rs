@@ -9,6 +9,7 @@ use crate::{Bench, RECORD_LEN, timed};
 
 const BLOCK: usize = 4096;
 const CHUNK: usize = 1 << 20;
+const HUGE_PAGE: usize = 2 << 20;
 const SYNCS: u64 = 2000;
 
 impl Bench {
@@ -18,9 +19,12 @@ impl Bench {
         let flags = if direct { libc::O_DIRECT } else { 0 };
         let file =
             File::options().write(true).create_new(true).custom_flags(flags).open(dir.path().join("file"))?;
-        let mut bytes = vec![0; CHUNK + BLOCK];
-        fastrand::fill(&mut bytes);
-        work(&file, &bytes[bytes.as_ptr().align_offset(BLOCK)..][..CHUNK])
+        let mut memory = memmap2::MmapMut::map_anon(2 * HUGE_PAGE)?;
+        // As walbuf's ring does. A kernel without huge pages refuses both alike.
+        let _ = memory.advise(memmap2::Advice::HugePage);
+        let skip = memory.as_ptr().align_offset(HUGE_PAGE);
+        fastrand::fill(&mut memory[skip..][..CHUNK]);
+        work(&file, &memory[skip..][..CHUNK])
     }
 
     /// MB a second, for as many bytes as the appends write, with one sync at the end.

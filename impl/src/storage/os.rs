@@ -1,4 +1,4 @@
-//! The operating system's disk. This file holds the WAL's only `unsafe`.
+//! The operating system's disk.
 
 use std::fs::{self, OpenOptions};
 use std::io;
