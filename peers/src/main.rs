@@ -140,9 +140,9 @@ fn run(part: Part, bench: &Bench, only: &str, figures: &mut Figures) -> Result<(
                         bench.appends(contender, threads)?,
                     );
                 }
-            }
-            for (name, direct) in MODES {
-                figures.add("Device: sequential write, MB/s", name, bench.sequential_write(direct)?);
+                for (name, direct) in MODES {
+                    figures.add("Device: sequential write, MB/s", name, bench.sequential_write(direct)?);
+                }
             }
         }
         Part::Commits => {
