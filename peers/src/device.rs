@@ -27,12 +27,16 @@ impl Bench {
         work(&file, &memory[skip..][..CHUNK])
     }
 
-    /// MB a second, for as many bytes as the appends write, with one sync at the end.
-    pub fn sequential_write(&self, direct: bool) -> Result<f64> {
+    /// MB a second, for as many bytes as the appends write, with a sync after every `stretch` MiB and
+    /// at the end.
+    pub fn sequential_write(&self, direct: bool, stretch: u64) -> Result<f64> {
         let chunks = self.records * RECORD_LEN as u64 / CHUNK as u64 + 1;
         self.with_file(direct, |file, chunk| {
-            let write = || (0..chunks).try_for_each(|index| file.write_all_at(chunk, index * CHUNK as u64));
-            let (seconds, ()) = timed(|| Ok(write().and_then(|()| file.sync_data())?))?;
+            let write = |count: u64| {
+                file.write_all_at(chunk, (count - 1) * CHUNK as u64)?;
+                if count.is_multiple_of(stretch) || count == chunks { file.sync_data() } else { Ok(()) }
+            };
+            let (seconds, ()) = timed(|| Ok((1..=chunks).try_for_each(write)?))?;
             Ok(chunks as f64 * CHUNK as f64 / seconds / 1e6)
         })
     }

@@ -140,9 +140,11 @@ fn run(part: Part, bench: &Bench, only: &str, figures: &mut Figures) -> Result<(
                         bench.appends(contender, threads)?,
                     );
                 }
+                const DEVICE: &str = "Device: sequential write, MB/s";
                 for (name, direct) in MODES {
-                    figures.add("Device: sequential write, MB/s", name, bench.sequential_write(direct)?);
+                    figures.add(DEVICE, name, bench.sequential_write(direct, u64::MAX)?);
                 }
+                figures.add(DEVICE, "direct, 16 MiB syncs", bench.sequential_write(true, 16)?);
             }
         }
         Part::Commits => {
