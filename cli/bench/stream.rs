@@ -181,7 +181,11 @@ impl Bench<'_> {
             scan(pool.file(TABLE, Fork::Main)?, method, 0..self.cached_blocks(), check_rows)?;
             pools.push((method, pool));
         }
-        let pass = |(method, pool): &(Method, Pool)| self.measure(Workload::Cached, *method, pool);
+        // The first pass is thrown away, so that none gains by finding its pages in the processor's cache.
+        let pass = |(method, pool): &(Method, Pool)| {
+            self.measure(Workload::Cached, *method, pool)?;
+            self.measure(Workload::Cached, *method, pool)
+        };
         let mut passes: Vec<Vec<Run>> = pools.iter().map(|_| Vec::new()).collect();
         for _ in 0..CACHED_PASSES {
             let more = self.args.common.interleave(&pools, pass)?;

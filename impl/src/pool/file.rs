@@ -160,7 +160,7 @@ impl<'a, I: Iterator<Item = u32>> Iterator for ReadStream<'a, I> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        Some(self.0.next()?.map(Page))
+        self.0.next_as(Page)
     }
 }
 

@@ -179,10 +179,10 @@ impl<J: Journal> PoolRig<J> {
     /// `stream-order`: the next item must be the page or the error of `expected`.
     fn next<'a>(
         &self,
-        stream: &mut impl Iterator<Item = Result<Page<'a, J>, Error>>,
+        stream: &mut Stream<'a, SimHost<J>, impl Iterator<Item = u32>>,
         expected: Option<u32>,
     ) -> Option<Page<'a, J>> {
-        let item = stream.next();
+        let item = stream.next_as(std::convert::identity);
         let got = match &item {
             Some(Ok(page)) => Some(page.block),
             Some(Err(Error::Unreadable { block, .. } | Error::NoSuchBlock { block, .. })) => Some(*block),

@@ -48,12 +48,17 @@ impl<H: Host> Cache<H> {
     }
 
     /// Pins a block if it is in the pool and ready.
-    #[inline]
+    #[inline(always)]
     pub(super) fn cached(&self, tag: Tag) -> Option<Pinned<'_, H>> {
+        self.pin_if_ready(tag).map(|frame| Pinned { cache: self, frame, block: tag.block })
+    }
+
+    /// Gives only the frame, which fits in registers: a cached scan notices the difference.
+    fn pin_if_ready(&self, tag: Tag) -> Option<usize> {
         let mut table = self.lock();
         let frame = table.find(tag).filter(|&frame| table.slots[frame].load == Load::Ready)?;
         table.hit(frame);
-        Some(Pinned { cache: self, frame, block: tag.block })
+        Some(frame)
     }
 
     /// The block's frame, or else one that it can be assigned to.

@@ -146,22 +146,20 @@ impl<'a, H: Host, I: Iterator<Item = u32>> Stream<'a, H, I> {
         self.adapt(ticket.kind);
         Some(self.cache.wait(ticket))
     }
-}
 
-impl<'a, H: Host, I: Iterator<Item = u32>> Iterator for Stream<'a, H, I> {
-    type Item = Result<Pinned<'a, H>>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Self::Item> {
+    /// The next page, passed through `wrap`. Wrapping it afterwards would cost a cached scan a copy
+    /// through memory for each page.
+    #[inline(always)]
+    pub fn next_as<T>(&mut self, wrap: impl FnOnce(Pinned<'a, H>) -> T) -> Option<Result<T>> {
         // While everything is cached, a block goes straight from the callback to the caller.
         if self.distance == 1 && self.pending == 0 && self.queue.is_empty() {
             let block = self.next_block()?;
             match self.cache.cached(Tag { block, ..self.first }) {
-                Some(page) => return Some(Ok(page)),
+                Some(page) => return Some(Ok(wrap(page))),
                 None => self.put_back = Some(block),
             }
         }
-        self.next_queued()
+        Some(self.next_queued()?.map(wrap))
     }
 }
 
