@@ -7,7 +7,8 @@
 //!    writing the page out. Nobody waits for one while holding the table's lock.
 //! 3. A page is written under its content lock, after the log is durable up to the LSN read under
 //!    that same lock.
-//! 4. Whoever needs a block can finish its read, so nobody waits for the stream that began it.
+//! 4. Once a read is issued, a worker or whoever needs its block finishes it. So nobody waits for the
+//!    caller of the stream that began it.
 
 mod bulk;
 mod host;
