@@ -137,28 +137,14 @@ fn append_refuses_impossible_options_at_once() {
 fn replay_verifies_both_sets_from_ring_and_files() {
     for set in [15, 18].map(Recorded::new) {
         let (copy, before) = (set.path("copy"), contents(set.wal()));
-        let replay = [
-            "replay",
-            arg(&set.wal()),
-            arg(&copy),
-            "--writers",
-            "4",
-            "--readers",
-            "3",
-            "--buffers",
-            "8",
-            "--json",
-        ]
-        .map(String::from);
-        let replay = replay.each_ref().map(String::as_str);
-        let [row] = &walbuf(&replay).exits(0).rows()[..] else { panic!("one object") };
+        let [row] = &set.replay(&["--json"]).exits(0).rows()[..] else { panic!("one object") };
         let records = set.expected("records.txt").lines().count();
         assert_eq!((&row["records"], &row["mismatches"]), (&records.into(), &0.into()));
         assert!(row["buffer_hits"] != 0 && row["file_reads"] != 0, "{row}");
         assert_eq!(walbuf(&["dump", arg(&copy)]).exits(0).stdout.lines().count(), records);
 
         let copied = contents(&copy);
-        walbuf(&replay).refuses(&["not empty"]);
+        set.replay(&["--json"]).refuses(&["not empty"]);
         assert!(contents(&copy) == copied && contents(set.wal()) == before);
     }
 }

@@ -47,18 +47,7 @@ fn pg_waldump_lists_every_appended_line_across_pages_segments_and_reopens() {
 fn pg_waldump_lists_every_replayed_record_and_block() {
     for set in [15, 18].map(Recorded::new) {
         let copy = set.path("copy");
-        walbuf(&[
-            "replay",
-            arg(&set.wal()),
-            arg(&copy),
-            "--writers",
-            "4",
-            "--readers",
-            "3",
-            "--buffers",
-            "8",
-        ])
-        .exits(0);
+        set.replay(&[]).exits(0);
         let listing = pg_waldump(&copy, &["--bkp-details"]);
         let count = |start: &str| listing.iter().filter(|line| line.trim_start().starts_with(start)).count();
         assert_eq!(count("rmgr:"), set.expected("records.txt").lines().count());

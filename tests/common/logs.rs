@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use walbuf::{Folder, Lsn, Options, Span, Wal};
 
+use super::{Ran, arg, walbuf};
+
 pub const SEGMENT: u64 = 1 << 20;
 
 /// A scratch folder on the build's own file system, as the system's may refuse direct I/O.
@@ -83,6 +85,12 @@ impl Recorded {
 
     pub fn wal(&self) -> PathBuf {
         self.path("wal")
+    }
+
+    /// Replays the set into its folder `copy`, on a ring that is small enough to force file reads.
+    pub fn replay(&self, options: &[&str]) -> Ran {
+        let threads = ["--writers", "4", "--readers", "3", "--buffers", "8"];
+        walbuf(&[&["replay", arg(&self.wal()), arg(&self.path("copy"))], &threads[..], options].concat())
     }
 
     pub fn expected(&self, file: &str) -> String {

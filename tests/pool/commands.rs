@@ -4,6 +4,7 @@ use walbuf_model::engine::Sabotage;
 use walbuf_model::fuzz::execute;
 use walbuf_model::pool::PoolWork;
 
+use crate::common::logs::payload;
 use crate::common::walbuf;
 
 const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
@@ -32,13 +33,7 @@ fn the_content_lock_needs_each_of_its_orderings() {
 
 #[test]
 fn the_fuzz_target_passes_and_finds_each_break() {
-    let inputs = |count| {
-        (0..count).map(|seed| {
-            let mut bytes = vec![0; 1024];
-            fastrand::Rng::with_seed(seed).fill(&mut bytes);
-            bytes
-        })
-    };
+    let inputs = |count| (0..count).map(|seed| payload(seed, 1024));
     inputs(1000).for_each(|bytes| walbuf_model::pool::fuzz(&bytes));
     for (name, property) in BREAKS {
         let sabotage: Sabotage = walbuf_model::bugs::find(name).unwrap().sabotage;

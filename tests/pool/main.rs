@@ -32,8 +32,7 @@ impl Site {
     }
 
     fn with_pages(pages: impl IntoIterator<Item = Vec<u8>>) -> Self {
-        // The system's folder may be one that refuses direct I/O.
-        let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let dir = common::logs::scratch();
         let options = walbuf::Options::new().segment_size(4 << 20).buffers(512).flush_interval(None);
         let site = Self { wal: Arc::new(options.open(dir.path().join("wal")).unwrap()), dir };
         std::fs::create_dir(site.folder()).unwrap();

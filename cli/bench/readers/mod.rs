@@ -144,7 +144,9 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
         out.text("reader     path    direct clients   ring prepare     commits/s file reads     hits hit rate device MB   lag kB")?;
         rows.iter().try_for_each(|row| row.print(out))?;
         out.flush()?;
-        charts.push(plot::chart(sweep.unwrap_or(Sweep::Clients), &rows)?);
+        if args.html.is_some() {
+            charts.push(plot::chart(sweep.unwrap_or(Sweep::Clients), &rows)?);
+        }
     }
     if let Some(file) = &args.html {
         std::fs::write(file, plot::page(&charts))

@@ -97,7 +97,7 @@ pub struct Pool {
     /// Lets one thread at a time sync, and keeps the first failure.
     sync_failure: Mutex<Option<crate::Error>>,
     workers: Vec<JoinHandle<()>>,
-    lock: File,
+    _lock: storage::FolderLock,
 }
 
 /// The open files, each with its number in the cache.
@@ -121,7 +121,7 @@ impl Pool {
         let cache = Arc::new(Cache::new(host, config)?);
         let (folder, lock) = storage::claim(folder)?;
         let (files, sync_failure) = Default::default();
-        let mut pool = Self { cache, folder, files, sync_failure, workers: Vec::new(), lock };
+        let mut pool = Self { cache, folder, files, sync_failure, workers: Vec::new(), _lock: lock };
         for _ in 0..workers {
             let cache = Arc::clone(&pool.cache);
             let worker = std::thread::Builder::new().name("walbuf-io".into()).spawn(move || cache.serve());
@@ -212,7 +212,5 @@ impl Drop for Pool {
             // A worker that panicked has said so.
             let _ = worker.join();
         }
-        // Closing would leave it locked while a child of this process is between fork and exec.
-        let _ = self.lock.unlock();
     }
 }

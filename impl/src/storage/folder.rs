@@ -5,9 +5,19 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
-/// Creates the folder durably if need be, and locks it until the returned file is dropped.
+/// Keeps other writers out of a folder until it is dropped.
+pub struct FolderLock(File);
+
+impl Drop for FolderLock {
+    fn drop(&mut self) {
+        // Closing the file is not enough while a forked child still holds a copy of it.
+        let _ = self.0.unlock();
+    }
+}
+
+/// Creates the folder durably if need be, and locks it.
 /// The returned path stays right when the process changes its directory.
-pub fn claim(folder: &Path) -> Result<(PathBuf, File)> {
+pub fn claim(folder: &Path) -> Result<(PathBuf, FolderLock)> {
     let path = std::path::absolute(folder).map_err(|cause| Error::io("find", folder, cause))?;
     refuse_postgres(&path)?;
     if path.exists() && !path.is_dir() {
@@ -15,12 +25,12 @@ pub fn claim(folder: &Path) -> Result<(PathBuf, File)> {
     }
     let missing = path.ancestors().take_while(|folder| !folder.exists()).count();
     fs::create_dir_all(&path).map_err(|cause| Error::io("create", &path, cause))?;
-    let lock = File::open(&path).map_err(|cause| Error::io("open", &path, cause))?;
-    match lock.try_lock() {
-        Ok(()) => {}
+    let file = File::open(&path).map_err(|cause| Error::io("open", &path, cause))?;
+    let lock = match file.try_lock() {
+        Ok(()) => FolderLock(file),
         Err(TryLockError::WouldBlock) => return Err(Error::Locked { path }),
         Err(TryLockError::Error(cause)) => return Err(Error::io("lock", &path, cause)),
-    }
+    };
     // The folder's own name is synced even if it exists: its maker may have died before doing so.
     for (depth, parent) in path.ancestors().skip(1).take(missing.max(1)).enumerate() {
         match File::open(parent).and_then(|parent| parent.sync_all()) {

@@ -16,7 +16,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use catalog::{Catalog, Selection};
-pub use folder::claim;
+pub use folder::{FolderLock, claim};
 pub use os::OsDisk;
 pub use recovery::{Recovered, Recovery, recover, written_extent};
 pub use retention::{PinId, Retention};

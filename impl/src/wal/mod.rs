@@ -5,7 +5,6 @@ mod options;
 mod pin;
 mod readers;
 
-use std::fs::File;
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::thread::JoinHandle;
@@ -14,7 +13,7 @@ pub use options::Options;
 pub use pin::Pin;
 
 use crate::log::{Config, Log};
-use crate::storage::{self, OsDisk};
+use crate::storage::{self, FolderLock, OsDisk};
 use crate::{EndLsn, LogInfo, Lsn, Marks, NewRecord, Record, Recovery, Result, Span, Stats};
 
 /// The prefix of the messages that [`Wal::append`] writes.
@@ -41,7 +40,7 @@ pub struct Wal {
     pub(crate) log: Arc<Log<OsDisk>>,
     bell: background::Bell,
     /// The background threads and the folder's lock, until the log is closed.
-    running: RwLock<Option<([JoinHandle<()>; 2], File)>>,
+    running: RwLock<Option<([JoinHandle<()>; 2], FolderLock)>>,
 }
 
 impl Wal {
@@ -247,14 +246,12 @@ impl Wal {
     pub fn close(&self) -> Result<()> {
         let flushed = self.log.ring.close();
         let mut running = self.running.write().unwrap_or_else(PoisonError::into_inner);
-        if let Some((threads, lock)) = running.take() {
+        if let Some((threads, _lock)) = running.take() {
             self.bell.ring();
             for thread in threads {
                 // A thread that panicked has said so, and it leaves nothing half done.
                 let _ = thread.join();
             }
-            // Closing the file is not enough while a forked child still holds a copy of it.
-            let _ = lock.unlock();
         }
         flushed
     }
