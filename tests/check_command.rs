@@ -108,6 +108,14 @@ fn the_audit_of_one_site_prints_its_witness() {
     assert!(stdout.contains("Release   needed") && stdout.contains("NO write barrier"), "{stdout}");
 }
 
+/// This reader sees `flushed` ahead of a stale `written`, and tries again for as long as that lasts.
+#[test]
+fn a_weakening_that_makes_a_reader_spin_ends_as_inconclusive() {
+    let args = ["check", "--weaken", "load-flushed", "--scenario", "reader-changes-segment", "--time", "60s"];
+    let stdout = walbuf(&args).exits(3).stdout;
+    assert!(stdout.contains("stopped by the limit on unusual choices"), "{stdout}");
+}
+
 /// The audit can weaken only what goes through the back end.
 #[test]
 fn the_protocol_uses_no_synchronisation_of_its_own() {

@@ -218,3 +218,17 @@ fn unordered_stores_and_deadlocks_are_reported() {
         Property::Progress
     );
 }
+
+/// The load may be stale any number of times, so there is no last execution.
+#[test]
+fn a_spin_on_a_stale_value_soon_ends_the_search_at_a_cap() {
+    let found = Search { executions: 1_000, ..Search::new(Driver::depth_first()) }.run(|| {
+        let flag = Arc::new(WeakAtomic::new(Var::Word(X), 0));
+        let setter = Arc::clone(&flag);
+        Plan::new(None)
+            .thread("setter", move || setter.store(site(1, Relaxed), 1, Relaxed))
+            .thread("spinner", move || while flag.load(site(0, Relaxed), Relaxed) == 0 {})
+    });
+    assert_eq!(found.findings.cap, Some("the limit on unusual choices in one execution"));
+    assert!(!found.exhausted && found.findings.violation.is_none());
+}

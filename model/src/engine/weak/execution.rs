@@ -15,6 +15,9 @@ use crate::property::Property;
 
 /// A longer execution is cut off, and its search is inconclusive.
 const MAX_STEPS: u32 = 200_000;
+/// So is a depth-first execution with more unusual choices. That search gives a loop which retries on
+/// a stale value one more turn in each execution, and would take quadratic time to reach `MAX_STEPS`.
+const MAX_DEVIATIONS: usize = 100;
 
 thread_local!(pub(super) static EXECUTION: RefCell<Execution> = RefCell::new(Execution::new()));
 
@@ -109,8 +112,17 @@ impl Execution {
         (self.choosing, self.settled, self.threads[0].need) = (false, false, Need::Nothing);
     }
 
-    pub fn is_too_long(&self) -> bool {
-        self.steps > MAX_STEPS
+    /// The limit that cuts this execution off, once it has passed one.
+    pub fn cap(&self) -> Option<&'static str> {
+        if self.steps > MAX_STEPS {
+            Some("the limit on steps in one execution")
+        } else if self.schedule.0.len() > MAX_DEVIATIONS
+            && matches!(self.driver.0, Strategy::DepthFirst { .. })
+        {
+            Some("the limit on unusual choices in one execution")
+        } else {
+            None
+        }
     }
 
     pub fn name(&self, thread: usize) -> &'static str {
@@ -178,7 +190,7 @@ impl Execution {
         let thread = &mut self.threads[self.me];
         (thread.need, thread.copying) = (need, None);
         let just_picked = std::mem::take(&mut thread.just_picked);
-        self.choosing = if observer::violated() || self.is_too_long() || !self.can_run(self.me) {
+        self.choosing = if observer::violated() || self.cap().is_some() || !self.can_run(self.me) {
             true
         } else if just_picked || self.settled || self.me == 0 {
             false
@@ -193,7 +205,7 @@ impl Execution {
 
     /// Picks the thread to run, or none to stop the execution.
     pub fn pick_thread(&mut self, tasks: &[&Task]) -> Option<usize> {
-        if observer::violated() || self.is_too_long() {
+        if observer::violated() || self.cap().is_some() {
             return None;
         }
         let (threads, count) = self.runnable();

@@ -136,8 +136,7 @@ impl Scheduler for Conductor {
         let first = !std::mem::replace(&mut self.started, true);
         if !first {
             findings.add_execution();
-            findings.cap =
-                with(|execution| execution.is_too_long()).then_some("the limit on steps in one execution");
+            findings.cap = with(|execution| execution.cap());
             if let Some(inspect) = &mut self.inspect {
                 inspect(with(|execution| std::mem::take(&mut execution.recording)));
             }
