@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use walbuf_model::audit::{Need, Site, SiteReport, Survey, site_name};
+use walbuf_model::audit::{Necessity, Site, SiteReport, Survey, site_name};
 use walbuf_model::check::Campaign;
 use walbuf_model::parallel::map_in_order;
 use walbuf_model::trace::Trace;
@@ -47,7 +47,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     let bar = output::progress(sites.len(), "sites");
     let mut status = Status::Fine;
     map_in_order(&sites, args.jobs.count(), audit, |(report, witness)| {
-        if report.need() == Need::Unknown {
+        if report.need() == Necessity::Unknown {
             status = Status::Inconclusive;
         }
         bar.inc(1);

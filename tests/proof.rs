@@ -10,10 +10,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use common::{arg, command, run, walbuf};
-use walbuf_model::audit::{Need, Site, Survey, site_name};
+use walbuf_model::audit::{Necessity, Site, Survey, site_name};
 use walbuf_model::check::Campaign;
 use walbuf_model::engine::Sabotage;
-use walbuf_model::engine::weak::{Action, Driver, Event, Recording, Search};
+use walbuf_model::engine::weak::{Driver, Event, Operation, Recording, Search};
 use walbuf_model::proof::{Answer, Code, Coverage, OUTSIDE, Proof, Solver, ring_scenarios};
 use walbuf_model::{bugs, scenarios};
 
@@ -45,9 +45,9 @@ fn record(scenario: &str, sabotage: Sabotage, executions: u64) -> Vec<Recording>
 }
 
 fn site_of(event: &Event) -> Option<Site> {
-    match event.action {
-        Action::Load { site, .. } | Action::Store { site, .. } => Some(site),
-        Action::Fence { site, .. } | Action::Lock { site, .. } => Some(site),
+    match event.operation {
+        Operation::Load { site, .. } | Operation::Store { site, .. } => Some(site),
+        Operation::Fence { site, .. } | Operation::Lock { site, .. } => Some(site),
         _ => None,
     }
 }
@@ -106,22 +106,23 @@ fn a_missing_step_does_not_conform() {
 
 #[test]
 fn another_site_ordering_or_value_does_not_conform() {
-    let changed =
-        |change: fn(&mut Action)| tampered(Site::PublishTag, |events, at| change(&mut events[at].action));
+    let changed = |change: fn(&mut Operation)| {
+        tampered(Site::PublishTag, |events, at| change(&mut events[at].operation))
+    };
     let unknown = changed(|action| {
-        if let Action::Store { site, .. } = action {
+        if let Operation::Store { site, .. } = action {
             *site = Site::Seed;
         }
     });
     assert!(unknown.contains("no such step at seed"), "{unknown}");
     let weaker = changed(|action| {
-        if let Action::Store { ordering, .. } = action {
+        if let Operation::Store { ordering, .. } = action {
             *ordering = Relaxed;
         }
     });
     assert!(weaker.contains("publish-tag as Release"), "{weaker}");
     let wrong = changed(|action| {
-        if let Action::Store { value, .. } = action {
+        if let Operation::Store { value, .. } = action {
             *value += 16;
         }
     });
@@ -231,7 +232,7 @@ fn the_proof_needs_just_the_orderings_that_the_audit_needs() {
     for site in sites {
         let open = left_open(Sabotage::Weaken([site; 2]));
         println!("{}: {open:?}", site_name(site));
-        let need = if open.is_empty() { Need::Unneeded } else { Need::Needed };
+        let need = if open.is_empty() { Necessity::Unneeded } else { Necessity::Needed };
         assert_eq!(survey.audit(site, Campaign::default()).need(), need, "{site:?}: {open:?}");
     }
 }

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| walbuf_model::pool::fuzz(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| walbuf_model::fuzz::pool(bytes));

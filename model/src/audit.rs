@@ -21,7 +21,7 @@ pub struct Survey(BTreeMap<Site, (SiteUse, Vec<&'static Scenario>)>);
 
 /// What weakening a site does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Need {
+pub enum Necessity {
     /// A property fails.
     Needed,
     /// Nothing fails within the bounds, with this site alone weakened.
@@ -30,7 +30,7 @@ pub enum Need {
     Unknown,
 }
 
-impl fmt::Display for Need {
+impl fmt::Display for Necessity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(["needed", "unneeded", "unknown"][*self as usize])
     }
@@ -48,11 +48,11 @@ pub struct SiteReport {
 
 impl SiteReport {
     /// The verdict.
-    pub fn need(&self) -> Need {
+    pub fn need(&self) -> Necessity {
         match self.searches.iter().map(Report::verdict).max() {
-            Some(Verdict::Violated) => Need::Needed,
-            Some(Verdict::Holds) => Need::Unneeded,
-            Some(Verdict::Inconclusive) | None => Need::Unknown,
+            Some(Verdict::Violated) => Necessity::Needed,
+            Some(Verdict::Holds) => Necessity::Unneeded,
+            Some(Verdict::Inconclusive) | None => Necessity::Unknown,
         }
     }
 

@@ -56,28 +56,28 @@ impl Replay {
 /// result can be dropped.
 pub fn shrink(report: &Report, sabotage: Sabotage) -> Option<Replay> {
     let (scenario, found) = (report.job.scenario, report.schedule.clone()?);
-    let hunt = Hunt { scenario, sabotage, property: report.findings.violation.as_ref()?.property };
+    let shrinker = Shrinker { scenario, sabotage, property: report.findings.violation.as_ref()?.property };
     let schedule = match report.job.method {
-        Method::DepthFirst(bound) => hunt.fewest(bound).unwrap_or(found),
+        Method::DepthFirst(bound) => shrinker.fewest(bound).unwrap_or(found),
         _ => {
             let sequential = Search {
                 bounds: Bounds::NONE.sequential(),
                 executions: SEQUENTIAL_SAMPLES,
                 ..Search::new(Driver::random(0))
             };
-            hunt.find(sequential).unwrap_or(found)
+            shrinker.find(sequential).unwrap_or(found)
         }
     };
-    Some(Replay::run(scenario, sabotage, hunt.drop_choices(schedule)))
+    Some(Replay::run(scenario, sabotage, shrinker.drop_choices(schedule)))
 }
 
-struct Hunt {
+struct Shrinker {
     scenario: &'static Scenario,
     sabotage: Sabotage,
     property: Property,
 }
 
-impl Hunt {
+impl Shrinker {
     fn find(&self, search: Search) -> Option<Schedule> {
         let Exploration { findings, schedule, .. } =
             Search { sabotage: self.sabotage, ..search }.run(self.scenario.plan);

@@ -13,7 +13,6 @@ pub mod disk;
 pub mod engine;
 pub mod fuzz;
 pub mod parallel;
-pub mod pool;
 pub mod proof;
 pub mod property;
 pub mod rig;

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 /// Sizes in bytes.
 #[derive(Clone, Copy, Debug)]
-pub struct Shape {
+pub struct PageSizes {
     /// A page.
     pub page: u64,
     /// A segment.
@@ -20,7 +20,7 @@ pub struct Shape {
 
 /// The log as it must read, from position 0.
 pub struct Spec {
-    shape: Shape,
+    sizes: PageSizes,
     bytes: Vec<u8>,
     last: Option<u64>,
 }
@@ -42,13 +42,13 @@ pub fn header_byte(page: u64, owed: u64, index: u64) -> u8 {
 
 impl Spec {
     /// An empty log.
-    pub fn new(shape: Shape) -> Self {
-        Self { shape, bytes: Vec::new(), last: None }
+    pub fn new(sizes: PageSizes) -> Self {
+        Self { sizes, bytes: Vec::new(), last: None }
     }
 
     /// Appends a record of `len` bytes. A switch also takes the rest of its segment.
     pub fn append(&mut self, len: u64, switch: bool) -> Appended {
-        let Shape { page, segment, short_header, long_header } = self.shape;
+        let PageSizes { page, segment, short_header, long_header } = self.sizes;
         let (mut start, mut payload) = (0, Vec::new());
         for done in 0..len {
             let at = self.end();

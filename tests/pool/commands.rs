@@ -2,7 +2,7 @@
 
 use walbuf_model::engine::Sabotage;
 use walbuf_model::fuzz::execute;
-use walbuf_model::pool::PoolWork;
+use walbuf_model::workload::PoolWork;
 
 use crate::common::logs::payload;
 use crate::common::walbuf;
@@ -34,7 +34,7 @@ fn the_content_lock_needs_each_of_its_orderings() {
 #[test]
 fn the_fuzz_target_passes_and_finds_each_break() {
     let inputs = |count| (0..count).map(|seed| payload(seed, 1024));
-    inputs(1000).for_each(|bytes| walbuf_model::pool::fuzz(&bytes));
+    inputs(1000).for_each(|bytes| walbuf_model::fuzz::pool(&bytes));
     for (name, property) in BREAKS {
         let sabotage: Sabotage = walbuf_model::bugs::find(name).unwrap().sabotage;
         let found = inputs(20_000).find_map(|bytes| execute(&bytes, sabotage, PoolWork::plan));

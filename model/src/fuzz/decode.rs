@@ -63,7 +63,7 @@ fn open_page(log: &mut Vec<u8>, magic: u16, owed: usize) {
 }
 
 fn scan(log: Vec<u8>, from: u64) {
-    let (size, disk) = (log.len(), Segments(log));
+    let (size, disk) = (log.len(), BytesAsFolder(log));
     let Ok(Some(catalog)) = Catalog::scan(&disk, PAGE as u64, &Selection::default()) else { return };
     let mut scan = Scan::new(&catalog, catalog.identity.layout.segment + from..u64::MAX);
     let (mut end, mut summary) = (0, walbuf::Summary::new(1, walbuf::Lsn(0)));
@@ -83,13 +83,13 @@ fn scan(log: Vec<u8>, from: u64) {
 }
 
 /// A read-only folder: the bytes, cut into segments from number 1 on.
-struct Segments(Vec<u8>);
+struct BytesAsFolder(Vec<u8>);
 
 fn refused<T>() -> io::Result<T> {
     Err(io::ErrorKind::ReadOnlyFilesystem.into())
 }
 
-impl Disk for Segments {
+impl Disk for BytesAsFolder {
     type Sys = Std;
     type File = usize;
 

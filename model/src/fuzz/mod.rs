@@ -10,7 +10,7 @@ use crate::engine::weak::{Driver, Search, Weak};
 use crate::engine::{Plan, Sabotage, observer};
 use crate::property::Violation;
 use crate::rig::RingRig;
-use crate::workload::{self, LogWork, RingOp, RingWork, Workload};
+use crate::workload::{self, LogWork, PoolWork, RingOp, RingWork, Workload};
 
 pub use decode::decode;
 pub use protocol::protocol;
@@ -28,17 +28,17 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("decode", decode),
     ("crashes", crashes),
     ("protocol", protocol),
-    ("pool", crate::pool::fuzz),
+    ("pool", pool),
 ];
 
-pub(crate) fn sabotage() -> Sabotage {
+fn sabotage() -> Sabotage {
     let Ok(name) = std::env::var(BREAK_VARIABLE) else { return Sabotage::None };
     crate::bugs::find(&name)
         .unwrap_or_else(|| panic!("{BREAK_VARIABLE} names no bug; see `walbuf bugs`"))
         .sabotage
 }
 
-pub(crate) fn assert_holds(violation: Option<Violation>) {
+fn assert_holds(violation: Option<Violation>) {
     if let Some(Violation { property, message, .. }) = violation {
         panic!("{property} is violated. {message}");
     }
@@ -65,6 +65,11 @@ pub fn schedules(bytes: &[u8]) {
 /// A small log, a workload, its schedule, its disk faults and its crashes.
 pub fn crashes(bytes: &[u8]) {
     assert_holds(execute(bytes, sabotage(), LogWork::plan));
+}
+
+/// A pool's sizes and method, a workload, its schedule, its completion orders, its faults and its crash.
+pub fn pool(bytes: &[u8]) {
+    assert_holds(execute(bytes, sabotage(), PoolWork::plan));
 }
 
 /// A geometry and a long run of calls on the production back end, against the specification.

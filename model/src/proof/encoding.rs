@@ -5,7 +5,7 @@ use walbuf::checking::{Geometry, Site, Var, WORD};
 use super::state::{ABANDONED, FREE, Kind, Symbol};
 use super::world::{Universe, World};
 use crate::engine::Landmark;
-use crate::engine::weak::{Action, Event, Recording};
+use crate::engine::weak::{Event, Operation, Recording};
 
 /// The code's values for an insertion lock.
 const FREE_WORD: u64 = u64::MAX - 15;
@@ -52,13 +52,13 @@ pub fn decode(var: Var, value: u64) -> Option<i64> {
 
 /// The sizes of one ring, in words.
 #[derive(Clone, Copy)]
-pub struct Shape {
+pub struct RingSizes {
     page: i64,
     slots: i64,
     locks: i64,
 }
 
-impl Shape {
+impl RingSizes {
     pub fn new(geometry: &Geometry) -> Self {
         Self {
             page: position(geometry.layout.page),
@@ -125,10 +125,10 @@ impl Shape {
         }
         // The log is what each inserter stores, in order from the start of its reservation.
         let mut next = vec![0; universe.threads];
-        for Event { thread, action } in &recording.events {
-            match *action {
-                Action::Landmark(Landmark::Reserved { at, .. }) => next[*thread] = position(at),
-                Action::Store { site: Site::Copy, value, .. } => {
+        for Event { thread, operation } in &recording.events {
+            match *operation {
+                Operation::Landmark(Landmark::Reserved { at, .. }) => next[*thread] = position(at),
+                Operation::Store { site: Site::Copy, value, .. } => {
                     world.put(Symbol::appended, &[next[*thread]], value as i64);
                     next[*thread] += 1;
                 }
@@ -141,10 +141,10 @@ impl Shape {
     fn universe(self, recording: &Recording) -> Universe {
         let (mut log_end, mut read_end, mut stamp) = (0, 0, 0);
         for event in &recording.events {
-            match &event.action {
-                Action::Store { timestamp, .. } => stamp = stamp.max(*timestamp),
-                Action::Landmark(Landmark::Reserved { at, len }) => log_end = positions(*at, *len).end,
-                Action::Landmark(Landmark::Asks { at, len }) => {
+            match &event.operation {
+                Operation::Store { timestamp, .. } => stamp = stamp.max(*timestamp),
+                Operation::Landmark(Landmark::Reserved { at, len }) => log_end = positions(*at, *len).end,
+                Operation::Landmark(Landmark::Asks { at, len }) => {
                     read_end = read_end.max(positions(*at, *len).end)
                 }
                 _ => {}

@@ -6,12 +6,12 @@ use walbuf::checking::{Site, Var, WORD};
 
 use super::Proof;
 use super::action::{Action, Name};
-use super::encoding::{Shape, decode, position, positions, words};
+use super::encoding::{RingSizes, decode, position, positions, words};
 use super::state::{Kind, Symbol};
 use super::world::World;
 use crate::audit::site_name;
 use crate::engine::Landmark;
-use crate::engine::weak::{Access, Action as Recorded, Event, Recording};
+use crate::engine::weak::{Access, Event, Operation, Recording};
 
 /// The sites that ring executions reach and the proof leaves out. They take mutexes that guard
 /// nothing of the proof's, sleep, or wake: all that can only order more, or take executions away.
@@ -42,8 +42,8 @@ pub struct Mismatch {
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { event: Event { thread, action }, index, reason } = self;
-        write!(f, "{reason}\n  at event {index}, by thread {thread}: {action:?}")
+        let Self { event: Event { thread, operation }, index, reason } = self;
+        write!(f, "{reason}\n  at event {index}, by thread {thread}: {operation:?}")
     }
 }
 
@@ -61,7 +61,7 @@ struct Seen {
 
 struct Run<'a> {
     proof: &'a Proof,
-    shape: Shape,
+    sizes: RingSizes,
     world: World,
     watcher: Watcher<'a>,
     /// What the file write in progress has read from the ring.
@@ -72,13 +72,13 @@ struct Run<'a> {
 
 /// Follows a recording of a ring, and returns its last state.
 pub fn follow(proof: &Proof, recording: &Recording, watcher: Watcher<'_>) -> Result<World, Mismatch> {
-    let shape = Shape::new(&recording.geometry.expect("a ring's recording has a geometry"));
+    let sizes = RingSizes::new(&recording.geometry.expect("a ring's recording has a geometry"));
     let mut run =
-        Run { proof, shape, world: shape.world(recording), watcher, file_reads: Vec::new(), reserving: None };
+        Run { proof, sizes, world: sizes.world(recording), watcher, file_reads: Vec::new(), reserving: None };
     run.world.apply(&proof.actions[&Name::Start]);
     for (index, event) in recording.events.iter().enumerate() {
         run.world.put(Symbol::me, &[], event.thread as i64);
-        let mut result = run.event(&event.action);
+        let mut result = run.event(&event.operation);
         if run.world.has_strayed() {
             result = result.and(Err("The step reaches beyond all that the execution has reserved.".into()));
         }
@@ -92,59 +92,59 @@ fn require(condition: bool, complaint: impl FnOnce() -> String) -> Result<(), St
 }
 
 impl Run<'_> {
-    fn event(&mut self, event: &Recorded) -> Result<(), String> {
-        if let Recorded::Load { site, ordering, .. }
-        | Recorded::Store { site, ordering, .. }
-        | Recorded::Fence { site, ordering } = *event
+    fn event(&mut self, event: &Operation) -> Result<(), String> {
+        if let Operation::Load { site, ordering, .. }
+        | Operation::Store { site, ordering, .. }
+        | Operation::Fence { site, ordering } = *event
         {
             // A compare-and-set that fails changes nothing, and its thread only tries again.
-            if matches!(event, Recorded::Load { site: Site::TakeLock | Site::MarkSleeper, .. }) {
+            if matches!(event, Operation::Load { site: Site::TakeLock | Site::MarkSleeper, .. }) {
                 return Ok(());
             }
             let expected = self.proof.action(Name::At(site))?.ordering;
             require(ordering == expected, || format!("The proof has {} as {expected:?}.", site_name(site)))?;
         }
         match *event {
-            Recorded::Create { var, value } => self.create(var, value),
-            Recorded::Load { site, var, value, timestamp, .. } => {
+            Operation::Create { var, value } => self.create(var, value),
+            Operation::Load { site, var, value, timestamp, .. } => {
                 self.access(site, Seen { access: Access::Load, var, stamp: timestamp, value }, None)
             }
-            Recorded::Store { site, var, value, timestamp, replaced, .. } => {
+            Operation::Store { site, var, value, timestamp, replaced, .. } => {
                 let access = if replaced.is_some() { Access::Update } else { Access::Store };
                 self.access(site, Seen { access, var, stamp: timestamp, value }, replaced)
             }
-            Recorded::FileRead { var, value, timestamp } => {
+            Operation::FileRead { var, value, timestamp } => {
                 self.file_reads.push(Seen { access: Access::Load, var, stamp: timestamp, value });
                 Ok(())
             }
-            Recorded::Fence { site, .. } => {
+            Operation::Fence { site, .. } => {
                 self.take(Name::At(site), None).and_then(|()| self.skip_zeros(site))
             }
-            Recorded::Skipped { site } => self.take(Name::At(site), None),
+            Operation::Skipped { site } => self.take(Name::At(site), None),
             // The step itself is the landmark that follows.
-            Recorded::Lock { site: Site::Reserve, var: Var::Reservation } => {
+            Operation::Lock { site: Site::Reserve, var: Var::Reservation } => {
                 self.reserving = Some(self.world.get(Symbol::me, &[]));
                 Ok(())
             }
-            Recorded::Lock { site: site @ Site::ReadReserved, var: Var::Reservation }
-            | Recorded::Lock { site: site @ Site::LockMapping, var: Var::Mapping }
-            | Recorded::Lock { site: site @ Site::LockWriter, var: Var::Writer } => {
+            Operation::Lock { site: site @ Site::ReadReserved, var: Var::Reservation }
+            | Operation::Lock { site: site @ Site::LockMapping, var: Var::Mapping }
+            | Operation::Lock { site: site @ Site::LockWriter, var: Var::Writer } => {
                 self.take(Name::At(site), None)
             }
-            Recorded::Unlock { var: Var::Mapping } => self.take(Name::UnlockMapping, None),
-            Recorded::Unlock { var: Var::Writer } => self.take(Name::UnlockWriter, None),
-            Recorded::Lock { site, .. } | Recorded::Sleep { site, .. } | Recorded::Notify { site, .. } => {
+            Operation::Unlock { var: Var::Mapping } => self.take(Name::UnlockMapping, None),
+            Operation::Unlock { var: Var::Writer } => self.take(Name::UnlockWriter, None),
+            Operation::Lock { site, .. } | Operation::Sleep { site, .. } | Operation::Notify { site, .. } => {
                 require(OUTSIDE.contains(&site), || {
                     format!("The proof has no such step at {}.", site_name(site))
                 })
             }
-            Recorded::Landmark(ref landmark) => self.landmark(landmark),
-            Recorded::Unlock { .. } | Recorded::Stuck { .. } | Recorded::Note { .. } => Ok(()),
+            Operation::Landmark(ref landmark) => self.landmark(landmark),
+            Operation::Unlock { .. } | Operation::Stuck { .. } | Operation::Note { .. } => Ok(()),
         }
     }
 
     fn create(&self, var: Var, value: u64) -> Result<(), String> {
-        let first = self.shape.place(var).map(|place| self.world.get(Symbol::value, &[place, 0]));
+        let first = self.sizes.place(var).map(|place| self.world.get(Symbol::value, &[place, 0]));
         require(first.is_some() && first == decode(var, value), || {
             "The proof starts with no such word.".into()
         })
@@ -156,7 +156,7 @@ impl Run<'_> {
             Var::Word(index) => {
                 let mark = Kind::Written as i64;
                 let written = self.world.get(Symbol::value, &[mark, self.world.get(Symbol::latest, &[mark])]);
-                self.shape.position_of_word(index, written)
+                self.sizes.position_of_word(index, written)
             }
             // A maximum that changes nothing hides its operand, and any such operand does the same.
             Var::Inserted if replaced == Some(seen.value) => 0,
@@ -164,7 +164,7 @@ impl Run<'_> {
         };
         self.world.put(Symbol::chosen_position, &[], operand);
         self.world.put(Symbol::chosen_stamp, &[], seen.stamp.into());
-        self.world.put(Symbol::chosen_lock, &[], self.shape.place(seen.var).unwrap_or(0));
+        self.world.put(Symbol::chosen_lock, &[], self.sizes.place(seen.var).unwrap_or(0));
         self.take(Name::At(site), Some(seen))
     }
 
@@ -237,7 +237,7 @@ impl Run<'_> {
             (it.access, Some(world.value(it.place)), world.value(it.stamp), Some(world.value(it.value)))
         });
         let found =
-            seen.map(|it| (it.access, self.shape.place(it.var), it.stamp.into(), decode(it.var, it.value)));
+            seen.map(|it| (it.access, self.sizes.place(it.var), it.stamp.into(), decode(it.var, it.value)));
         require(expected == found, || {
             format!("The proof's {name} has another word, value or kind of access.")
         })?;

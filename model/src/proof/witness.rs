@@ -42,7 +42,7 @@ fn plan() -> Plan {
     });
     rig.commit(24);
     let read = |rig: &RingRig<Weak>| (0..2).for_each(|_| _ = rig.read(0, 24, 24));
-    rig.cast()
+    rig.plan()
         .thread("committer", |rig| _ = rig.commit(16))
         .thread("switcher", |rig| _ = rig.append_with(8, Extent::RestOfSegment))
         .thread("writer", RingRig::write_behind)

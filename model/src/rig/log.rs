@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use walbuf::checking::{Config, Log, ReaderKind, Tail, Wait};
 use walbuf::{Error, Lsn, NewRecord, ReadOptions, Rmgr, Span};
 
-use super::{Cast, unmodelled};
+use super::{PlanBuilder, unmodelled};
 use crate::disk::{Crash, Faults, SimDisk};
 use crate::engine::observer::{self, reach, violate};
 use crate::engine::weak::{Choice, Weak};
@@ -128,10 +128,10 @@ impl LogRig {
 
 impl Process {
     /// Ends the setup, to add threads.
-    pub fn cast(self, faults: Faults) -> Cast<Self> {
+    pub fn plan(self, faults: Faults) -> PlanBuilder<Self> {
         self.rig.disk.allow(faults);
         let plan = Plan::new(Some(*self.log.ring.geometry())).whole_pages();
-        Cast(Arc::new(self), plan)
+        PlanBuilder::new(self, plan)
     }
 
     /// Sets the faults that may still happen.

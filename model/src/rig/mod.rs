@@ -1,34 +1,40 @@
 //! The shipped code, wired to the specification. Scenarios call it through these.
 
 mod log;
+mod pool;
 mod ring;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use log::{LogRig, LogSizes, Process};
+pub use pool::{CrashingLog, DataFaults, Journal, PoolRig, PoolSizes};
 pub use ring::{RingRig, tiny};
 
 use crate::engine::Plan;
 
-/// A plan whose threads share one subject.
-pub struct Cast<T>(Arc<T>, Plan);
+/// A plan in the making, whose threads share one rig.
+pub struct PlanBuilder<T> {
+    rig: Arc<T>,
+    plan: Plan,
+}
 
-impl<T: Send + Sync + 'static> Cast<T> {
-    /// Adds threads on `subject` to `plan`.
-    pub(crate) fn new(subject: T, plan: Plan) -> Self {
-        Self(Arc::new(subject), plan)
+impl<T: Send + Sync + 'static> PlanBuilder<T> {
+    /// Starts adding threads on `rig` to `plan`.
+    pub(crate) fn new(rig: T, plan: Plan) -> Self {
+        Self { rig: Arc::new(rig), plan }
     }
 
     /// Adds a thread.
-    pub fn thread(self, name: &'static str, body: impl FnOnce(&T) + Send + 'static) -> Self {
-        let subject = Arc::clone(&self.0);
-        Self(self.0, self.1.thread(name, move || body(&subject)))
+    pub fn thread(mut self, name: &'static str, body: impl FnOnce(&T) + Send + 'static) -> Self {
+        let rig = Arc::clone(&self.rig);
+        self.plan = self.plan.thread(name, move || body(&rig));
+        self
     }
 
     /// Ends the plan with what runs after all threads.
     pub fn finish(self, finish: impl FnOnce(&T) + Send + 'static) -> Plan {
-        let Self(subject, plan) = self;
-        plan.finish(move || finish(&subject))
+        let Self { rig, plan } = self;
+        plan.finish(move || finish(&rig))
     }
 }
 

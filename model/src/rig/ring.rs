@@ -9,11 +9,11 @@ use walbuf::checking::{
 };
 use walbuf::{EndLsn, Error, Mark, PrepareAhead, ReadStats, Result};
 
-use super::{Cast, unmodelled};
+use super::{PlanBuilder, unmodelled};
 use crate::engine::observer::{self, reach, violate};
 use crate::engine::{Engine, Landmark, Plan};
 use crate::property::{Property, lsn};
-use crate::spec::{self, Marks, Shape, Spec};
+use crate::spec::{self, Marks, PageSizes, Spec};
 
 /// A ring of `slots` pages of `words` words, with no headers, one insertion lock and long segments.
 pub fn tiny(slots: usize, words: u64) -> Geometry {
@@ -22,7 +22,7 @@ pub fn tiny(slots: usize, words: u64) -> Geometry {
 }
 
 /// The log as it must be, and the file as it is.
-struct World {
+struct RigState {
     spec: Spec,
     file: Vec<u8>,
     /// How much of the file is synced, counting the zeros after a partial page.
@@ -33,7 +33,7 @@ struct World {
 }
 
 /// The ring's output, and the readers' fallback.
-pub struct FlatFile<S>(Arc<Mutex<World>>, PhantomData<fn() -> S>);
+pub struct FlatFile<S>(Arc<Mutex<RigState>>, PhantomData<fn() -> S>);
 
 impl<S: Engine> Output<S> for FlatFile<S> {
     fn write(&mut self, at: u64, pages: &[S::Atomic], tail: &[u8]) -> Result<()> {
@@ -57,8 +57,8 @@ impl<S: Engine> Output<S> for FlatFile<S> {
         S::pause();
         S::note("XLogWrite", || "fdatasync".into());
         S::landmark(|| Landmark::Synced);
-        let world = &mut *unmodelled(&self.0);
-        (world.synced, world.syncs) = (world.file.len(), world.syncs + 1);
+        let state = &mut *unmodelled(&self.0);
+        (state.synced, state.syncs) = (state.file.len(), state.syncs + 1);
         Ok(())
     }
 }
@@ -90,15 +90,15 @@ impl Framing for Headers {
 pub struct RingRig<S: Engine> {
     /// The shipped ring.
     pub ring: Ring<S, FlatFile<S>>,
-    world: Arc<Mutex<World>>,
+    state: Arc<Mutex<RigState>>,
 }
 
 impl<S: Engine> RingRig<S> {
     /// An empty log that starts at position 0.
     pub fn new(geometry: Geometry) -> Self {
         let Layout { page, segment, short_header, long_header } = geometry.layout;
-        let spec = Spec::new(Shape { page, segment, short_header, long_header });
-        let world = Arc::new(Mutex::new(World {
+        let spec = Spec::new(PageSizes { page, segment, short_header, long_header });
+        let state = Arc::new(Mutex::new(RigState {
             spec,
             file: Vec::new(),
             synced: 0,
@@ -107,35 +107,35 @@ impl<S: Engine> RingRig<S> {
             writes_fail: false,
         }));
         let resume = Resume { end: EndLsn(0), last: None, tail: &[] };
-        let ring = Ring::new(geometry, FlatFile(Arc::clone(&world), PhantomData), &resume)
+        let ring = Ring::new(geometry, FlatFile(Arc::clone(&state), PhantomData), &resume)
             .expect("a tiny ring fits");
-        Self { ring, world }
+        Self { ring, state }
     }
 
     /// Ends the setup, to add threads.
-    pub fn cast(self) -> Cast<Self> {
+    pub fn plan(self) -> PlanBuilder<Self> {
         let plan = Plan::new(Some(*self.ring.geometry()));
-        Cast(Arc::new(self), plan)
+        PlanBuilder::new(self, plan)
     }
 
     /// Makes every later write fail.
     pub fn fail_writes(&self) {
-        unmodelled(&self.world).writes_fail = true;
+        unmodelled(&self.state).writes_fail = true;
     }
 
     /// The number of syncs so far.
     pub fn syncs(&self) -> u32 {
-        unmodelled(&self.world).syncs
+        unmodelled(&self.state).syncs
     }
 
     /// The number of records that are wholly in the ring.
     pub fn copied(&self) -> u32 {
-        unmodelled(&self.world).copied
+        unmodelled(&self.state).copied
     }
 
     /// The end of all reservations so far, as only the specification can know it without a step.
     pub fn end(&self) -> u64 {
-        unmodelled(&self.world).spec.end()
+        unmodelled(&self.state).spec.end()
     }
 
     /// Appends `len` bytes and returns their end, unless the log has stopped.
@@ -148,7 +148,7 @@ impl<S: Engine> RingRig<S> {
         let mut insertion = self.stopped_or(self.ring.reserve(len, extent, &Headers))?;
         // No step lies between a reservation and this, so both sides see the same order.
         let at = self.end();
-        let expected = unmodelled(&self.world).spec.append(len, extent == Extent::RestOfSegment);
+        let expected = unmodelled(&self.state).spec.append(len, extent == Extent::RestOfSegment);
         let (start, end) = (insertion.span.start.0, insertion.span.end.0);
         S::landmark(|| Landmark::Reserved { at, len: (end - at) as usize });
         S::note("ReserveXLogInsertLocation", || format!("reserves {}..{}", lsn(start), lsn(end)));
@@ -165,7 +165,7 @@ impl<S: Engine> RingRig<S> {
         self.stopped_or(
             insertion.put(first).and_then(|()| insertion.put(second)).and_then(|()| insertion.finish()),
         )?;
-        unmodelled(&self.world).copied += 1;
+        unmodelled(&self.state).copied += 1;
         Some(end)
     }
 
@@ -174,14 +174,14 @@ impl<S: Engine> RingRig<S> {
         S::note("XLogFlush", || format!("flush up to {}", lsn(upto)));
         let acknowledged = self.stopped_or(self.ring.flush(EndLsn(upto))).is_some();
         if acknowledged {
-            let world = unmodelled(&self.world);
-            if world.synced < upto as usize {
+            let state = unmodelled(&self.state);
+            if state.synced < upto as usize {
                 violate(
                     Property::Durable,
                     format!("A flush to {} returns before that much is synced.", lsn(upto)),
                 );
             }
-            check_bytes(&world.spec, "The file holds", 0, &world.file[..world.synced.min(upto as usize)]);
+            check_bytes(&state.spec, "The file holds", 0, &state.file[..state.synced.min(upto as usize)]);
         }
         acknowledged
     }
@@ -213,12 +213,12 @@ impl<S: Engine> RingRig<S> {
         S::landmark(|| Landmark::Asks { at: start, len: len as usize });
         let (mut dst, mut stats, words_before) =
             (vec![0xEE; len as usize], ReadStats::default(), observer::words_read());
-        let mut files = FlatFile::<S>(Arc::clone(&self.world), PhantomData);
+        let mut files = FlatFile::<S>(Arc::clone(&self.state), PhantomData);
         let got = buffer_first(&self.ring, true, &mut files, start, &mut dst, &mut stats)
             .expect("the flat file cannot fail");
         S::note("WALReadFromBuffers", || format!("returns {got} bytes"));
         S::landmark(|| Landmark::Returns { at: start, bytes: dst[..got].into() });
-        check_bytes(&unmodelled(&self.world).spec, "A read returns", start, &dst[..got]);
+        check_bytes(&unmodelled(&self.state).spec, "A read returns", start, &dst[..got]);
         let end = start + got as u64;
         if end < bound.min(start + len) {
             violate(

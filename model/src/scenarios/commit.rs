@@ -55,7 +55,7 @@ fn prepared<S: Engine>(words: u64, locks: usize) -> RingRig<S> {
 
 fn shared_flush<S: Engine>() -> Plan {
     prepared::<S>(2, 2)
-        .cast()
+        .plan()
         .thread("committer A", |rig| _ = rig.commit(8))
         .thread("committer B", |rig| _ = rig.commit(8))
         .finish(count_syncs)
@@ -68,7 +68,7 @@ fn next_leader<S: Engine>() -> Plan {
     rig.append(8);
     rig.await_inserted(8);
     rig.append(8);
-    rig.cast()
+    rig.plan()
         .thread("committer A", |rig| _ = rig.flush(8))
         .thread("committer B", |rig| _ = rig.flush(16))
         .thread("committer C", |rig| _ = rig.flush(16))
@@ -77,7 +77,7 @@ fn next_leader<S: Engine>() -> Plan {
 
 fn marks_in_order<S: Engine>() -> Plan {
     prepared::<S>(1, 1)
-        .cast()
+        .plan()
         .thread("committer", |rig| _ = rig.commit(8))
         .thread("caller", |rig| {
             rig.check_marks();
@@ -89,7 +89,7 @@ fn marks_in_order<S: Engine>() -> Plan {
 fn reader_vs_flush<S: Engine>() -> Plan {
     let rig = prepared::<S>(1, 1);
     rig.append(8);
-    rig.cast()
+    rig.plan()
         .thread("committer", |rig| _ = rig.flush(8))
         .thread("reader", |rig| _ = rig.follow(Mark::Flushed, 8))
         .finish(RingRig::check_all)
@@ -97,7 +97,7 @@ fn reader_vs_flush<S: Engine>() -> Plan {
 
 fn reader_vs_close<S: Engine>() -> Plan {
     prepared::<S>(1, 1)
-        .cast()
+        .plan()
         .thread("committer", |rig| _ = rig.commit(8))
         .thread("closer", |rig| rig.ring.close().expect("the flat file cannot fail"))
         .thread("reader", |rig| {

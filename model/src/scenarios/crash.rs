@@ -20,7 +20,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "Power fails at any point of two commits to one page.",
         outcomes: SURVIVAL,
         depth: Depth::Complete(2),
-        plan: two_committers,
+        plan: &two_committers,
         loom: None,
     },
     Scenario {
@@ -28,7 +28,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "A record spans two segments while a reader follows, and the process or the power fails.",
         outcomes: &["the reader gets a record", "a cut record is overwritten", "a sector is lost"],
         depth: Depth::Complete(1),
-        plan: committer_and_reader,
+        plan: &committer_and_reader,
         loom: None,
     },
     Scenario {
@@ -36,7 +36,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "A call fails or is short during two commits, and then the process or the power fails.",
         outcomes: &["a call fails", "an acknowledged record survives", "an unacknowledged record is lost"],
         depth: Depth::Complete(0),
-        plan: failing_disk,
+        plan: &failing_disk,
         loom: None,
     },
     Scenario {
@@ -44,7 +44,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "A tail of two records is torn, one of equal size takes its place, and that is torn too.",
         outcomes: SURVIVAL,
         depth: Depth::Complete(0),
-        plan: torn_twice,
+        plan: &torn_twice,
         loom: None,
     },
     Scenario {
@@ -52,7 +52,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "The process dies with a record in the cache, the log is recovered, and then power fails.",
         outcomes: &["an unacknowledged record survives"],
         depth: Depth::Complete(0),
-        plan: death_then_power_loss,
+        plan: &death_then_power_loss,
         loom: None,
     },
     Scenario {
@@ -60,7 +60,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "The process or the power fails during a commit, and again during recovery.",
         outcomes: &["recovery is interrupted", "a cut record is overwritten"],
         depth: Depth::Complete(0),
-        plan: crash_in_recovery,
+        plan: &crash_in_recovery,
         loom: None,
     },
     Scenario {
@@ -68,7 +68,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "Power fails while old segments are recycled and removed, and a new one is prewritten.",
         outcomes: &["a call fails", "an acknowledged record survives"],
         depth: Depth::Complete(1),
-        plan: crash_in_recycling,
+        plan: &crash_in_recycling,
         loom: None,
     },
 ];
@@ -81,7 +81,7 @@ fn open(page: u64, segment_pages: u64) -> Process {
 
 fn two_committers() -> Plan {
     open(128, 2)
-        .cast(ONE_CRASH)
+        .plan(ONE_CRASH)
         .thread("committer A", |process| _ = process.commit(32))
         .thread("committer B", |process| _ = process.commit(32))
         .finish(|process| process.crash_and_check(Some(Crash::Power)))
@@ -92,7 +92,7 @@ fn committer_and_reader() -> Plan {
     let process = open(64, 2);
     process.commit(40);
     process
-        .cast(ONE_CRASH)
+        .plan(ONE_CRASH)
         .thread("committer", |process| _ = process.commit(48))
         .thread("reader", |process| process.reader(0).drain())
         .finish(|process| process.crash_and_check(None))
@@ -100,7 +100,7 @@ fn committer_and_reader() -> Plan {
 
 fn failing_disk() -> Plan {
     open(64, 3)
-        .cast(Faults { crashes: 0, errors: 1, shorts: 1 })
+        .plan(Faults { crashes: 0, errors: 1, shorts: 1 })
         .thread("committer", |process| {
             process.commit(64);
             process.commit(32);
@@ -113,7 +113,7 @@ fn failing_disk() -> Plan {
 
 fn torn_twice() -> Plan {
     open(128, 2)
-        .cast(ONE_CRASH)
+        .plan(ONE_CRASH)
         .thread("committer", |process| {
             process.append(56);
             process.commit(32);
@@ -130,7 +130,7 @@ fn torn_twice() -> Plan {
 }
 
 fn death_then_power_loss() -> Plan {
-    open(128, 2).cast(ONE_CRASH).thread("committer", |process| _ = process.commit(32)).finish(|process| {
+    open(128, 2).plan(ONE_CRASH).thread("committer", |process| _ = process.commit(32)).finish(|process| {
         process.allow(Faults::default());
         process.crash_and_check(Some(Crash::Process));
     })
@@ -139,7 +139,7 @@ fn death_then_power_loss() -> Plan {
 fn crash_in_recovery() -> Plan {
     let process = open(64, 2);
     process.commit(40);
-    process.cast(ONE_CRASH).thread("committer", |process| _ = process.commit(48)).finish(|process| {
+    process.plan(ONE_CRASH).thread("committer", |process| _ = process.commit(48)).finish(|process| {
         process.allow(ONE_CRASH);
         process.crash_and_check(None);
     })
@@ -152,7 +152,7 @@ fn crash_in_recycling() -> Plan {
     }
     process.commit(32);
     process
-        .cast(ONE_CRASH)
+        .plan(ONE_CRASH)
         .thread("checkpointer", |process| process.remove_before(u64::MAX))
         .thread("prewriter", Process::prewrite)
         .finish(|process| {

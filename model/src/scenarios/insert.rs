@@ -50,7 +50,7 @@ pub const SCENARIOS: &[Scenario] = &[
 fn out_of_order<S: Engine>() -> Plan {
     let rig = RingRig::<S>::new(Geometry { locks: 2, ..tiny(1, 2) });
     rig.replace();
-    rig.cast()
+    rig.plan()
         .thread("inserter A", |rig| {
             if rig.append(8) == Some(8) && rig.copied() == 2 {
                 reach("the later record finishes first");
@@ -64,7 +64,7 @@ fn out_of_order<S: Engine>() -> Plan {
 fn one_lock<S: Engine>() -> Plan {
     let rig = RingRig::<S>::new(tiny(1, 2));
     rig.replace();
-    rig.cast()
+    rig.plan()
         .thread("inserter A", |rig| _ = rig.append(8))
         .thread("inserter B", |rig| _ = rig.append(8))
         .thread("reader", |rig| {
@@ -81,7 +81,7 @@ fn one_lock<S: Engine>() -> Plan {
 
 fn long_record<S: Engine>() -> Plan {
     RingRig::<S>::new(tiny(2, 1))
-        .cast()
+        .plan()
         .thread("inserter", |rig| {
             rig.append(24);
             if observer::marks().written > 0 {
@@ -100,7 +100,7 @@ fn advertised_progress<S: Engine>() -> Plan {
         ..geometry
     });
     rig.append(8);
-    rig.cast()
+    rig.plan()
         .thread("inserter", |rig| _ = rig.append(16))
         .thread("committer", |rig| {
             rig.flush(16);
@@ -116,7 +116,7 @@ fn advertised_progress<S: Engine>() -> Plan {
 fn segment_switch<S: Engine>() -> Plan {
     let geometry = tiny(2, 1);
     RingRig::<S>::new(Geometry { layout: Layout { segment: 24, ..geometry.layout }, locks: 2, ..geometry })
-        .cast()
+        .plan()
         .thread("switcher", |rig| _ = rig.append_with(8, Extent::RestOfSegment))
         .thread("inserter", |rig| {
             reach(if rig.append(8) == Some(8) { "the switch comes second" } else { "the switch comes first" })
@@ -129,7 +129,7 @@ fn failed_eviction<S: Engine>() -> Plan {
     rig.append(8);
     rig.await_inserted(8);
     rig.fail_writes();
-    rig.cast()
+    rig.plan()
         .thread("inserter", |rig| _ = rig.append(8))
         .thread("committer", |rig| _ = rig.flush(rig.ring.reserved().0))
         .thread("reader", |rig| {

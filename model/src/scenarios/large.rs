@@ -14,7 +14,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "Three inserters, the background writer and two readers, over five laps of the ring.",
         outcomes: &["hit", "miss", "short read", "copy rejected", "reader waits"],
         depth: Depth::Sampled(3_000),
-        plan: many_laps,
+        plan: &many_laps,
         loom: None,
     },
     Scenario {
@@ -22,7 +22,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "Six committers on two insertion locks, and a reader that follows them.",
         outcomes: &["hit", "miss", "reader waits"],
         depth: Depth::Sampled(3_000),
-        plan: many_committers,
+        plan: &many_committers,
         loom: None,
     },
     Scenario {
@@ -30,7 +30,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "Up to seven threads with any operations, on a ring of any small geometry.",
         outcomes: &["hit", "miss", "short read", "copy rejected"],
         depth: Depth::Sampled(3_000),
-        plan: || chosen::<RingWork>().plan::<Weak>(),
+        plan: &|| chosen::<RingWork>().plan::<Weak>(),
         loom: None,
     },
     Scenario {
@@ -44,7 +44,7 @@ pub const SCENARIOS: &[Scenario] = &[
             "the reader is told of removal",
         ],
         depth: Depth::Sampled(3_000),
-        plan: || chosen::<LogWork>().plan(),
+        plan: &|| chosen::<LogWork>().plan(),
         loom: None,
     },
 ];
@@ -71,10 +71,9 @@ fn many_laps() -> Plan {
 
 fn many_committers() -> Plan {
     let names = ["committer A", "committer B", "committer C", "committer D", "committer E", "committer F"];
-    let cast = RingRig::<Weak>::new(Geometry { locks: 2, ..tiny(2, 2) }).cast();
-    names
-        .into_iter()
-        .fold(cast, |cast, name| cast.thread(name, |rig| _ = rig.commit(8) && rig.commit(8)))
-        .thread("reader", |rig| _ = rig.follow(walbuf::Mark::Flushed, 96))
-        .finish(RingRig::check_all)
+    let mut plan = RingRig::<Weak>::new(Geometry { locks: 2, ..tiny(2, 2) }).plan();
+    for name in names {
+        plan = plan.thread(name, |rig| _ = rig.commit(8) && rig.commit(8));
+    }
+    plan.thread("reader", |rig| _ = rig.follow(walbuf::Mark::Flushed, 96)).finish(RingRig::check_all)
 }

@@ -21,7 +21,7 @@ pub struct Scenario {
     /// How the weak-memory engine searches it.
     pub depth: Depth,
     /// Sets up one execution for the weak-memory engine.
-    pub plan: fn() -> Plan,
+    pub plan: &'static (dyn Fn() -> Plan + Send + Sync),
     /// The same for loom, with its preemption bound. loom cannot choose disk faults, and takes at
     /// most four threads.
     pub loom: Option<(fn() -> Plan, u32)>,
@@ -44,7 +44,7 @@ macro_rules! on_both_engines {
             about: $about,
             outcomes: $outcomes,
             depth: $crate::scenarios::Depth::Complete($weak),
-            plan: $plan::<$crate::engine::weak::Weak>,
+            plan: &$plan::<$crate::engine::weak::Weak>,
             loom: Some(($plan::<$crate::engine::loom::Loom>, $loom)),
         }
     };

@@ -7,9 +7,8 @@ use walbuf::pool::checking::BulkRing;
 use super::{Depth, Scenario, on_both_engines};
 use crate::engine::weak::{Choice, Weak};
 use crate::engine::{Engine, Plan};
-use crate::pool::{CrashingLog, DataFaults, PoolRig, PoolWork, Sizes};
-use crate::rig::{RingRig, tiny};
-use crate::workload::Workload;
+use crate::rig::{CrashingLog, DataFaults, PoolRig, PoolSizes, RingRig, tiny};
+use crate::workload::{PoolWork, Workload};
 
 /// Takes every page of a stream, and its end.
 const ALL: usize = usize::MAX;
@@ -38,7 +37,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "Power fails at any point of an eager load, in which only some pages have durable WAL.",
         outcomes: &["a page is written eagerly", "a page waits for WAL", "a call fails"],
         depth: Depth::Complete(0),
-        plan: loader_crash,
+        plan: &loader_crash,
         loom: None,
     },
     Scenario {
@@ -46,7 +45,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "Two eager loaders share a file and a log, and power fails at any point.",
         outcomes: &["a page is written eagerly", "a page waits for WAL", "a call fails", "a sector is lost"],
         depth: Depth::Complete(1),
-        plan: two_loaders_crash,
+        plan: &two_loaders_crash,
         loom: None,
     },
     Scenario {
@@ -54,7 +53,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "A stream under every choice of cached blocks, tiny limits and order of completion.",
         outcomes: &["reads are combined", "a later read ends first", "the kernel's queue is full"],
         depth: Depth::Complete(0),
-        plan: split_reads,
+        plan: &split_reads,
         loom: None,
     },
     Scenario {
@@ -62,7 +61,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "A stream is reset at any point, used again and dropped, with any block bad and any read short.",
         outcomes: &["a transfer is short", "a bad block fails", "a later read ends first"],
         depth: Depth::Complete(0),
-        plan: stream_reset,
+        plan: &stream_reset,
         loom: None,
     },
     on_both_engines!(
@@ -96,7 +95,7 @@ pub const SCENARIOS: &[Scenario] = &[
             "an unacknowledged record is lost",
         ],
         depth: Depth::Sampled(3_000),
-        plan: || PoolWork::generate(&mut choose).plan(),
+        plan: &|| PoolWork::generate(&mut choose).plan(),
         loom: None,
     },
 ];
@@ -105,11 +104,11 @@ fn choose(count: usize) -> usize {
     Weak::choose(Choice::Other, count)
 }
 
-fn sizes(frames: usize, blocks: u32, method: IoMethod) -> Sizes {
-    Sizes { frames, blocks, method, combine_limit: 2, io_concurrency: 2 }
+fn sizes(frames: usize, blocks: u32, method: IoMethod) -> PoolSizes {
+    PoolSizes { frames, blocks, method, combine_limit: 2, io_concurrency: 2 }
 }
 
-fn on_ring<S: Engine>(sizes: Sizes) -> PoolRig<RingRig<S>> {
+fn on_ring<S: Engine>(sizes: PoolSizes) -> PoolRig<RingRig<S>> {
     PoolRig::new(RingRig::new(tiny(1, 8)), sizes)
 }
 
@@ -117,7 +116,7 @@ fn pin_vs_replacement<S: Engine>() -> Plan {
     let rig = on_ring::<S>(sizes(2, 3, Sync)).crowded();
     rig.update(0);
     rig.commit();
-    rig.cast(DataFaults::default())
+    rig.plan(DataFaults::default())
         .thread("holder", |rig| rig.holding(0, S::pause))
         .thread("scanner", |rig| rig.holding(1, || drop(rig.read(2))))
         .finish(PoolRig::check_all)
@@ -127,7 +126,7 @@ fn loader_vs_updater<S: Engine>() -> Plan {
     let rig = on_ring::<S>(sizes(3, 0, Sync));
     let mut ring = rig.full_ring(2, Eager);
     rig.commit();
-    rig.cast(DataFaults::default())
+    rig.plan(DataFaults::default())
         .thread("loader", move |rig| rig.load(&mut ring, 1))
         .thread("updater", |rig| rig.update(1))
         .finish(PoolRig::check_all)
@@ -135,7 +134,7 @@ fn loader_vs_updater<S: Engine>() -> Plan {
 
 fn checkpoint_vs_updater<S: Engine>() -> Plan {
     on_ring::<S>(sizes(1, 1, Sync))
-        .cast(DataFaults::default())
+        .plan(DataFaults::default())
         .thread("checkpointer", PoolRig::checkpoint)
         .thread("updater", |rig| rig.holding(0, || (0..2).for_each(|_| rig.update(0))))
         .finish(PoolRig::check_all)
@@ -149,7 +148,7 @@ fn loader_crash() -> Plan {
     rig.commit();
     rig.load(&mut ring, 3 - covered);
     rig.journal().allow_crash();
-    rig.cast(DataFaults::default())
+    rig.plan(DataFaults::default())
         .thread("loader", move |rig| rig.load(&mut ring, pages))
         .finish(PoolRig::check_all)
 }
@@ -158,7 +157,7 @@ fn two_loaders_crash() -> Plan {
     let rig = PoolRig::new(CrashingLog::open(), sizes(4, 0, Sync));
     let [mut first, mut second] = [(); 2].map(|()| rig.full_ring(2, Eager));
     rig.journal().allow_crash();
-    rig.cast(DataFaults::default())
+    rig.plan(DataFaults::default())
         .thread("loader A", move |rig| rig.load(&mut first, 3))
         .thread("loader B", move |rig| rig.load(&mut second, 1))
         .finish(PoolRig::check_all)
@@ -167,9 +166,9 @@ fn two_loaders_crash() -> Plan {
 fn split_reads() -> Plan {
     const BLOCKS: [u32; 9] = [0, 2, 3, 4, 5, 7, 8, 1, 6];
     let (method, combine_limit, io_concurrency) = ([Sync, IoUring][choose(2)], 1 + choose(4), 1 + choose(3));
-    let rig = on_ring::<Weak>(Sizes { combine_limit, io_concurrency, ..sizes(16, 9, method) });
+    let rig = on_ring::<Weak>(PoolSizes { combine_limit, io_concurrency, ..sizes(16, 9, method) });
     BLOCKS[1..7].iter().filter(|_| choose(2) == 1).for_each(|&block| drop(rig.read(block)));
-    rig.cast(DataFaults { reorder: true, ..DataFaults::default() })
+    rig.plan(DataFaults { reorder: true, ..DataFaults::default() })
         .thread("scanner", |rig| rig.stream(&[(&BLOCKS, ALL)], |_| ()))
         .finish(PoolRig::check_all)
 }
@@ -179,7 +178,7 @@ fn stream_reset() -> Plan {
     let bad_block = choose(9).checked_sub(1).map(|block| block as u32);
     let passes: [(&[u32], _); 2] = [(&[0, 1, 2, 3, 5, 6, 7, 4], first), (&[4, 6, 7, 0, 5], second)];
     on_ring::<Weak>(sizes(12, 8, method))
-        .cast(DataFaults { shorts: 1, errors: 0, bad_block, reorder: true })
+        .plan(DataFaults { shorts: 1, errors: 0, bad_block, reorder: true })
         .thread("scanner", move |rig| rig.stream(&passes, |_| ()))
         .finish(PoolRig::check_all)
 }
@@ -187,7 +186,7 @@ fn stream_reset() -> Plan {
 fn stream_vs_worker<S: Engine>() -> Plan {
     on_ring::<S>(sizes(8, 5, Worker))
         .with_users(1)
-        .cast(DataFaults::default())
+        .plan(DataFaults::default())
         .thread("scanner", |rig| {
             rig.stream(&[(&[0, 1, 2, 3], 3), (&[3], ALL)], |_| ());
             rig.leave();
@@ -198,16 +197,16 @@ fn stream_vs_worker<S: Engine>() -> Plan {
 
 fn two_streams<S: Engine>() -> Plan {
     on_ring::<S>(sizes(8, 3, IoUring))
-        .cast(DataFaults::default())
+        .plan(DataFaults::default())
         .thread("scanner A", |rig| rig.stream(&[(&[0, 1, 2], ALL)], |_| ()))
         .thread("scanner B", |rig| rig.stream(&[(&[2, 1], ALL)], |_| ()))
         .finish(PoolRig::check_all)
 }
 
 fn blocked_stream<S: Engine>() -> Plan {
-    let rig = on_ring::<S>(Sizes { combine_limit: 1, ..sizes(8, 3, Sync) });
+    let rig = on_ring::<S>(PoolSizes { combine_limit: 1, ..sizes(8, 3, Sync) });
     drop(rig.read(1));
-    rig.cast(DataFaults::default())
+    rig.plan(DataFaults::default())
         .thread("scanner", |rig| rig.stream(&[(&[0, 1, 2], 2)], |_| ()))
         .thread("lock holder", |rig| rig.locking(1, || drop(rig.read(2))))
         .finish(PoolRig::check_all)

@@ -46,7 +46,7 @@ fn read_all<S: Engine>(len: u64) -> impl FnOnce(&RingRig<S>) {
 
 fn reader_vs_replacer<S: Engine>() -> Plan {
     written::<S>(1, 2)
-        .cast()
+        .plan()
         .thread("replacer", RingRig::replace)
         .thread("reader", read_all(16))
         .finish(RingRig::check_all)
@@ -54,7 +54,7 @@ fn reader_vs_replacer<S: Engine>() -> Plan {
 
 fn third_thread_inserter<S: Engine>() -> Plan {
     written::<S>(1, 1)
-        .cast()
+        .plan()
         .thread("replacer", RingRig::replace)
         .thread("inserter", |rig| _ = rig.append(8))
         .thread("reader", read_all(8))
@@ -63,7 +63,7 @@ fn third_thread_inserter<S: Engine>() -> Plan {
 
 fn overtaken_read<S: Engine>() -> Plan {
     written::<S>(2, 1)
-        .cast()
+        .plan()
         .thread("replacer", RingRig::replace)
         .thread("reader", read_all(16))
         .finish(RingRig::check_all)
@@ -73,7 +73,7 @@ fn lagging_writer<S: Engine>() -> Plan {
     let rig = RingRig::<S>::new(tiny(1, 1));
     rig.append(8);
     rig.await_inserted(8);
-    rig.cast()
+    rig.plan()
         .thread("writer", RingRig::write_behind)
         .thread("replacer", RingRig::replace)
         .thread("reader", read_all(8))

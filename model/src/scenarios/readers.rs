@@ -14,7 +14,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "A record reader misses in one segment, hits in the next, and then misses there.",
         outcomes: &["the reader gets a record", "the reader uses ring and files"],
         depth: Depth::Complete(1),
-        plan: changes_segment,
+        plan: &changes_segment,
         loom: None,
     },
     Scenario {
@@ -22,7 +22,7 @@ pub const SCENARIOS: &[Scenario] = &[
         about: "A reader's open file is recycled, and written again as a later segment.",
         outcomes: &["the reader gets a record", "the reader is told of removal"],
         depth: Depth::Complete(2),
-        plan: recycling,
+        plan: &recycling,
         loom: None,
     },
 ];
@@ -43,7 +43,7 @@ fn changes_segment() -> Plan {
         process.commit(len);
     }
     process
-        .cast(Faults::default())
+        .plan(Faults::default())
         .thread("reader", |process| {
             let mut reader = process.reader(0);
             while reader.count() < 6 && reader.read(Wait::Forever) {}
@@ -66,7 +66,7 @@ fn recycling() -> Plan {
         process.commit(len);
     }
     process
-        .cast(Faults::default())
+        .plan(Faults::default())
         .thread("reader", |process| process.reader(0).drain())
         .thread("checkpointer", |process| {
             process.remove_before(u64::MAX);

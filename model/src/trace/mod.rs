@@ -52,17 +52,17 @@ impl Trace {
                 "It needs weak memory: no sequentially consistent execution that was searched fails."
             }
         };
-        let story = steps::Story::tell(recording);
+        let list = steps::StepList::new(recording);
         Some(Self {
             property: violation.property.to_string(),
             statement: violation.property.statement(),
             scenario: replay.scenario.name,
             about: replay.scenario.about,
             removed,
-            opening: story.opening,
-            threads: story.threads,
-            start: story.start,
-            steps: story.steps,
+            opening: list.opening,
+            threads: list.threads,
+            start: list.start,
+            steps: list.steps,
             failure: violation.message.clone(),
             memory: format!("{kind} This execution has {size}."),
             command: format!(

@@ -8,7 +8,7 @@ use serde::Serialize;
 use walbuf::checking::{Site, Var};
 
 use super::names;
-use crate::engine::weak::{Action, Event, Recording};
+use crate::engine::weak::{Event, Operation, Recording};
 use crate::property::lsn;
 use crate::spec::Marks;
 
@@ -33,12 +33,12 @@ pub struct Step {
 /// The newest value of everything in the ring.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct RingState {
-    slots: Vec<Slot>,
+    slots: Vec<SlotContents>,
     marks: Marks,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
-struct Slot {
+struct SlotContents {
     tag: u64,
     /// The position whose bytes each word holds, or `None` for zeros.
     words: Vec<Option<u64>>,
@@ -46,46 +46,46 @@ struct Slot {
 
 /// A store, as later loads describe it.
 #[derive(Clone, Copy)]
-struct Source {
+struct StoreOrigin {
     step: Option<usize>,
     thread: usize,
     holds: Option<u64>,
 }
 
-/// A recording, told.
+/// A recording, as steps.
 #[derive(Default)]
-pub struct Story {
+pub struct StepList {
     pub opening: String,
     pub threads: Vec<&'static str>,
     pub start: RingState,
     pub steps: Vec<Step>,
     state: RingState,
-    sources: HashMap<(Var, u32), Source>,
+    sources: HashMap<(Var, u32), StoreOrigin>,
     page: u64,
     /// The thread and site of the last step, if it was part of a page copy.
     copying: Option<(usize, Site)>,
 }
 
-impl Story {
-    pub fn tell(recording: &Recording) -> Self {
-        let mut story =
+impl StepList {
+    pub fn new(recording: &Recording) -> Self {
+        let mut list =
             Self { page: recording.geometry.map_or(8, |geometry| geometry.layout.page), ..Self::default() };
         let (setup, rest) = recording.events.split_at(recording.setup.min(recording.events.len()));
-        setup.iter().for_each(|event| story.remember(event, None));
-        (story.opening, story.start) = (story.describe_ring(), story.state.clone());
-        // With real headers and files the ring's own steps would bury the story, unless it is about them.
+        setup.iter().for_each(|event| list.remember(event, None));
+        (list.opening, list.start) = (list.describe_ring(), list.state.clone());
+        // With real headers and files the ring's own steps would bury the rest, unless it is about them.
         let brief = recording.whole_pages && recording.stale_reads == 0;
         for event in rest {
-            let shown = story.words(event).filter(|_| !brief || is_landmark(event));
+            let shown = list.words(event).filter(|_| !brief || is_landmark(event));
             let name = event.thread.checked_sub(1).map_or("afterwards", |index| recording.threads[index]);
             let step =
-                shown.map(|(function, text)| story.add(event, name, function, text, recording.whole_pages));
-            story.remember(event, step);
-            if let Some(last) = story.steps.last_mut() {
-                last.state = story.state.clone();
+                shown.map(|(function, text)| list.add(event, name, function, text, recording.whole_pages));
+            list.remember(event, step);
+            if let Some(last) = list.steps.last_mut() {
+                last.state = list.state.clone();
             }
         }
-        story
+        list
     }
 
     /// Adds a step, or extends a copy of a whole page, and returns its number.
@@ -97,9 +97,9 @@ impl Story {
         text: String,
         whole_pages: bool,
     ) -> usize {
-        let copying = match event.action {
-            Action::Load { site, var: Var::Word(_), .. } if whole_pages => Some((event.thread, site)),
-            Action::Store { site, var: Var::Word(_), .. } if whole_pages => Some((event.thread, site)),
+        let copying = match event.operation {
+            Operation::Load { site, var: Var::Word(_), .. } if whole_pages => Some((event.thread, site)),
+            Operation::Store { site, var: Var::Word(_), .. } if whole_pages => Some((event.thread, site)),
             _ => None,
         };
         let (reads_from, stale) = self.provenance(event);
@@ -120,9 +120,9 @@ impl Story {
     }
 
     fn provenance(&self, event: &Event) -> (Option<usize>, Option<String>) {
-        let Action::Load { var, timestamp, newest, .. } = event.action else { return (None, None) };
+        let Operation::Load { var, timestamp, newest, .. } = event.operation else { return (None, None) };
         let (read, missed) = (self.sources[&(var, timestamp)], self.sources[&(var, newest)]);
-        let name = |source: Source| {
+        let name = |source: StoreOrigin| {
             source.step.map_or("an earlier store".into(), |step| format!("the store of step {step}"))
         };
         let old = read.step.map_or("the value from the start".into(), |_| name(read));
@@ -131,9 +131,9 @@ impl Story {
     }
 
     fn remember(&mut self, event: &Event, step: Option<usize>) {
-        let (var, value, timestamp) = match event.action {
-            Action::Create { var, value } => (var, value, 0),
-            Action::Store { var, value, timestamp, .. } => (var, value, timestamp),
+        let (var, value, timestamp) = match event.operation {
+            Operation::Create { var, value } => (var, value, 0),
+            Operation::Store { var, value, timestamp, .. } => (var, value, timestamp),
             _ => return,
         };
         let mut holds = None;
@@ -141,7 +141,7 @@ impl Story {
             Var::Word(index) => {
                 let (slot, word) = self.place(index);
                 holds = self.position(index).filter(|_| {
-                    timestamp > 0 && !matches!(event.action, Action::Store { site: Site::Zero, .. })
+                    timestamp > 0 && !matches!(event.operation, Operation::Store { site: Site::Zero, .. })
                 });
                 let words = &mut self.slot(slot).words;
                 words.resize(words.len().max(word + 1), None);
@@ -153,11 +153,11 @@ impl Story {
             Var::Flushed => self.state.marks.flushed = value,
             _ => {}
         }
-        self.sources.insert((var, timestamp), Source { step, thread: event.thread, holds });
+        self.sources.insert((var, timestamp), StoreOrigin { step, thread: event.thread, holds });
     }
 
-    fn slot(&mut self, slot: usize) -> &mut Slot {
-        self.state.slots.resize_with(self.state.slots.len().max(slot + 1), Slot::default);
+    fn slot(&mut self, slot: usize) -> &mut SlotContents {
+        self.state.slots.resize_with(self.state.slots.len().max(slot + 1), SlotContents::default);
         &mut self.state.slots[slot]
     }
 
@@ -181,22 +181,22 @@ impl Story {
 
     /// An event's PostgreSQL function and description, unless it tells a reader nothing.
     fn words(&self, event: &Event) -> Option<(&'static str, String)> {
-        let (site, text) = match event.action {
-            Action::Note { function, ref text } => return Some((function, text.clone())),
-            Action::Create { .. } | Action::FileRead { .. } | Action::Unlock { .. } => return None,
-            Action::Landmark(_) => return None,
-            Action::Lock {
+        let (site, text) = match event.operation {
+            Operation::Note { function, ref text } => return Some((function, text.clone())),
+            Operation::Create { .. } | Operation::FileRead { .. } | Operation::Unlock { .. } => return None,
+            Operation::Landmark(_) => return None,
+            Operation::Lock {
                 site: Site::Reserve | Site::ReadReserved | Site::LockQueue | Site::LockWatch | Site::LockGroup,
                 ..
             } => return None,
-            Action::Load { site, var: var @ Var::Word(index), timestamp, .. } => {
+            Operation::Load { site, var: var @ Var::Word(index), timestamp, .. } => {
                 let held = self.sources[&(var, timestamp)]
                     .holds
                     .map_or("zeros".into(), |at| format!("the bytes of {}", lsn(at)));
                 let (slot, word) = self.place(index);
                 (site, format!("copies slot {slot} word {word}: {held}"))
             }
-            Action::Store { site, var: Var::Word(index), .. } => {
+            Operation::Store { site, var: Var::Word(index), .. } => {
                 let (slot, word) = self.place(index);
                 let at = self.position(index).filter(|_| site != Site::Zero);
                 (
@@ -206,7 +206,7 @@ impl Story {
                     }),
                 )
             }
-            Action::Load { site, var, value, ordering, .. } => {
+            Operation::Load { site, var, value, ordering, .. } => {
                 let verb = match site {
                     Site::FirstCheck => "first check:",
                     Site::Recheck => "second check:",
@@ -214,35 +214,35 @@ impl Story {
                 };
                 (site, format!("{verb} {}{}", assignment(var, value), qualifier(ordering)))
             }
-            Action::Store { site: site @ Site::TakeLock, var, .. } => {
+            Operation::Store { site: site @ Site::TakeLock, var, .. } => {
                 (site, format!("takes {}", names::variable(var)))
             }
-            Action::Store { site: Site::MarkSleeper, .. } => return None,
-            Action::Store { site: site @ Site::Advertise, value, ordering, .. } => {
+            Operation::Store { site: Site::MarkSleeper, .. } => return None,
+            Operation::Store { site: site @ Site::Advertise, value, ordering, .. } => {
                 (site, format!("advertises insertingAt = {}{}", lsn(value), qualifier(ordering)))
             }
-            Action::Store { site, var, value, ordering, .. } => {
+            Operation::Store { site, var, value, ordering, .. } => {
                 (site, format!("sets {}{}", assignment(var, value), qualifier(ordering)))
             }
-            Action::Fence { site, ordering } => {
+            Operation::Fence { site, ordering } => {
                 let barrier = if site == Site::RecheckFence { "read barrier" } else { "write barrier" };
                 (site, if ordering == Ordering::Relaxed { format!("NO {barrier}") } else { barrier.into() })
             }
-            Action::Skipped { site } => (site, "does NOT clear xlblocks".into()),
-            Action::Lock { site, var } => (site, format!("takes {}", names::variable(var))),
-            Action::Sleep { site, var } => (site, format!("sleeps in {}", names::variable(var))),
-            Action::Notify { site, var } => (site, format!("wakes {}", names::variable(var))),
-            Action::Stuck { site, var } => (site, format!("waits for ever for {}", names::variable(var))),
+            Operation::Skipped { site } => (site, "does NOT clear xlblocks".into()),
+            Operation::Lock { site, var } => (site, format!("takes {}", names::variable(var))),
+            Operation::Sleep { site, var } => (site, format!("sleeps in {}", names::variable(var))),
+            Operation::Notify { site, var } => (site, format!("wakes {}", names::variable(var))),
+            Operation::Stuck { site, var } => (site, format!("waits for ever for {}", names::variable(var))),
         };
         Some((names::function(site), text))
     }
 }
 
 fn is_landmark(event: &Event) -> bool {
-    match event.action {
-        Action::Note { .. } | Action::Sleep { .. } | Action::Stuck { .. } => true,
-        Action::Store { site, .. } => site == Site::PublishFlushed,
-        Action::Load { site, .. } => site == Site::Recheck && event.thread > 0,
+    match event.operation {
+        Operation::Note { .. } | Operation::Sleep { .. } | Operation::Stuck { .. } => true,
+        Operation::Store { site, .. } => site == Site::PublishFlushed,
+        Operation::Load { site, .. } => site == Site::Recheck && event.thread > 0,
         _ => false,
     }
 }

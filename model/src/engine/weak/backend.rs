@@ -9,9 +9,9 @@ use std::time::Instant;
 
 use walbuf::checking::{Atomic, Break, Condvar, Site, Sys, Var};
 
-use super::execution::{self, Execution, Need, with};
+use super::execution::{self, Execution, WaitsFor, with};
 use super::memory::{Race, THREADS};
-use super::{Access, Action, Choice};
+use super::{Access, Choice, Operation};
 use crate::engine::{Engine, Landmark, Sabotage, observer};
 use crate::property::{Property, Violation};
 
@@ -31,7 +31,7 @@ pub struct WeakGuard<'a, T>(&'a WeakMutex<T>, sync::MutexGuard<'a, T>);
 pub struct WeakCondvar(usize, Var);
 
 /// Returns once this thread has what it needs and has been picked.
-pub(super) fn step(need: Need) {
+pub(super) fn step(need: WaitsFor) {
     if with(|execution| execution.arrive(need)) {
         shuttle::thread::yield_now();
     }
@@ -56,15 +56,15 @@ impl Weak {
 
 impl Engine for Weak {
     fn pause() {
-        step(Need::Nothing);
+        step(WaitsFor::Nothing);
     }
 
     fn note(function: &'static str, text: impl FnOnce() -> String) {
-        with(|execution| execution.record(|| Action::Note { function, text: text() }));
+        with(|execution| execution.record(|| Operation::Note { function, text: text() }));
     }
 
     fn landmark(landmark: impl FnOnce() -> Landmark) {
-        with(|execution| execution.record(|| Action::Landmark(landmark())));
+        with(|execution| execution.record(|| Operation::Landmark(landmark())));
     }
 
     fn read_for_file(word: &WeakAtomic) -> u64 {
@@ -73,7 +73,7 @@ impl Engine for Weak {
             let store = execution.memory.load(me, word.0, 0, Relaxed);
             let (value, timestamp) = (store.value, store.timestamp);
             execution.memory.mark_plain_read(me, word.0);
-            execution.record(|| Action::FileRead { var, value, timestamp });
+            execution.record(|| Operation::FileRead { var, value, timestamp });
             report_race(execution, None, execution.memory.race(me, word.0, false));
             value
         })
@@ -113,7 +113,7 @@ impl WeakAtomic {
             (in_page, execution.threads[execution.me].copying.is_some_and(|copying| copying.0 == site))
         });
         if !(in_page && goes_on) {
-            step(Need::Nothing);
+            step(WaitsFor::Nothing);
             with(|execution| execution.threads[execution.me].copying = in_page.then_some((site, None)));
         }
         observer::sabotage().ordering(site, ordering)
@@ -123,7 +123,7 @@ impl WeakAtomic {
         let (var, newest) = (execution.memory.var(self.0), execution.memory.newest(self.0).timestamp);
         let store = execution.memory.load(execution.me, self.0, age, ordering);
         let (value, timestamp) = (store.value, store.timestamp);
-        execution.record(|| Action::Load { site, var, ordering, value, timestamp, newest });
+        execution.record(|| Operation::Load { site, var, ordering, value, timestamp, newest });
         value
     }
 
@@ -133,7 +133,7 @@ impl WeakAtomic {
         let race = if modifies { None } else { memory.race(me, self.0, true) };
         memory.store(me, self.0, site, value, ordering, modifies);
         let (timestamp, replaced) = (memory.newest(self.0).timestamp, modifies.then_some(old));
-        execution.record(|| Action::Store { site, var, ordering, value, timestamp, replaced });
+        execution.record(|| Operation::Store { site, var, ordering, value, timestamp, replaced });
         observer::stored(var, old, value);
         report_race(execution, Some(site), race);
     }
@@ -177,7 +177,7 @@ impl Atomic for WeakAtomic {
     fn new(var: Var, value: u64) -> Self {
         observer::created(var, value);
         with(|execution| {
-            execution.record(|| Action::Create { var, value });
+            execution.record(|| Operation::Create { var, value });
             Self(execution.memory.new_word(execution.me, var, value))
         })
     }
@@ -193,7 +193,7 @@ impl Atomic for WeakAtomic {
 
     fn store(&self, site: Site, value: u64, ordering: Ordering) {
         if observer::sabotage() == Sabotage::Skip(site) {
-            return with(|execution| execution.record(|| Action::Skipped { site }));
+            return with(|execution| execution.record(|| Operation::Skipped { site }));
         }
         let ordering = self.begin(site, Access::Store, ordering);
         with(|execution| self.write(execution, site, value, ordering, false));
@@ -213,16 +213,16 @@ impl Atomic for WeakAtomic {
 }
 
 impl<T> WeakMutex<T> {
-    fn take(&self, site: Site, need: Need) -> WeakGuard<'_, T> {
+    fn take(&self, site: Site, need: WaitsFor) -> WeakGuard<'_, T> {
         step(need);
         with(|execution| {
             execution.use_site(site, Access::Lock, Relaxed);
-            execution.threads[execution.me].need = Need::Nothing;
+            execution.threads[execution.me].need = WaitsFor::Nothing;
             let mutex = &mut execution.mutexes[self.0];
             mutex.held = true;
             execution.memory.learn(execution.me, &mutex.view);
             let var = mutex.var;
-            execution.record(|| Action::Lock { site, var });
+            execution.record(|| Operation::Lock { site, var });
         });
         WeakGuard(self, self.1.lock().unwrap_or_else(PoisonError::into_inner))
     }
@@ -234,7 +234,7 @@ impl<T> Drop for WeakGuard<'_, T> {
             let mutex = &mut execution.mutexes[self.0.0];
             (mutex.held, mutex.view) = (false, execution.memory.view(execution.me));
             let var = mutex.var;
-            execution.record(|| Action::Unlock { var });
+            execution.record(|| Operation::Unlock { var });
         });
     }
 }
@@ -269,7 +269,7 @@ impl Sys for Weak {
         with(|execution| {
             execution.use_site(site, Access::Fence, written);
             execution.memory.fence(execution.me, ordering);
-            execution.record(|| Action::Fence { site, ordering });
+            execution.record(|| Operation::Fence { site, ordering });
         });
     }
 
@@ -281,7 +281,7 @@ impl Sys for Weak {
     }
 
     fn lock<T: Send>(site: Site, mutex: &WeakMutex<T>) -> WeakGuard<'_, T> {
-        mutex.take(site, Need::Mutex(mutex.0, site))
+        mutex.take(site, WaitsFor::Mutex(mutex.0, site))
     }
 
     fn wait<'a, T: Send + 'a>(
@@ -291,11 +291,11 @@ impl Sys for Weak {
         _: Option<Instant>,
     ) -> WeakGuard<'a, T> {
         // A notifier that does not hold the mutex can come just before the sleep.
-        step(Need::Nothing);
+        step(WaitsFor::Nothing);
         let mutex = guard.0;
         drop(guard);
-        with(|execution| execution.record(|| Action::Sleep { site, var: condvar.1 }));
-        mutex.take(site, Need::Wakeup(condvar.0, mutex.0, site))
+        with(|execution| execution.record(|| Operation::Sleep { site, var: condvar.1 }));
+        mutex.take(site, WaitsFor::Wakeup(condvar.0, mutex.0, site))
     }
 
     fn thread_number() -> usize {
@@ -309,12 +309,14 @@ impl Sys for Weak {
 
 impl WeakCondvar {
     fn notify(&self, site: Site, all: bool) {
-        step(Need::Nothing);
+        step(WaitsFor::Nothing);
         with(|execution| {
             execution.use_site(site, Access::Lock, Relaxed);
-            execution.record(|| Action::Notify { site, var: self.1 });
+            execution.record(|| Operation::Notify { site, var: self.1 });
             let woken = |need| match need {
-                Need::Wakeup(condvar, mutex, site) if condvar == self.0 => Some(Need::Mutex(mutex, site)),
+                WaitsFor::Wakeup(condvar, mutex, site) if condvar == self.0 => {
+                    Some(WaitsFor::Mutex(mutex, site))
+                }
                 _ => None,
             };
             let mut sleepers: Vec<_> = (0..THREADS)

@@ -24,7 +24,7 @@ pub enum Access {
 /// One step. A store's timestamp is its place in its word's modification order, from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
-pub enum Action {
+pub enum Operation {
     /// A word comes into being.
     Create { var: Var, value: u64 },
     /// A load, or a compare-and-set that failed. It is stale if `timestamp` is below `newest`.
@@ -59,7 +59,7 @@ pub struct Event {
     /// The thread.
     pub thread: usize,
     /// The step.
-    pub action: Action,
+    pub operation: Operation,
 }
 
 /// All steps of an execution, up to its violation if it has one.

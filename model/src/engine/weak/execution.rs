@@ -9,7 +9,7 @@ use walbuf::checking::{Site, Var};
 
 use super::choices::{Deviation, Strategy};
 use super::memory::{Memory, THREADS, View};
-use super::{Access, Action, Bounds, Choice, Driver, Event, Recording, Schedule};
+use super::{Access, Bounds, Choice, Driver, Event, Operation, Recording, Schedule};
 use crate::engine::observer;
 use crate::property::Property;
 
@@ -38,7 +38,7 @@ pub struct SiteUse {
 
 /// What a thread needs before its next step.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Need {
+pub(super) enum WaitsFor {
     Nothing,
     Mutex(usize, Site),
     /// A notification on this condition variable, and then this mutex.
@@ -51,7 +51,7 @@ pub(super) enum Need {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Thread {
-    pub need: Need,
+    pub need: WaitsFor,
     /// It was picked and has done nothing since, so its next step needs no new choice.
     pub just_picked: bool,
     decisions: u32,
@@ -109,7 +109,7 @@ impl Execution {
         self.mutexes.clear();
         self.schedule.0.clear();
         (self.condvars, self.threads, self.me, self.steps, self.recording) = Default::default();
-        (self.choosing, self.settled, self.threads[0].need) = (false, false, Need::Nothing);
+        (self.choosing, self.settled, self.threads[0].need) = (false, false, WaitsFor::Nothing);
     }
 
     /// The limit that cuts this execution off, once it has passed one.
@@ -129,9 +129,9 @@ impl Execution {
         thread.checked_sub(1).map_or("main thread", |index| self.recording.threads[index])
     }
 
-    pub fn record(&mut self, action: impl FnOnce() -> Action) {
+    pub fn record(&mut self, operation: impl FnOnce() -> Operation) {
         if self.records && !observer::violated() {
-            self.recording.events.push(Event { thread: self.me, action: action() });
+            self.recording.events.push(Event { thread: self.me, operation: operation() });
         }
     }
 
@@ -166,10 +166,10 @@ impl Execution {
 
     fn can_run(&self, thread: usize) -> bool {
         match self.threads[thread].need {
-            Need::Nothing => true,
-            Need::Mutex(mutex, _) => !self.mutexes[mutex].held,
-            Need::OthersEnded => self.threads[1..].iter().all(|other| other.need == Need::Never),
-            Need::Wakeup(..) | Need::Never => false,
+            WaitsFor::Nothing => true,
+            WaitsFor::Mutex(mutex, _) => !self.mutexes[mutex].held,
+            WaitsFor::OthersEnded => self.threads[1..].iter().all(|other| other.need == WaitsFor::Never),
+            WaitsFor::Wakeup(..) | WaitsFor::Never => false,
         }
     }
 
@@ -185,7 +185,7 @@ impl Execution {
     }
 
     /// The present thread is about to take a step. Says whether it must yield to shuttle first.
-    pub fn arrive(&mut self, need: Need) -> bool {
+    pub fn arrive(&mut self, need: WaitsFor) -> bool {
         self.steps += 1;
         let thread = &mut self.threads[self.me];
         (thread.need, thread.copying) = (need, None);
@@ -233,12 +233,12 @@ impl Execution {
         let mut waiting = Vec::new();
         for thread in 0..THREADS {
             match self.threads[thread].need {
-                Need::Mutex(mutex, site) => {
+                WaitsFor::Mutex(mutex, site) => {
                     let var = self.mutexes[mutex].var;
                     self.me = thread;
-                    self.record(|| Action::Stuck { site, var });
+                    self.record(|| Operation::Stuck { site, var });
                 }
-                Need::Wakeup(..) => {}
+                WaitsFor::Wakeup(..) => {}
                 _ => continue,
             }
             waiting.push(self.name(thread));

@@ -10,7 +10,7 @@ use shuttle::scheduler::{Scheduler, Task, TaskId};
 use walbuf::checking::Site;
 
 use super::backend::step;
-use super::execution::{Need, with};
+use super::execution::{WaitsFor, with};
 use super::memory::THREADS;
 use super::{Bounds, Driver, Recording, Schedule, SiteUse};
 use crate::engine::{Findings, Plan, Sabotage, observer, panics};
@@ -68,11 +68,12 @@ impl Search {
             execution.sites = vec![None; Site::ALL.len()];
         });
         let found = Rc::new(RefCell::new(Exploration::default()));
-        let conductor = Conductor { found: Rc::clone(&found), started: false, executions, deadline, inspect };
+        let scheduler =
+            ShuttleScheduler { found: Rc::clone(&found), started: false, executions, deadline, inspect };
         let mut config = shuttle::Config::new();
         (config.stack_size, config.max_steps) = (STACK_BYTES, shuttle::MaxSteps::None);
         (config.failure_persistence, config.silence_warnings) = (shuttle::FailurePersistence::None, true);
-        panics::quietly(|| shuttle::Runner::new(conductor, config).run(move || catching(|| execute(plan()))));
+        panics::quietly(|| shuttle::Runner::new(scheduler, config).run(move || catching(|| execute(plan()))));
 
         let mut found = found.take();
         with(|execution| {
@@ -105,16 +106,17 @@ fn execute(plan: Plan) {
         recording.threads = threads.iter().map(|thread| thread.0).collect();
         for thread in 1..=count {
             execution.memory.learn(thread, &execution.memory.view(0));
-            (execution.threads[thread].need, execution.threads[thread].just_picked) = (Need::Nothing, true);
+            (execution.threads[thread].need, execution.threads[thread].just_picked) =
+                (WaitsFor::Nothing, true);
         }
     });
     for (_, body) in threads {
         shuttle::thread::spawn(move || {
             catching(body);
-            with(|execution| execution.threads[execution.me].need = Need::Never);
+            with(|execution| execution.threads[execution.me].need = WaitsFor::Never);
         });
     }
-    step(Need::OthersEnded);
+    step(WaitsFor::OthersEnded);
     with(|execution| {
         (1..=count).for_each(|thread| execution.memory.learn(0, &execution.memory.view(thread)))
     });
@@ -122,7 +124,7 @@ fn execute(plan: Plan) {
 }
 
 /// shuttle's scheduler. shuttle takes every live thread for runnable; the execution knows better.
-struct Conductor {
+struct ShuttleScheduler {
     found: Rc<RefCell<Exploration>>,
     started: bool,
     executions: u64,
@@ -130,7 +132,7 @@ struct Conductor {
     inspect: Option<Box<dyn FnMut(Recording)>>,
 }
 
-impl Scheduler for Conductor {
+impl Scheduler for ShuttleScheduler {
     fn new_execution(&mut self) -> Option<shuttle::scheduler::Schedule> {
         let Exploration { findings, exhausted, .. } = &mut *self.found.borrow_mut();
         let first = !std::mem::replace(&mut self.started, true);

@@ -2,23 +2,27 @@
 //!
 //! The specification is a version number for each block, and for a stream the list of its blocks.
 
+mod host;
+mod journal;
+
 use std::sync::{Arc, Mutex};
 
 use walbuf::pool::checking::{BulkRing, Cache, Config, Pinned, Stream, Tag};
 use walbuf::pool::{Error, Eviction, IoMethod};
 
-use super::host::{Contents, PAGE, SimHost};
-use super::{DataFaults, Journal};
+pub use self::host::DataFaults;
+use self::host::{Contents, PAGE, SimHost};
+pub use self::journal::{CrashingLog, Journal};
 use crate::engine::observer::{self, reach, violate};
 use crate::engine::{Engine, Plan};
 use crate::property::{Property, lsn};
-use crate::rig::{Cast, unmodelled};
+use crate::rig::{PlanBuilder, unmodelled};
 
 type Page<'a, J> = Pinned<'a, SimHost<J>>;
 
 /// The sizes of a tiny pool and of its one file.
 #[derive(Clone, Copy, Debug)]
-pub struct Sizes {
+pub struct PoolSizes {
     /// Frames in the pool.
     pub frames: usize,
     /// Blocks in the file at the start.
@@ -32,7 +36,7 @@ pub struct Sizes {
 }
 
 #[derive(Default)]
-struct Spec {
+struct PoolSpec {
     /// The newest version of each block. A block beyond these is new.
     versions: Vec<u32>,
     /// The threads that have yet to end, besides the workers.
@@ -44,17 +48,20 @@ struct Spec {
 /// A pool and its specification.
 pub struct PoolRig<J: Journal> {
     cache: Cache<SimHost<J>>,
-    spec: Mutex<Spec>,
+    spec: Mutex<PoolSpec>,
 }
 
 impl<J: Journal> PoolRig<J> {
     /// An empty pool over `journal`.
-    pub fn new(journal: J, sizes: Sizes) -> Self {
-        let Sizes { frames, blocks, method, combine_limit, io_concurrency } = sizes;
+    pub fn new(journal: J, sizes: PoolSizes) -> Self {
+        let PoolSizes { frames, blocks, method, combine_limit, io_concurrency } = sizes;
         let config = Config { frames, page_size: PAGE, method, combine_limit, io_concurrency };
         let cache = Cache::new(SimHost::new(journal, blocks), config).expect("a tiny pool fits");
         cache.add_file(Arc::new(()), blocks);
-        Self { cache, spec: Mutex::new(Spec { versions: vec![1; blocks as usize], ..Spec::default() }) }
+        Self {
+            cache,
+            spec: Mutex::new(PoolSpec { versions: vec![1; blocks as usize], ..PoolSpec::default() }),
+        }
     }
 
     /// The log.
@@ -69,10 +76,10 @@ impl<J: Journal> PoolRig<J> {
     }
 
     /// Ends the setup, to add threads.
-    pub fn cast(self, faults: DataFaults) -> Cast<Self> {
+    pub fn plan(self, faults: DataFaults) -> PlanBuilder<Self> {
         self.cache.host.allow(faults);
         let plan = Plan::new(Some(self.journal().geometry())).whole_pages();
-        Cast::new(self, plan)
+        PlanBuilder::new(self, plan)
     }
 
     /// Says that the workers are needed until this many threads have called [`Self::leave`].

@@ -3,11 +3,10 @@
 use walbuf::pool::checking::BulkRing;
 use walbuf::pool::{Eviction, IoMethod};
 
-use super::{CrashingLog, DataFaults, Journal, PoolRig, Sizes};
+use super::{Choose, Workload};
 use crate::engine::Plan;
 use crate::engine::weak::Weak;
-use crate::rig::{RingRig, tiny};
-use crate::workload::{Choose, Workload};
+use crate::rig::{CrashingLog, DataFaults, Journal, PoolRig, PoolSizes, RingRig, tiny};
 
 const USERS: [&str; 3] = ["backend 1", "backend 2", "backend 3"];
 const WORKERS: [&str; 2] = ["I/O worker 1", "I/O worker 2"];
@@ -37,7 +36,7 @@ enum Visit {
 /// Threads of operations on a pool of any tiny size.
 #[derive(Clone, Debug)]
 pub struct PoolWork {
-    sizes: Sizes,
+    sizes: PoolSizes,
     cached: Vec<u32>,
     faults: DataFaults,
     crashes: bool,
@@ -99,7 +98,7 @@ impl Op {
 
 impl Workload for PoolWork {
     fn generate(choose: Choose<'_>) -> Self {
-        let sizes = Sizes {
+        let sizes = PoolSizes {
             frames: 1 + choose(16),
             blocks: 2 + choose(11) as u32,
             method: [IoMethod::Sync, IoMethod::Worker, IoMethod::IoUring][choose(3)],
@@ -144,15 +143,17 @@ impl PoolWork {
             rig = rig.crowded();
         }
         cached.into_iter().for_each(|block| drop(rig.read(block)));
-        let mut cast = rig.cast(faults);
+        let mut plan = rig.plan(faults);
         for (name, ops) in USERS.into_iter().zip(threads) {
-            cast = cast.thread(name, move |rig| {
+            plan = plan.thread(name, move |rig| {
                 let mut ring = BulkRing::new(ring_size, eviction);
                 ops.iter().for_each(|op| op.run(rig, &mut ring));
                 rig.leave();
             });
         }
-        let cast = WORKERS[..workers].iter().fold(cast, |cast, name| cast.thread(name, PoolRig::serve));
-        cast.finish(PoolRig::check_all)
+        for name in &WORKERS[..workers] {
+            plan = plan.thread(name, PoolRig::serve);
+        }
+        plan.finish(PoolRig::check_all)
     }
 }
