@@ -21,8 +21,12 @@
 //! process wrote. The `pool` feature adds a pool of data pages over the log.
 
 mod aligned;
+mod catalog;
 mod clock;
+mod decode;
+mod disk;
 mod error;
+mod folder;
 mod format;
 mod layout;
 mod log;
@@ -39,12 +43,13 @@ mod sys;
 mod wal;
 
 pub use error::{Error, Result};
+pub use folder::{Folder, LogInfo, Records};
 pub use format::{
     Block, Compression, Flaw, Fork, Image, MAX_RECORD_LEN, Message, NewRecord, PAGE_SIZE, Record, RecordBuf,
     Relation, Rmgr, Version,
 };
 pub use lsn::{EndLsn, Lsn, ParseLsnError, Span, StartLsn};
-pub use read::{ByteReader, Folder, LogInfo, LogicalReader, ReadOptions, Reader, Records};
+pub use read::{ByteReader, LogicalReader, ReadOptions, Reader};
 pub use ring::{Mark, Marks, PrepareAhead};
 pub use sender::{Sender, SenderOptions};
 pub use stats::{ReadStats, Stats};
@@ -57,12 +62,14 @@ pub use wal::{Options, Pin, Wal};
 #[cfg(feature = "checking")]
 #[doc(hidden)]
 pub mod checking {
+    pub use crate::catalog::{Catalog, Scan, Selection};
+    pub use crate::decode::Source;
+    pub use crate::disk::{Access, Disk, OsDisk};
     pub use crate::layout::{Layout, WORD};
     pub use crate::log::{Config, Log};
-    pub use crate::read::{Cursor, Files, Scan, Source, Tail, Wait, buffer_first};
+    pub use crate::read::{Cursor, Files, Tail, Wait, buffer_first};
     pub use crate::ring::{Extent, Framing, Geometry, MAX_HEADER_WORDS, Output, Resume, Ring};
     pub use crate::sender::request::{Hangup, Request, read_request, read_startup};
     pub use crate::stats::ReaderKind;
-    pub use crate::storage::{Access, Catalog, Disk, OsDisk, Selection};
     pub use crate::sys::{Atomic, Break, Condvar, Mutex, Site, Std, Sys, Var};
 }

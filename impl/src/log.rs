@@ -6,9 +6,11 @@
 use std::sync::Arc;
 
 use crate::aligned::IO_BLOCK;
+use crate::catalog::{Catalog, Selection};
+use crate::disk::Disk;
 use crate::format::{self, Head, Identity, NewRecord, PageWriter, Record, Scratch, Version};
 use crate::ring::{Extent, Geometry, Resume, Ring};
-use crate::storage::{self, Catalog, Disk, Recovered, Recovery, SegmentWriter, Segments, Selection};
+use crate::storage::{self, Recovered, Recovery, SegmentWriter, Segments};
 use crate::{Error, Lsn, Result, Span};
 
 const DEFAULT_SEGMENT_SIZE: u64 = 16 << 20;

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Cursor, ReadOptions, Source, Wait};
+use super::{Cursor, ReadOptions, Wait};
+use crate::decode::Source;
+use crate::disk::OsDisk;
 use crate::log::Log;
 use crate::stats::ReaderKind;
-use crate::storage::OsDisk;
 use crate::{Error, Lsn, Result};
 
 /// Follows the bytes of a [`Wal`](crate::Wal), as a physical sender does. It decodes nothing, and

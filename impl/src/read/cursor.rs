@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Source;
 use super::files::SegmentFiles;
 use super::{ReadOptions, buffer_first};
+use crate::decode::Source;
+use crate::disk::Disk;
 use crate::log::Log;
 use crate::ring::Mark;
 use crate::stats::ReaderKind;
-use crate::storage::Disk;
 use crate::{Error, Lsn, ReadStats, Result};
 
 /// Appends wake nobody, so a reader of [`Mark::Inserted`] looks again this often.

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::Files;
-use crate::storage::{Access, Disk, File, Segments};
+use crate::disk::{Access, Disk, File};
+use crate::storage::Segments;
 use crate::sys::{Break, Sys};
 use crate::{Flaw, Result};
 

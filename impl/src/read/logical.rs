@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Tail, Wait};
-use crate::storage::OsDisk;
+use crate::disk::OsDisk;
 use crate::{Lsn, Message, Result};
 
 /// Follows the logical messages of a [`Wal`](crate::Wal), and passes over all other records.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Tail, Wait};
-use crate::storage::OsDisk;
+use crate::disk::OsDisk;
 use crate::{Lsn, Record, Result};
 
 /// Follows the records of a [`Wal`](crate::Wal), from the ring where it can and from files otherwise.

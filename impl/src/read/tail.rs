@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::decoder::{Decoder, Halt};
 use super::{Cursor, ReadOptions, Wait};
+use crate::decode::{Decoder, Halt};
+use crate::disk::Disk;
 use crate::log::Log;
 use crate::stats::ReaderKind;
-use crate::storage::Disk;
 use crate::{Error, Lsn, Record, Result};
 
 /// The state that every record reader keeps between reads.

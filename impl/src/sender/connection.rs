@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use super::SenderOptions;
 use super::reply::{self, DATA_HEADER, Reply};
 use super::request::{Command, Hangup, Refusal, Request, Startup, read_request, read_startup};
+use crate::disk::OsDisk;
 use crate::log::Log;
-use crate::storage::OsDisk;
 use crate::{ByteReader, Error, Lsn, Mark, ReadOptions};
 
 /// A client refuses a newer server, so the oldest version that walbuf knows suits them all.

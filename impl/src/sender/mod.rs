@@ -16,8 +16,8 @@ use std::time::{Duration, Instant};
 use self::connection::Connection;
 use self::reply::Reply;
 use self::request::Refusal;
+use crate::disk::OsDisk;
 use crate::log::Log;
-use crate::storage::OsDisk;
 use crate::{Error, Result, Wal};
 
 /// How often the listener looks for a client, and for the order to stop.

@@ -4,11 +4,13 @@
 //! after it if its first sector was lost, can be torn. Nothing is changed until the end is known,
 //! and every step can be repeated after another crash.
 
+use super::Segments;
 use super::segments::{CHUNK, DRAFTS};
-use super::{Access, Catalog, Disk, File, Segments};
 use crate::aligned::Aligned;
+use crate::catalog::{Catalog, Scan};
+use crate::decode::Fragment;
+use crate::disk::{self, Access, Disk, File};
 use crate::format::{Identity, PageHeader};
-use crate::read::{Fragment, Scan};
 use crate::sys::{Break, Sys};
 use crate::{EndLsn, Error, Flaw, Result, StartLsn};
 
@@ -66,9 +68,9 @@ pub fn recover<D: Disk>(disk: D, catalog: Option<Catalog>, fresh: Identity) -> R
     let first_unsure = catalog.newest.unwrap_or(catalog.oldest);
     let last_kept = first_unsure.max(layout.segment_of(resume));
     // The names that we have seen may be only in the cache of a process that died.
-    super::sync_folder(&disk)?;
+    disk::sync_folder(&disk)?;
     for draft in DRAFTS {
-        super::remove(&disk, draft)?;
+        disk::remove(&disk, draft)?;
     }
     // Newest first, and each durably, so that no crash leaves WAL behind a gap.
     let mut present = catalog.oldest..first_unsure + 1;
@@ -77,7 +79,7 @@ pub fn recover<D: Disk>(disk: D, catalog: Option<Catalog>, fresh: Identity) -> R
             rewrite(&disk, &catalog.identity, number, resume)?;
             present.end = present.end.max(number + 1);
         } else if !D::Sys::broken(Break::StaleTail) {
-            super::remove(&disk, name).and_then(|()| super::sync_folder(&disk))?;
+            disk::remove(&disk, name).and_then(|()| disk::sync_folder(&disk))?;
         }
     }
 

@@ -3,8 +3,9 @@
 //! A file gets a segment's name only when it is durable, has its full size and starts with a header.
 //! The name is durable before any WAL goes into the file.
 
-use super::{Access, Disk, File, Retention};
+use super::Retention;
 use crate::aligned::Aligned;
+use crate::disk::{self, Access, Disk, File};
 use crate::format::Identity;
 use crate::sys::{Break, Mutex, Site, Sys, Var};
 use crate::{Error, Flaw, Lsn, Result};
@@ -104,7 +105,7 @@ impl<D: Disk> Segments<D> {
         let renamed = self.disk.rename(file, &self.identity.segment_name(*uninstalled));
         renamed.map_err(|cause| Error::io("rename", self.disk.folder().join(file), cause))?;
         if !D::Sys::broken(Break::NoDirectorySync) {
-            super::sync_folder(&self.disk)?;
+            disk::sync_folder(&self.disk)?;
         }
         *uninstalled += 1;
         Ok(true)
@@ -121,7 +122,7 @@ impl<D: Disk> Segments<D> {
             match self.install(&name, last_spare) {
                 Ok(true) => {}
                 Err(error) if !error.is_not_found() => return Err(error),
-                _ => super::remove(&self.disk, &name).and_then(|()| super::sync_folder(&self.disk))?,
+                _ => disk::remove(&self.disk, &name).and_then(|()| disk::sync_folder(&self.disk))?,
             }
             *unremoved += 1;
         }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Disk, File, Segments, Word};
+use super::Segments;
 use crate::Result;
+use crate::disk::{Disk, File, Word};
 use crate::ring::Output;
 
 /// Writes the ring's batches to segment files.

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::Summary;
+use crate::disk::OsDisk;
 use crate::read::{Tail, Wait};
-use crate::storage::OsDisk;
 use crate::{Lsn, Result};
 
 /// Follows a [`Wal`](crate::Wal) and gathers a [`Summary`], which the caller cuts off when it likes.

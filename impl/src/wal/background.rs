@@ -5,8 +5,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use crate::disk::{Disk, OsDisk};
 use crate::log::Log;
-use crate::storage::{Disk, OsDisk};
 use crate::{Error, Mark, PrepareAhead, Result, Span};
 
 /// The most log between two rings of the bell.

@@ -12,8 +12,9 @@ use std::thread::JoinHandle;
 pub use options::Options;
 pub use pin::Pin;
 
+use crate::disk::OsDisk;
 use crate::log::{Config, Log};
-use crate::storage::{self, FolderLock, OsDisk};
+use crate::storage::{self, FolderLock};
 use crate::{EndLsn, LogInfo, Lsn, Marks, NewRecord, Record, Recovery, Result, Span, Stats};
 
 /// The prefix of the messages that [`Wal::append`] writes.

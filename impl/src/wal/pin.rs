@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::Lsn;
-use crate::storage::{OsDisk, PinId, Segments};
+use crate::disk::OsDisk;
+use crate::storage::{PinId, Segments};
 
 /// Keeps the log from a position on, until it is dropped or falls further behind than
 /// [`max_pinned`](crate::Options::max_pinned). It does not outlast the process.

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::disk::OsDisk;
 use crate::read::Tail;
 use crate::stats::ReaderKind;
-use crate::storage::OsDisk;
 use crate::{ByteReader, LogicalReader, ReadOptions, Reader, Result, Summarizer, Wal};
 
 impl Wal {

@@ -1,10 +1,15 @@
 //! What a folder holds: which files are segments of which log, along which timeline.
 
+mod candidate;
+mod scan;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::candidate::{Candidate, Start, find_candidates};
-use super::{Access, Disk, File};
+use candidate::{Candidate, Start, find_candidates};
+pub use scan::Scan;
+
+use crate::disk::{Access, Disk, File};
 use crate::format::{self, Identity};
 use crate::{Error, Flaw, Lsn, Result};
 

@@ -1,6 +1,7 @@
 //! What one file's name and first bytes say about it.
 
-use super::{Access, Disk, File, Selection};
+use super::Selection;
+use crate::disk::{Access, Disk, File};
 use crate::format::{self, Identity, LONG_HEADER, PageHeader, SegmentName, Version};
 use crate::{Error, Flaw, Lsn, Result};
 

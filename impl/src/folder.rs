@@ -4,8 +4,9 @@ use std::ops::{Bound, RangeBounds};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Scan;
-use crate::storage::{Catalog, Disk, OsDisk, Selection, written_extent};
+use crate::catalog::{Catalog, Scan, Selection};
+use crate::disk::{Disk, OsDisk};
+use crate::storage::written_extent;
 use crate::{Error, Flaw, Lsn, PAGE_SIZE, Record, Result, Version};
 
 /// The WAL in a folder, a PostgreSQL data directory or a single segment file. It takes no lock and

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::Source;
-use super::decoder::{Decoder, Halt};
-use crate::storage::{Access, Catalog, Disk, File};
+use super::Catalog;
+use crate::decode::{Decoder, Halt, Source};
+use crate::disk::{Access, Disk, File};
 use crate::{Flaw, Lsn, Record, Result, Span};
 
 /// A pass over the segments of a [`Catalog`].

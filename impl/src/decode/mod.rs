@@ -1,0 +1,7 @@
+//! Turning the log's bytes into checked records, wherever the bytes come from.
+
+mod decoder;
+mod window;
+
+pub use decoder::{Decoder, Fragment, Halt};
+pub use window::Source;

@@ -1,0 +1,141 @@
+//! One folder of files, behind a trait, so that the checkers can fail or crash it at any call.
+
+mod os;
+
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+pub use os::OsDisk;
+
+use crate::layout::WORD;
+use crate::sys::Sys;
+use crate::{Error, Result};
+
+/// A write of this size is worth sending on to the device at once.
+const WRITE_BACK_LEN: usize = 256 << 10;
+
+/// The ring words of a disk's back end.
+pub type Word<D> = <<D as Disk>::Sys as Sys>::Atomic;
+
+/// What a file is opened for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Reading an existing file.
+    Read,
+    /// Reading and writing an existing file.
+    Write,
+    /// Writing a file that starts empty.
+    Create,
+}
+
+/// One folder, with the system's calls as they are: reads and writes may be short, and nothing is
+/// durable before its sync.
+pub trait Disk: Send + Sync + 'static {
+    /// The back end whose threads use this disk.
+    type Sys: Sys;
+    /// An open file. It follows its contents through renames and removal.
+    type File: Send;
+
+    /// The folder, for messages.
+    fn folder(&self) -> &Path;
+    /// The names of the files in the folder.
+    fn list(&self) -> io::Result<Vec<String>>;
+    /// Opens a file.
+    fn open(&self, name: &str, access: Access) -> io::Result<Self::File>;
+    /// Reads some bytes, or none at the end of the file.
+    fn read(&self, file: &mut Self::File, offset: u64, dst: &mut [u8]) -> io::Result<usize>;
+    /// Writes some of `words` followed by `bytes`, and says how many bytes that was.
+    fn write(&self, file: &Self::File, offset: u64, words: &[Word<Self>], bytes: &[u8]) -> io::Result<usize>;
+    /// Hints that a range is final, so that the disk can start on it before the sync. It promises nothing.
+    fn write_back(&self, _file: &Self::File, _range: Range<u64>) {}
+    /// Extends a file with zeros.
+    fn set_len(&self, file: &Self::File, len: u64) -> io::Result<()>;
+    /// Makes a file's contents durable.
+    fn sync(&self, file: &Self::File) -> io::Result<()>;
+    /// Renames a file, replacing any other of that name.
+    fn rename(&self, from: &str, to: &str) -> io::Result<()>;
+    /// Removes a file.
+    fn remove(&self, name: &str) -> io::Result<()>;
+    /// Makes the folder's names durable.
+    fn sync_folder(&self) -> io::Result<()>;
+}
+
+/// An open file whose reads and writes go to the end, and whose errors name it.
+pub struct File<D: Disk> {
+    handle: D::File,
+    path: PathBuf,
+}
+
+impl<D: Disk> File<D> {
+    pub fn open(disk: &D, name: &str, access: Access) -> Result<Self> {
+        let path = disk.folder().join(name);
+        let handle = retry(|| disk.open(name, access)).map_err(|cause| Error::io("open", &path, cause))?;
+        Ok(Self { handle, path })
+    }
+
+    /// Fills `dst`, or as much of it as the file has.
+    pub fn read(&mut self, disk: &D, offset: u64, dst: &mut [u8]) -> Result<usize> {
+        let mut done = 0;
+        while done < dst.len() {
+            match retry(|| disk.read(&mut self.handle, offset + done as u64, &mut dst[done..])) {
+                Ok(0) => break,
+                Ok(read) => done += read,
+                Err(cause) => return Err(Error::io("read", &self.path, cause)),
+            }
+        }
+        Ok(done)
+    }
+
+    /// Writes all of `words` and then all of `bytes`.
+    pub fn write(&self, disk: &D, offset: u64, words: &[Word<D>], bytes: &[u8]) -> Result<()> {
+        let split = words.len() * WORD;
+        let mut done = 0;
+        while done < split + bytes.len() {
+            let (words, bytes) = (&words[done.min(split) / WORD..], &bytes[done.saturating_sub(split)..]);
+            // A write that stops inside a word is taken up at that word's start.
+            let wrote = retry(|| disk.write(&self.handle, offset + done as u64, words, bytes))
+                .map(|wrote| wrote - wrote % WORD);
+            match wrote {
+                Ok(0) => return Err(Error::io("write", &self.path, io::ErrorKind::WriteZero.into())),
+                Ok(wrote) => done += wrote,
+                Err(cause) => return Err(Error::io("write", &self.path, cause)),
+            }
+        }
+        if done >= WRITE_BACK_LEN {
+            disk.write_back(&self.handle, offset..offset + done as u64);
+        }
+        Ok(())
+    }
+
+    pub fn set_len(&self, disk: &D, len: u64) -> Result<()> {
+        retry(|| disk.set_len(&self.handle, len)).map_err(|cause| Error::io("extend", &self.path, cause))
+    }
+
+    pub fn sync(&self, disk: &D) -> Result<()> {
+        disk.sync(&self.handle).map_err(|cause| Error::io("sync", &self.path, cause))
+    }
+}
+
+fn retry<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    loop {
+        match call() {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result,
+        }
+    }
+}
+
+pub fn sync_folder(disk: &impl Disk) -> Result<()> {
+    disk.sync_folder().map_err(|cause| Error::io("sync", disk.folder(), cause))
+}
+
+/// Removes a file if it is there. The caller syncs the folder.
+pub fn remove(disk: &impl Disk, name: &str) -> Result<()> {
+    match disk.remove(name) {
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+            Err(Error::io("remove", disk.folder().join(name), cause))
+        }
+        _ => Ok(()),
+    }
+}
