@@ -8,6 +8,15 @@ use crate::{EndLsn, StartLsn};
 /// The size of a ring word in bytes. Headers and records start on word boundaries.
 pub const WORD: usize = 8;
 
+/// The most words in a page header.
+pub const MAX_HEADER_WORDS: usize = 5;
+
+/// Makes page headers. The format supplies it, and the inserter whose bytes follow a header stores it.
+pub trait Framing {
+    /// The header of the page at `page`, on which `owed` bytes of a record go on (0: one starts).
+    fn page_header(&self, page: u64, owed: u64) -> [[u8; WORD]; MAX_HEADER_WORDS];
+}
+
 /// Sizes in bytes, each a multiple of [`WORD`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
@@ -22,6 +31,32 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// Panics unless the sizes are as their fields say, and a page has room beside its header.
+    pub(crate) fn assert_valid(&self) {
+        let word = WORD as u64;
+        assert!(self.page.is_power_of_two(), "a page's size is a power of two");
+        assert!(self.page >= word, "a page is whole words");
+        assert!(self.segment >= self.page, "a segment holds a page");
+        assert!(self.segment.is_multiple_of(self.page), "a segment is whole pages");
+        for header in [self.short_header, self.long_header] {
+            assert!(header.is_multiple_of(word), "a page header is whole words");
+            assert!(header / word <= MAX_HEADER_WORDS as u64, "a page header is within the limit");
+            assert!(header < self.page, "a page has room beside its header");
+        }
+    }
+
+    /// The number of the page that holds byte `at`.
+    #[inline]
+    pub fn page_of(&self, at: u64) -> u64 {
+        at >> self.page.trailing_zeros()
+    }
+
+    /// How far into its page byte `at` lies.
+    #[inline]
+    pub fn page_offset(&self, at: u64) -> usize {
+        (at - self.page_start(at)) as usize
+    }
+
     /// The start of the page that holds byte `at`.
     #[inline]
     pub fn page_start(&self, at: u64) -> u64 {
@@ -61,22 +96,22 @@ impl Layout {
     /// The bytes of a segment that records can fill.
     #[inline]
     pub fn usable_per_segment(&self) -> u64 {
-        let pages = self.segment >> self.page.trailing_zeros();
+        let pages = self.page_of(self.segment);
         self.segment - (pages - 1) * self.short_header - self.long_header
     }
 
     /// `XLogBytePosToRecPtr`: where a record that begins at `usable` starts.
     #[inline]
     pub fn start_lsn(&self, usable: u64) -> StartLsn {
-        let (page, offset) = self.locate(usable);
-        StartLsn(page.start + page.header + offset)
+        let Place { page, header, offset } = self.locate(usable);
+        StartLsn(page + header + offset)
     }
 
     /// `XLogBytePosToEndRecPtr`: where a record that stops at `usable` ends.
     #[inline]
     pub fn end_lsn(&self, usable: u64) -> EndLsn {
-        let (page, offset) = self.locate(usable);
-        EndLsn(if offset == 0 { page.start } else { page.start + page.header + offset })
+        let Place { page, header, offset } = self.locate(usable);
+        EndLsn(if offset == 0 { page } else { page + header + offset })
     }
 
     /// `XLogRecPtrToBytePos`: the number of usable bytes below `at`.
@@ -90,21 +125,28 @@ impl Layout {
         self.segment_of(at) * self.usable_per_segment() + (page - segment - headers) + in_page
     }
 
-    /// The page that holds usable byte `usable`, and that byte's distance from the page's header.
     #[inline]
-    fn locate(&self, usable: u64) -> (Page, u64) {
+    fn locate(&self, usable: u64) -> Place {
         let per_segment = self.usable_per_segment();
-        let (segment, offset) = (usable / per_segment * self.segment, usable % per_segment);
-        let Some(offset) = offset.checked_sub(self.page - self.long_header) else {
-            return (Page { start: segment, header: self.long_header }, offset);
-        };
+        let segment = usable / per_segment * self.segment;
+        let in_segment = usable % per_segment;
+        let on_first_page = self.page - self.long_header;
+        if in_segment < on_first_page {
+            return Place { page: segment, header: self.long_header, offset: in_segment };
+        }
+        let rest = in_segment - on_first_page;
         let per_page = self.page - self.short_header;
-        let start = segment + (1 + offset / per_page) * self.page;
-        (Page { start, header: self.short_header }, offset % per_page)
+        let page = segment + (1 + rest / per_page) * self.page;
+        Place { page, header: self.short_header, offset: rest % per_page }
     }
 }
 
-struct Page {
-    start: u64,
+/// Where a usable byte lies.
+struct Place {
+    /// The start of its page.
+    page: u64,
+    /// The size of that page's header.
     header: u64,
+    /// Its distance from the header's end.
+    offset: u64,
 }

@@ -31,8 +31,10 @@ mod format;
 mod layout;
 mod log;
 mod lsn;
+mod marks;
 #[cfg(feature = "pool")]
 pub mod pool;
+mod prepare_ahead;
 mod read;
 mod ring;
 mod sender;
@@ -49,8 +51,9 @@ pub use format::{
     Relation, Rmgr, Version,
 };
 pub use lsn::{EndLsn, Lsn, ParseLsnError, Span, StartLsn};
+pub use marks::{Mark, Marks};
+pub use prepare_ahead::PrepareAhead;
 pub use read::{ByteReader, LogicalReader, ReadOptions, Reader};
-pub use ring::{Mark, Marks, PrepareAhead};
 pub use sender::{Sender, SenderOptions};
 pub use stats::{ReadStats, Stats};
 pub use storage::Recovery;
@@ -65,10 +68,10 @@ pub mod checking {
     pub use crate::catalog::{Catalog, Scan, Selection};
     pub use crate::decode::Source;
     pub use crate::disk::{Access, Disk, OsDisk};
-    pub use crate::layout::{Layout, WORD};
+    pub use crate::layout::{Framing, Layout, MAX_HEADER_WORDS, WORD};
     pub use crate::log::{Config, Log};
     pub use crate::read::{Cursor, Files, Tail, Wait, buffer_first};
-    pub use crate::ring::{Extent, Framing, Geometry, MAX_HEADER_WORDS, Output, Resume, Ring};
+    pub use crate::ring::{Extent, Geometry, LockState, Output, Resume, Ring};
     pub use crate::sender::request::{Hangup, Request, read_request, read_startup};
     pub use crate::stats::ReaderKind;
     pub use crate::sys::{Atomic, Break, Condvar, Mutex, Site, Std, Sys, Var};

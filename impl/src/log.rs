@@ -10,8 +10,9 @@ use crate::catalog::{Catalog, Selection};
 use crate::disk::Disk;
 use crate::format::{self, Head, Identity, NewRecord, PageWriter, Record, Scratch, Version};
 use crate::ring::{Extent, Geometry, Resume, Ring};
+use crate::stats::ReaderCounters;
 use crate::storage::{self, Recovered, Recovery, SegmentWriter, Segments};
-use crate::{Error, Lsn, Result, Span};
+use crate::{Error, Lsn, Result, Span, Stats};
 
 const DEFAULT_SEGMENT_SIZE: u64 = 16 << 20;
 /// The most bytes in one write.
@@ -48,6 +49,8 @@ pub struct Log<D: Disk> {
     pub segments: Arc<Segments<D>>,
     /// What opening found.
     pub recovery: Recovery,
+    /// What the readers have read.
+    pub(crate) reads: ReaderCounters,
     pages: PageWriter,
     config: Config,
 }
@@ -90,7 +93,7 @@ impl<D: Disk> Log<D> {
             &Resume { end: resume, last, tail: &tail },
         )?;
         let pages = PageWriter { identity, overwritten: report.abandoned.map(|_| resume.0) };
-        let log = Self { ring, segments, recovery: report, pages, config };
+        let log = Self { ring, segments, recovery: report, reads: ReaderCounters::default(), pages, config };
         if let Some(abandoned) = report.abandoned {
             let main_data = [abandoned.0.to_le_bytes(), config.now.to_le_bytes()];
             let Head { rmgr, info, .. } = Head::OVERWRITE;
@@ -162,6 +165,11 @@ impl<D: Disk> Log<D> {
         );
         self.segments.retire(layout.segment_of(end.0).saturating_add(self.config.spare_segments))?;
         Ok(Lsn(oldest))
+    }
+
+    /// The counters of the readers and of the writer.
+    pub fn stats(&self) -> Stats {
+        Stats::new(&self.reads, self.ring.stats())
     }
 
     /// `Lsn(0)` stands for the oldest position that is kept.

@@ -88,11 +88,13 @@ pub enum ReaderKind {
     Summarizer,
 }
 
+/// A sum that many threads add to.
 #[derive(Default)]
 pub(crate) struct Counter(AtomicU64);
 
 impl Counter {
     pub fn add(&self, amount: u64) {
+        // Adding nothing would still take the cache line from other threads.
         if amount > 0 {
             self.0.fetch_add(amount, Relaxed);
         }
@@ -103,39 +105,90 @@ impl Counter {
     }
 }
 
+/// The ring's part of [`Stats`], which explains the fields.
+#[derive(Clone, Copy, Debug)]
+pub struct WriteStats {
+    pub writes: u64,
+    pub written_bytes: u64,
+    pub syncs: u64,
+    pub forced_evictions: u64,
+}
+
+/// The live form of [`WriteStats`].
 #[derive(Default)]
-pub(crate) struct Counters {
-    reads: [Padded<[Counter; 4]>; 4],
+pub(crate) struct WriteCounters {
     pub writes: Counter,
     pub written_bytes: Counter,
     pub syncs: Counter,
     pub forced_evictions: Counter,
 }
 
-impl Counters {
-    pub fn add_reads(&self, kind: ReaderKind, reads: ReadStats) {
-        let [buffer_hits, buffer_bytes, file_reads, file_bytes] = &*self.reads[kind as usize];
-        buffer_hits.add(reads.buffer_hits);
-        buffer_bytes.add(reads.buffer_bytes);
-        file_reads.add(reads.file_reads);
-        file_bytes.add(reads.file_bytes);
-    }
-
-    pub fn snapshot(&self) -> Stats {
-        let [local, logical, physical, summarizer] = self.reads.each_ref().map(|counters| {
-            let [buffer_hits, buffer_bytes, file_reads, file_bytes] = counters.each_ref().map(Counter::get);
-            ReadStats { buffer_hits, buffer_bytes, file_reads, file_bytes }
-        });
-        Stats {
-            reads: local + logical + physical + summarizer,
-            local,
-            logical,
-            physical,
-            summarizer,
+impl WriteCounters {
+    pub fn snapshot(&self) -> WriteStats {
+        WriteStats {
             writes: self.writes.get(),
             written_bytes: self.written_bytes.get(),
             syncs: self.syncs.get(),
             forced_evictions: self.forced_evictions.get(),
         }
+    }
+}
+
+/// The live form of [`ReadStats`].
+#[derive(Default)]
+pub(crate) struct ReadCounters {
+    buffer_hits: Counter,
+    buffer_bytes: Counter,
+    file_reads: Counter,
+    file_bytes: Counter,
+}
+
+impl ReadCounters {
+    pub fn add(&self, reads: ReadStats) {
+        self.buffer_hits.add(reads.buffer_hits);
+        self.buffer_bytes.add(reads.buffer_bytes);
+        self.file_reads.add(reads.file_reads);
+        self.file_bytes.add(reads.file_bytes);
+    }
+
+    fn snapshot(&self) -> ReadStats {
+        ReadStats {
+            buffer_hits: self.buffer_hits.get(),
+            buffer_bytes: self.buffer_bytes.get(),
+            file_reads: self.file_reads.get(),
+            file_bytes: self.file_bytes.get(),
+        }
+    }
+}
+
+/// The counters of each [`ReaderKind`].
+#[derive(Default)]
+pub(crate) struct ReaderCounters {
+    local: Padded<ReadCounters>,
+    logical: Padded<ReadCounters>,
+    physical: Padded<ReadCounters>,
+    summarizer: Padded<ReadCounters>,
+}
+
+impl ReaderCounters {
+    pub fn of(&self, kind: ReaderKind) -> &ReadCounters {
+        match kind {
+            ReaderKind::Local => &self.local,
+            ReaderKind::Logical => &self.logical,
+            ReaderKind::Physical => &self.physical,
+            ReaderKind::Summarizer => &self.summarizer,
+        }
+    }
+}
+
+impl Stats {
+    pub(crate) fn new(readers: &ReaderCounters, writer: WriteStats) -> Self {
+        let WriteStats { writes, written_bytes, syncs, forced_evictions } = writer;
+        let local = readers.local.snapshot();
+        let logical = readers.logical.snapshot();
+        let physical = readers.physical.snapshot();
+        let summarizer = readers.summarizer.snapshot();
+        let reads = local + logical + physical + summarizer;
+        Self { reads, local, logical, physical, summarizer, writes, written_bytes, syncs, forced_evictions }
     }
 }

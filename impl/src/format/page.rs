@@ -1,8 +1,7 @@
 //! Page headers.
 
 use super::{Fields, Flaw, Scratch, SegmentName, Version};
-use crate::layout::{Layout, WORD};
-use crate::ring::{Framing, MAX_HEADER_WORDS};
+use crate::layout::{Framing, Layout, MAX_HEADER_WORDS, WORD};
 use crate::{Error, Lsn, Result};
 
 /// The size of a page of WAL, and of a page image, in bytes.

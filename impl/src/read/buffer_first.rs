@@ -1,8 +1,8 @@
 //! The one read that every reader of an open log goes through.
 
-use crate::ring::{Mark, Output, Ring};
+use crate::ring::{Output, Ring};
 use crate::sys::{Break, Sys};
-use crate::{ReadStats, Result};
+use crate::{Mark, ReadStats, Result};
 
 /// What has been written out.
 pub trait Files {

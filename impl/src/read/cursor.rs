@@ -8,9 +8,8 @@ use super::{ReadOptions, buffer_first};
 use crate::decode::Source;
 use crate::disk::Disk;
 use crate::log::Log;
-use crate::ring::Mark;
 use crate::stats::ReaderKind;
-use crate::{Error, Lsn, ReadStats, Result};
+use crate::{Error, Lsn, Mark, ReadStats, Result};
 
 /// Appends wake nobody, so a reader of [`Mark::Inserted`] looks again this often.
 const POLL: Duration = Duration::from_millis(1);
@@ -86,7 +85,7 @@ impl<D: Disk> Source for Cursor<D> {
         let len = bound.saturating_sub(at).min(dst.len() as u64) as usize;
         let mut stats = ReadStats::default();
         let read = buffer_first(ring, self.use_ring, &mut self.files, at, &mut dst[..len], &mut stats);
-        ring.counters.add_reads(self.kind, stats);
+        self.log.reads.of(self.kind).add(stats);
         read
     }
 }

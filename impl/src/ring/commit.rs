@@ -1,37 +1,63 @@
 //! Group commit: `XLogFlush`.
 //!
-//! One committer at a time leads a round: a write and a sync for everything inserted. The others
+//! One committer at a time leads a *round*: a write and a sync for everything inserted. The others
 //! sleep in one of two queues: this round's if it covers them, else the next one's. When a round
-//! ends, all of its queue wakes, and one of the next queue wakes to lead.
-
-use std::sync::atomic::Ordering::Relaxed;
+//! ends, all of its queue wakes, and one of the next queue wakes to lead. After a failure the
+//! followers find that they are not served, and lead in turn.
 
 use super::write::Goal;
-use super::{Mark, Output, Ring};
-use crate::sys::{Atomic, Break, Condvar, Mutex, Site, Sys, Var};
-use crate::{EndLsn, Result};
+use super::{Output, Ring};
+use crate::sys::{Break, Condvar, Mutex, Site, Sys, Var};
+use crate::{EndLsn, Mark, Result};
 
 pub struct Group<S: Sys> {
+    /// The commit group's lock. A leader does not hold it while it writes.
     rounds: Mutex<S, Rounds>,
+    /// Where followers sleep. The two queues swap roles after each round.
     queues: [S::Condvar; 2],
 }
 
 #[derive(Default)]
 struct Rounds {
-    /// How far the round in progress flushes.
+    /// How far the round in progress flushes, if there is one.
     goal: Option<u64>,
     /// How far finished rounds have flushed.
     done: u64,
-    /// The queue of the round in progress, or of the one to come.
-    queue: usize,
+    /// The queue of the round in progress, or else of the one to come: 0 or 1.
+    this_queue: usize,
+    /// How many followers are in each queue.
     sleepers: [usize; 2],
+}
+
+impl Rounds {
+    fn next_queue(&self) -> usize {
+        1 - self.this_queue
+    }
 }
 
 impl<S: Sys> Group<S> {
     pub fn new() -> Self {
         Self {
             rounds: Mutex::new(Var::Group, Rounds::default()),
-            queues: [(); 2].map(|()| S::Condvar::new(Var::Group)),
+            queues: [S::Condvar::new(Var::Group), S::Condvar::new(Var::Group)],
+        }
+    }
+
+    /// Ends the round in progress, and wakes its followers and the next leader.
+    fn end_round(&self, succeeded: bool) {
+        let mut rounds = self.rounds.lock(Site::LockGroup);
+        let goal = rounds.goal.take().expect("a round is in progress");
+        if succeeded {
+            rounds.done = goal;
+        }
+        let (this, next, sleepers) = (rounds.this_queue, rounds.next_queue(), rounds.sleepers);
+        rounds.this_queue = next;
+        drop(rounds);
+        if sleepers[next] > 0 {
+            self.queues[next].notify_one(Site::WakeNextLeader);
+        }
+        if sleepers[this] > 0 {
+            self.queues[this].notify_all(Site::WakeFollowers);
         }
     }
 }
@@ -42,48 +68,32 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         if self.mark(Mark::Flushed) >= upto {
             return Ok(());
         }
-        let too_early = S::broken(Break::WaitUnderWriteLock).then(|| self.writer.lock(Site::LockWriter));
+        let too_early = S::broken(Break::WaitUnderWriteLock).then(|| self.writer.hold());
         self.wait_for_insertions(upto)?;
         drop(too_early);
 
-        let Group { rounds, queues } = &self.group;
-        let mut round = rounds.lock(Site::LockGroup);
-        while round.done < upto {
-            let Some(goal) = round.goal else {
-                return self.lead(round);
+        let mut rounds = self.group.rounds.lock(Site::LockGroup);
+        while rounds.done < upto {
+            let Some(goal) = rounds.goal else {
+                return self.lead(rounds, upto);
             };
-            let queue = round.queue ^ usize::from(upto > goal);
-            round.sleepers[queue] += 1;
-            round = S::wait(Site::AwaitLeader, &queues[queue], round, None);
-            round.sleepers[queue] -= 1;
+            let queue = if upto <= goal { rounds.this_queue } else { rounds.next_queue() };
+            rounds.sleepers[queue] += 1;
+            rounds = S::wait(Site::AwaitLeader, &self.group.queues[queue], rounds, None);
+            rounds.sleepers[queue] -= 1;
         }
         Ok(())
     }
 
-    /// After a failure the followers wake to lead in turn, and each meets the same error.
-    fn lead(&self, mut round: S::Guard<'_, Rounds>) -> Result<()> {
-        // Relaxed: everyone in the queue raised `inserted` before taking the lock that we hold.
-        let goal = self.inserted.load(Site::GroupGoal, Relaxed);
-        round.goal = Some(goal);
-        drop(round);
+    /// Leads a round, as a committer that needs the log durable up to `upto`.
+    fn lead(&self, mut rounds: S::Guard<'_, Rounds>, upto: u64) -> Result<()> {
+        let goal = self.marks.group_goal();
+        invariant!(goal >= upto, "a round covers its leader");
+        rounds.goal = Some(goal);
+        drop(rounds);
 
         let result = self.write_out(Goal::Durable(goal));
-
-        let mut round = self.group.rounds.lock(Site::LockGroup);
-        let (served, next, sleepers) = (round.queue, round.queue ^ 1, round.sleepers);
-        *round = Rounds {
-            goal: None,
-            done: if result.is_ok() { goal } else { round.done },
-            queue: next,
-            sleepers,
-        };
-        drop(round);
-        if sleepers[next] > 0 {
-            self.group.queues[next].notify_one(Site::WakeNextLeader);
-        }
-        if sleepers[served] > 0 {
-            self.group.queues[served].notify_all(Site::WakeFollowers);
-        }
-        result.map(drop)
+        self.group.end_round(result.is_ok());
+        result
     }
 }

@@ -1,127 +1,184 @@
 //! Insertion locks, and the scan that turns them into the `inserted` mark.
+//!
+//! The locks exclude nothing: inserters copy side by side, into space of their own. A lock only
+//! shows that an insertion is under way, and how far it has come. A scan reads the end of reserved
+//! space and *then* each lock. By rule 1 it meets every inserter below that end, at work or done.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::{Output, Ring};
+use crate::aligned::Padded;
+use crate::layout::WORD;
 use crate::sys::{Atomic, Condvar, Mutex, Site, Sys, Var};
 use crate::{Error, Lsn, Result};
 
-/// Held, and the holder has not said where it inserts.
-const UNKNOWN: u64 = 0;
-/// Not held. It compares above every position, so a scan passes it.
+/// What an insertion lock's word says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LockState {
+    /// An inserter holds the lock.
+    Held {
+        /// `insertingAt`: it has nothing left to copy below this position. 0 until it says more.
+        copied: u64,
+    },
+    /// Nobody holds it.
+    Free,
+    /// Its holder left a hole in the log. The lock is never free again.
+    Abandoned,
+}
+
+/// The word holds a position, or one of these two values, which no position reaches.
 const FREE: u64 = u64::MAX - 15;
-/// The holder left a hole in the log. The lock is never free again.
 const ABANDONED: u64 = u64::MAX - 7;
-/// Set beside a held value while somebody sleeps. Positions are multiples of 8.
+/// Set beside a position while somebody sleeps on the lock. Positions are multiples of 8.
 const SLEEPER: u64 = 1;
 
-/// One word that is both `WALInsertLock` and its `insertingAt`: a value above, or a position below
-/// which the holder has nothing left to copy.
-///
-/// Only read-modify-writes change the word. They continue each other's release sequences, so a
-/// scan that acquires any value also sees the bytes of every earlier holder.
+impl LockState {
+    /// What `word` says, whether or not somebody sleeps on it.
+    #[inline]
+    pub fn decode(word: u64) -> Self {
+        match word & !SLEEPER {
+            FREE => Self::Free,
+            ABANDONED => Self::Abandoned,
+            copied => Self::Held { copied },
+        }
+    }
+}
+
+/// One `WALInsertLock`.
 pub struct InsertLock<S: Sys> {
+    /// A [`LockState`] and the sleeper bit. Only read-modify-writes change it. They continue each
+    /// other's release sequences, so a scan that acquires any value sees the bytes of every earlier holder.
     word: S::Atomic,
+    /// Held from setting the sleeper bit until the sleep, so that no wake-up falls between the two.
     queue: Mutex<S, ()>,
-    moved: S::Condvar,
+    /// Where threads sleep until the word changes.
+    changed: S::Condvar,
 }
 
 impl<S: Sys> InsertLock<S> {
-    pub fn new(index: usize) -> Self {
+    fn new(index: usize) -> Self {
         Self {
             word: S::Atomic::new(Var::InsertLock(index), FREE),
             queue: Mutex::new(Var::InsertQueue(index), ()),
-            moved: S::Condvar::new(Var::InsertQueue(index)),
+            changed: S::Condvar::new(Var::InsertQueue(index)),
         }
     }
 
-    /// `LWLockUpdateVar`.
-    pub fn advertise(&self, at: u64) {
-        // Pairs with the Acquire at `Scan`: the scanner sees our words below `at`.
-        self.wake(self.word.swap(Site::Advertise, at, Release));
+    #[inline]
+    fn try_take(&self) -> bool {
+        // Relaxed, as the reservation lock that follows publishes it: a scan that has read a
+        // reserved end beyond our record sees this value or a later one (rule 1).
+        self.word.compare_and_set(Site::TakeLock, FREE, 0, Relaxed)
+    }
+
+    /// `LWLockUpdateVar`: says that the holder has nothing left to copy below `copied`.
+    pub fn advertise(&self, copied: u64) {
+        invariant!(copied.is_multiple_of(WORD as u64), "a position leaves the sleeper bit clear");
+        // Pairs with the Acquire at `Scan`: the scanner sees our words below `copied`.
+        self.wake_sleepers(self.word.swap(Site::Advertise, copied, Release));
     }
 
     /// `LWLockReleaseClearVar`.
     #[inline]
     pub fn release(&self) {
         // Pairs with the Acquire at `Scan`: the scanner sees all our words.
-        self.wake(self.word.swap(Site::ReleaseLock, FREE, Release));
+        let replaced = self.word.swap(Site::ReleaseLock, FREE, Release);
+        invariant!(
+            matches!(LockState::decode(replaced), LockState::Held { .. }),
+            "only a held lock is freed"
+        );
+        self.wake_sleepers(replaced);
     }
 
+    /// Gives up halfway, so that every scan from here on fails.
     pub fn abandon(&self) {
         // Pairs with nothing: no bytes are published, and the cause is read under a lock.
-        self.wake(self.word.swap(Site::AbandonLock, ABANDONED, Relaxed));
+        self.wake_sleepers(self.word.swap(Site::AbandonLock, ABANDONED, Relaxed));
     }
 
+    /// Follows each of the holder's swaps. `replaced` is the word that the swap took out.
     #[inline]
-    fn wake(&self, replaced: u64) {
+    fn wake_sleepers(&self, replaced: u64) {
         if replaced & SLEEPER != 0 {
             // The sleeper set the bit while holding the queue, so once we get it, it is asleep.
             drop(self.queue.lock(Site::LockQueue));
-            self.moved.notify_all(Site::WakeScanners);
+            self.changed.notify_all(Site::WakeScanners);
         }
     }
 
-    /// `LWLockWaitForVar`: waits until the word is at least `upto`, and returns it.
-    fn wait_for(&self, upto: u64) -> u64 {
-        let mut spins = 0..S::SPINS;
+    /// `LWLockWaitForVar`: waits while the lock's holder may have bytes to copy below `upto`.
+    fn wait_for(&self, upto: u64) -> LockState {
+        let mut spins_left = S::SPINS;
         loop {
             // Pairs with the Release at `Advertise` and `ReleaseLock`.
             let seen = self.word.load(Site::Scan, Acquire);
-            if seen & !SLEEPER >= upto {
-                return seen & !SLEEPER;
+            match LockState::decode(seen) {
+                LockState::Held { copied } if copied < upto => {}
+                state => return state,
             }
-            if spins.next().is_some() {
+            if let Some(fewer) = spins_left.checked_sub(1) {
+                spins_left = fewer;
                 std::hint::spin_loop();
                 continue;
             }
             let queue = self.queue.lock(Site::LockQueue);
             // Pairs with nothing: either this fails, or the holder's next swap returns the bit.
             if self.word.compare_and_set(Site::MarkSleeper, seen, seen | SLEEPER, Relaxed) {
-                drop(S::wait(Site::AwaitInserter, &self.moved, queue, None));
+                drop(S::wait(Site::AwaitInserter, &self.changed, queue, None));
+            }
+        }
+    }
+}
+
+/// `WALInsertLocks`.
+pub struct InsertLocks<S: Sys> {
+    /// Each on cache lines of its own.
+    all: Box<[Padded<InsertLock<S>>]>,
+}
+
+impl<S: Sys> InsertLocks<S> {
+    pub fn new(count: usize) -> Self {
+        Self { all: (0..count).map(|index| Padded(InsertLock::new(index))).collect() }
+    }
+
+    /// `WALInsertLockAcquire`: takes this thread's own lock, or else any that is free. If none is,
+    /// it waits for its own, and gives `None` if that is abandoned.
+    #[inline]
+    pub fn take(&self) -> Option<&InsertLock<S>> {
+        let own = S::thread_number() % self.all.len();
+        let (before_own, from_own) = self.all.split_at(own);
+        loop {
+            if let Some(lock) = from_own.iter().chain(before_own).find(|lock| lock.try_take()) {
+                return Some(lock);
+            }
+            if self.all[own].wait_for(u64::MAX) == LockState::Abandoned {
+                return None;
             }
         }
     }
 }
 
 impl<S: Sys, O: Output<S>> Ring<S, O> {
-    /// `WALInsertLockAcquire`: takes this thread's own lock, or else any that is free.
-    #[inline]
-    pub(super) fn take_lock(&self) -> Result<&InsertLock<S>> {
-        let (others, own) = self.locks.split_at(S::thread_number() % self.locks.len());
-        loop {
-            // Relaxed, as the reservation lock that follows publishes it: a scan that has read a
-            // reserved end beyond our record sees this value or a later one (rule 1).
-            let take =
-                |lock: &InsertLock<S>| lock.word.compare_and_set(Site::TakeLock, FREE, UNKNOWN, Relaxed);
-            if let Some(lock) = own.iter().chain(others).find(|lock| take(lock)) {
-                return Ok(lock);
-            }
-            if own[0].wait_for(FREE) == ABANDONED {
-                return Err(self.why_stopped());
-            }
-        }
-    }
-
-    /// `WaitXLogInsertionsToFinish`: returns once `inserted` has reached `upto`.
+    /// The scan, `WaitXLogInsertionsToFinish`: returns once `inserted` has reached `upto`. The caller
+    /// holds neither the write lock nor the mapping lock (rule 5).
     pub fn wait_for_insertions(&self, upto: u64) -> Result<()> {
-        // Relaxed: whoever goes on to read bytes acquires `inserted` again.
-        if self.inserted.load(Site::PeekInserted, Relaxed) >= upto {
+        if self.marks.peek_inserted() >= upto {
             return Ok(());
         }
-        let mut finished = self.reserved().0;
-        if upto > finished {
-            return Err(Error::BeyondEnd { lsn: Lsn(upto), end: Lsn(finished) });
+        let reserved = self.reserved().0;
+        if upto > reserved {
+            return Err(Error::BeyondEnd { lsn: Lsn(upto), end: Lsn(reserved) });
         }
-        for lock in &self.locks {
+        let mut finished = reserved;
+        for lock in &self.locks.all {
             match lock.wait_for(upto) {
-                ABANDONED => return Err(self.why_stopped()),
-                progress => finished = finished.min(progress),
+                LockState::Held { copied } => finished = finished.min(copied),
+                LockState::Free => {}
+                LockState::Abandoned => return Err(self.why_stopped()),
             }
         }
-        // Pairs with the Acquire at `WriteBound`, `ReadBound` and `LoadInserted`, and passes on what
-        // the scan saw: every word below `finished`, and the tag of its page.
-        self.inserted.fetch_max(Site::PublishInserted, finished, Release);
+        invariant!(finished >= upto, "a scan reaches what it waited for");
+        self.marks.raise_inserted(finished);
         Ok(())
     }
 }

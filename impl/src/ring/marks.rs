@@ -1,63 +1,85 @@
-//! Reading the marks, waiting for them, and stopping the log.
+//! The three marks that threads read without a lock: `flushed <= written <= inserted`.
+//!
+//! A mark only rises. It is raised with Release, so whoever acquires a value also sees the work that
+//! the value reports. Each mark's store stands here with all of its loads.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Acquire;
-use std::time::Instant;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::{Output, Ring};
-use crate::sys::{Atomic, Break, Condvar, Site, Sys};
-use crate::{EndLsn, Error, Result};
+use crate::aligned::Padded;
+use crate::sys::{Atomic, Site, Sys, Var};
+use crate::{EndLsn, Mark, Marks};
 
-/// How far a reader may go.
-///
-/// ```
-/// use walbuf::{Mark, ReadOptions};
-/// # let dir = tempfile::tempdir()?;
-/// # let wal = walbuf::Wal::open(&dir)?;
-/// let span = wal.append(b"not yet durable")?;
-/// let mut reader = wal.reader(ReadOptions::new(span.start).bound(Mark::Inserted))?;
-/// assert!(reader.try_read()?.is_some());
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Mark {
-    /// Durable: it survives a power failure.
-    Flushed,
-    /// Handed to the operating system: it survives the death of the process.
-    Written,
-    /// Copied into the ring: any crash may lose it.
-    Inserted,
+pub struct AtomicMarks<S: Sys> {
+    /// `logInsertResult`: every byte below it is final. Any scan may raise it (rule 2).
+    inserted: Padded<S::Atomic>,
+    /// `logWriteResult`: every byte below it is in a file. Raised under the write lock (rule 3).
+    written: Padded<S::Atomic>,
+    /// `logFlushResult`: every byte below it is durable. Raised under the write lock (rule 3).
+    flushed: Padded<S::Atomic>,
 }
 
-/// The log's marks, for which `flushed <= written <= inserted <= reserved`.
-///
-/// ```
-/// # let dir = tempfile::tempdir()?;
-/// # let wal = walbuf::Wal::open(&dir)?;
-/// let span = wal.append(b"hello")?;
-/// assert_eq!(wal.marks().reserved, span.end);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Marks {
-    /// Everything below is durable.
-    pub flushed: EndLsn,
-    /// Everything below is in files.
-    pub written: EndLsn,
-    /// Everything below is known to be copied. It trails until a flush, write or reader needs it.
-    pub inserted: EndLsn,
-    /// The end of the newest append, finished or not.
-    pub reserved: EndLsn,
-}
+impl<S: Sys> AtomicMarks<S> {
+    /// All marks at `end`.
+    pub fn new(end: u64) -> Self {
+        Self {
+            inserted: Padded(S::Atomic::new(Var::Inserted, end)),
+            written: Padded(S::Atomic::new(Var::Written, end)),
+            flushed: Padded(S::Atomic::new(Var::Flushed, end)),
+        }
+    }
 
-#[derive(Default)]
-pub struct Watch {
-    /// Why no mark will move again.
-    ended: Option<Error>,
-    /// The number of sleepers for each [`Mark`].
-    sleepers: [usize; 3],
+    /// Ends a scan. Scans may end in any order, so a lower value changes nothing.
+    pub fn raise_inserted(&self, to: u64) {
+        // Pairs with the Acquire at `WriteBound`, `ReadBound` and `LoadInserted`, and passes on what
+        // the scan saw: every word below `to`, and the tag of its page.
+        self.inserted.fetch_max(Site::PublishInserted, to, Release);
+    }
+
+    /// `inserted`, for a reader that goes on to copy bytes below it.
+    #[inline]
+    pub fn read_bound(&self) -> u64 {
+        // Pairs with the Release at `PublishInserted`: no word or tag that the reader then loads is
+        // older than the log's bytes at that position.
+        self.inserted.load(Site::ReadBound, Acquire)
+    }
+
+    /// `inserted`, for the writer that goes on to write bytes below it.
+    pub fn write_bound(&self) -> u64 {
+        // Pairs with the Release at `PublishInserted`: the file gets the inserters' words.
+        self.inserted.load(Site::WriteBound, Acquire)
+    }
+
+    /// `inserted`, to tell whether a scan is needed.
+    pub fn peek_inserted(&self) -> u64 {
+        // Relaxed: whoever goes on to read bytes acquires the mark again.
+        self.inserted.load(Site::PeekInserted, Relaxed)
+    }
+
+    /// `inserted`, for a commit leader that holds the group's lock.
+    pub fn group_goal(&self) -> u64 {
+        // Relaxed: each committer saw the mark beyond its record before it took that lock.
+        self.inserted.load(Site::GroupGoal, Relaxed)
+    }
+
+    /// Ends a file write.
+    pub fn raise_written(&self, to: u64) {
+        // Pairs with the Acquire at `ReuseCheck`, which lets the slots go, and at `LoadWritten`.
+        self.written.store(Site::PublishWritten, to, Release);
+    }
+
+    /// `written`, for the replacer that goes on to zero a page below it.
+    pub fn reuse_bound(&self) -> u64 {
+        // Pairs with the Release at `PublishWritten`: the file write has finished reading the old
+        // page before the replacer zeroes it.
+        self.written.load(Site::ReuseCheck, Acquire)
+    }
+
+    /// Ends a sync.
+    pub fn raise_flushed(&self, to: u64) {
+        // Pairs with the Acquire at `LoadFlushed`: who sees this sees the other marks as far on.
+        self.flushed.store(Site::PublishFlushed, to, Release);
+    }
 }
 
 impl<S: Sys, O: Output<S>> Ring<S, O> {
@@ -66,82 +88,21 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
     pub fn mark(&self, mark: Mark) -> u64 {
         match mark {
             // Pairs with the Release at `PublishFlushed`: `written` and `inserted` are as far on.
-            Mark::Flushed => self.flushed.load(Site::LoadFlushed, Acquire),
+            Mark::Flushed => self.marks.flushed.load(Site::LoadFlushed, Acquire),
             // Pairs with the Release at `PublishWritten`: `inserted` is as far on.
-            Mark::Written => self.written.load(Site::LoadWritten, Acquire),
+            Mark::Written => self.marks.written.load(Site::LoadWritten, Acquire),
             // Pairs with the Release at `PublishInserted`. The checkers find no use for it, as a
             // read acquires the mark again. It stays so that a caller who sees the mark beyond a
             // record also sees whatever that record's inserter did before.
-            Mark::Inserted => self.inserted.load(Site::LoadInserted, Acquire),
+            Mark::Inserted => self.marks.inserted.load(Site::LoadInserted, Acquire),
         }
     }
 
     /// All the marks, read from the lowest up so that they are in order.
     pub fn marks(&self) -> Marks {
-        let [flushed, written, inserted] =
-            [Mark::Flushed, Mark::Written, Mark::Inserted].map(|mark| EndLsn(self.mark(mark)));
+        let flushed = EndLsn(self.mark(Mark::Flushed));
+        let written = EndLsn(self.mark(Mark::Written));
+        let inserted = EndLsn(self.mark(Mark::Inserted));
         Marks { flushed, written, inserted, reserved: self.reserved() }
-    }
-
-    /// Sleeps until `mark` is beyond `at` (true) or `deadline` has passed (false), and fails if it
-    /// never will be. Only a write-out wakes it; appends wake nobody.
-    pub fn wait_beyond(&self, mark: Mark, at: u64, deadline: Option<Instant>) -> Result<bool> {
-        let mut watch = self.watch.lock(Site::LockWatch);
-        // The caller has looked, but the mark may have moved before we got the lock.
-        let mut look = !S::broken(Break::LostWakeup);
-        while !(look && self.mark(mark) > at) {
-            if let Some(ended) = &watch.ended {
-                return Err(ended.clone());
-            }
-            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                return Ok(false);
-            }
-            watch.sleepers[mark as usize] += 1;
-            watch = S::wait(Site::AwaitMark, &self.mark_moved, watch, deadline);
-            watch.sleepers[mark as usize] -= 1;
-            look = true;
-        }
-        Ok(true)
-    }
-
-    pub(super) fn wake_watchers(&self, wrote: bool, synced: bool) {
-        if wrote || synced {
-            let [flushed, written, inserted] = self.watch.lock(Site::LockWatch).sleepers;
-            if (synced && flushed > 0) || (wrote && written + inserted > 0) {
-                self.mark_moved.notify_all(Site::WakeWatchers);
-            }
-        }
-    }
-
-    /// Refuses new appends, flushes those that have begun, and wakes every waiter.
-    pub fn close(&self) -> Result<()> {
-        self.reservation.lock(Site::StopReserving).open = false;
-        // Records before a hole could still be flushed later, when the files may be another writer's.
-        self.flush(self.reserved())
-            .inspect_err(|error| self.writer.lock(Site::LockWriter).failure = Some(error.clone()))?;
-        self.end(Error::Closed);
-        Ok(())
-    }
-
-    /// Stops the log for good, and returns the error that everyone gets from now on.
-    pub(super) fn poison(&self, cause: Error) -> Error {
-        let error = self.end(Error::Poisoned { cause: Arc::new(cause) });
-        self.reservation.lock(Site::StopReserving).open = false;
-        error
-    }
-
-    fn end(&self, why: Error) -> Error {
-        let first = self.watch.lock(Site::LockWatch).ended.get_or_insert(why).clone();
-        self.mark_moved.notify_all(Site::WakeWatchers);
-        first
-    }
-
-    pub(super) fn why_stopped(&self) -> Error {
-        self.check_open().err().unwrap_or(Error::Closed)
-    }
-
-    /// Fails once the log is closed or poisoned.
-    pub fn check_open(&self) -> Result<()> {
-        self.watch.lock(Site::LockWatch).ended.clone().map_or(Ok(()), Err)
     }
 }

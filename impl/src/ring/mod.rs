@@ -1,5 +1,8 @@
 //! The WAL buffers: PostgreSQL's protocol, over any [`Sys`]. It knows sizes, not record formats.
 //!
+//! The log is a sequence of bytes, cut into pages, and a *position* (an LSN) counts those bytes. The
+//! ring holds the newest pages, page `p` in slot `p % slots`. Five positions chase each other:
+//!
 //! ```text
 //!            flushed     written       inserted     reserved     prepared
 //!   ------------|-----------|-------------|------------|------------|-->  LSN
@@ -7,54 +10,82 @@
 //!                             only           copied       pages
 //! ```
 //!
-//! Page `p` lives in slot `p % slots`, and the slot's tag is the page's end LSN. The rules:
+//! An *inserter* reserves space and copies its record into it. The *writer* takes pages to the
+//! files. The *replacer* gives a written page's slot to a new page. A *reader* copies bytes out.
+//! These are roles, not threads: an inserter that finds the ring full writes and replaces too.
+//!
+//! # Rules
 //!
 //! 1. An inserter takes an insertion lock *before* it reserves, and keeps it until it has copied.
 //! 2. Only a scan of those locks raises `inserted`. Every byte below it is final.
 //! 3. Only the holder of the write lock raises `written` and `flushed`, never beyond `inserted`.
 //! 4. Only the holder of the mapping lock replaces a page, in LSN order, once it is written.
 //! 5. Nobody waits for an inserter while holding the write lock or the mapping lock.
-//! 6. A reader takes no lock. It stays below `inserted` and keeps a copy only if the tag still
-//!    matches afterwards.
+//! 6. A reader takes no lock. It stays below `inserted`, and keeps a copy only if the slot still
+//!    holds its page afterwards.
 //!
-//! Page bytes are relaxed atomic words, so a reader that races a replacement gets stale words, not
-//! undefined behaviour. proofs.md argues each ordering under the name of its [`Site`].
+//! # Lock order
+//!
+//! A thread takes locks from left to right, and at most one of each column:
+//!
+//! ```text
+//!   an insertion lock  ->  the write lock    ->  the reservation lock
+//!                          the mapping lock      the watch's lock
+//!                                                the output's own locks
+//! ```
+//!
+//! Nothing is taken under the mapping lock. The commit group's lock is held alone, and an insertion
+//! lock's queue with at most an insertion lock. An inserter may wait for other inserters, but only
+//! for bytes below the position that it has advertised, so the lowest of them can always go on.
+//!
+//! # Reading order
+//!
+//! | File | Job |
+//! |---|---|
+//! | slot.rs | One slot, all three fences, and why no page is torn |
+//! | marks.rs | `inserted`, `written` and `flushed`, each release beside its acquires |
+//! | read.rs | The read without a lock |
+//! | insert.rs, reserve.rs, locks.rs | Appending a record, and the scan that raises `inserted` |
+//! | replace.rs, write.rs, commit.rs | Preparing pages, writing them out, and group commit |
+//! | watch.rs | Waiting for a mark, closing and poisoning |
+//! | output.rs, geometry.rs, memory.rs, words.rs | The files, sizes, allocation and byte packing |
+//!
+//! Each access to shared memory names its [`Site`](crate::sys::Site), under which proofs.md argues
+//! its ordering. `S::broken` lets a checker switch a safeguard off, and is `false` in production.
+
+/// An assertion on a fast path, in code that is generic over `S`. See [`Sys::ASSERTS`].
+macro_rules! invariant {
+    ($($assertion:tt)*) => {
+        if S::ASSERTS {
+            assert!($($assertion)*);
+        }
+    };
+}
 
 mod commit;
+mod geometry;
 mod insert;
 mod locks;
 mod marks;
+mod memory;
+mod output;
 mod read;
 mod replace;
+mod reserve;
+mod slot;
+mod watch;
+mod words;
 mod write;
 
-use std::sync::atomic::Ordering::Relaxed;
+pub use geometry::Geometry;
+#[cfg(feature = "checking")]
+pub use locks::LockState;
+pub use output::Output;
+pub use reserve::Extent;
 
-pub use insert::{Extent, Framing, MAX_HEADER_WORDS};
-pub use marks::{Mark, Marks};
-pub use replace::PrepareAhead;
-pub use write::Output;
-
-use crate::aligned::Padded;
-use crate::layout::{Layout, WORD};
-use crate::stats::Counters;
-use crate::sys::{Atomic, Condvar, Mutex, Site, Sys, Var};
-use crate::{EndLsn, Error, Result, StartLsn, Stats};
-
-/// The sizes of a ring.
-#[derive(Clone, Copy, Debug)]
-pub struct Geometry {
-    /// Pages and segments.
-    pub layout: Layout,
-    /// The number of pages in the ring.
-    pub slots: usize,
-    /// The number of insertion locks.
-    pub locks: usize,
-    /// Writes start and end on multiples of this many bytes. It divides the page size.
-    pub write_unit: u64,
-    /// The most pages in one write.
-    pub batch: u64,
-}
+use crate::layout::WORD;
+use crate::sys::Sys;
+use crate::{EndLsn, Result, StartLsn};
 
 /// Where a ring takes up a log that is durable so far.
 pub struct Resume<'a> {
@@ -66,83 +97,50 @@ pub struct Resume<'a> {
     pub tail: &'a [u8],
 }
 
-/// The ring of pages, which drains to `O`.
+/// The ring of pages, which drains to `O`. Each part keeps its fields private to its own file.
 pub struct Ring<S: Sys, O: Output<S>> {
+    /// The sizes, which never change.
     geometry: Geometry,
-    words: S::Words,
-    tags: Box<[S::Atomic]>,
-    locks: Box<[Padded<locks::InsertLock<S>>]>,
-    reservation: Padded<Mutex<S, insert::Reservation>>,
-    /// The end of the newest prepared page: `InitializedUpTo`.
-    mapping: Padded<Mutex<S, u64>>,
-    writer: Padded<Mutex<S, write::Writer<O>>>,
-    inserted: Padded<S::Atomic>,
-    written: Padded<S::Atomic>,
-    flushed: Padded<S::Atomic>,
+    /// The slots' tags and words.
+    memory: memory::Memory<S>,
+    /// The insertion locks.
+    locks: locks::InsertLocks<S>,
+    /// `reserved`, under the reservation lock.
+    reservation: reserve::Reservation<S>,
+    /// `prepared`, under the mapping lock.
+    mapping: replace::Mapping<S>,
+    /// The output, under the write lock.
+    writer: write::Writer<S, O>,
+    /// `inserted`, `written` and `flushed`.
+    marks: marks::AtomicMarks<S>,
+    /// The committers that share a write and a sync.
     group: commit::Group<S>,
-    watch: Mutex<S, marks::Watch>,
-    mark_moved: S::Condvar,
-    pub(crate) counters: Counters,
+    /// The readers that wait for a mark, and why the log has stopped, once it has.
+    watch: watch::Watch<S>,
 }
 
 impl<S: Sys, O: Output<S>> Ring<S, O> {
     /// A ring that holds only the log's last partial page.
     pub fn new(geometry: Geometry, output: O, resume: &Resume<'_>) -> Result<Self> {
-        let Geometry { layout, slots, locks, .. } = geometry;
-        let end = resume.end.0;
-        let prepared = end.next_multiple_of(layout.page);
-        let tail_slot = (end < prepared).then(|| geometry.slot(end));
-        let tag = |slot| if Some(slot) == tail_slot { prepared } else { 0 };
-        let words = slots.checked_mul(layout.page as usize / WORD).and_then(S::words);
-        let ring = Self {
+        let (layout, EndLsn(end)) = (geometry.layout, resume.end);
+        geometry.assert_valid();
+        assert!(end.is_multiple_of(WORD as u64), "a log ends on a word boundary");
+        assert_eq!(resume.tail.len() as u64, end % layout.page, "the tail is the last page up to the end");
+        Ok(Self {
             geometry,
-            words: words.ok_or_else(|| Error::Invalid(format!("no memory for a ring of {slots} pages")))?,
-            tags: (0..slots).map(|slot| S::Atomic::new(Var::Tag(slot), tag(slot))).collect(),
-            locks: (0..locks).map(|index| Padded(locks::InsertLock::new(index))).collect(),
-            reservation: Padded(Mutex::new(Var::Reservation, insert::Reservation::new(&layout, resume))),
-            mapping: Padded(Mutex::new(Var::Mapping, prepared)),
-            writer: Padded(Mutex::new(Var::Writer, write::Writer::new(output, &layout, end))),
-            inserted: Padded(S::Atomic::new(Var::Inserted, end)),
-            written: Padded(S::Atomic::new(Var::Written, end)),
-            flushed: Padded(S::Atomic::new(Var::Flushed, end)),
+            memory: memory::Memory::new(geometry, resume)?,
+            locks: locks::InsertLocks::new(geometry.locks),
+            reservation: reserve::Reservation::new(layout, resume),
+            mapping: replace::Mapping::new(end.next_multiple_of(layout.page)),
+            writer: write::Writer::new(output, &layout, end),
+            marks: marks::AtomicMarks::new(end),
             group: commit::Group::new(),
-            watch: Mutex::new(Var::Watch, marks::Watch::default()),
-            mark_moved: S::Condvar::new(Var::Watch),
-            counters: Counters::default(),
-        };
-        let (_, page) = ring.slot(end);
-        for (word, bytes) in page.iter().zip(resume.tail.as_chunks().0) {
-            word.store(Site::Seed, u64::from_ne_bytes(*bytes), Relaxed);
-        }
-        Ok(ring)
+            watch: watch::Watch::new(),
+        })
     }
 
     /// The ring's sizes.
     pub fn geometry(&self) -> &Geometry {
         &self.geometry
-    }
-
-    /// The counters.
-    pub fn stats(&self) -> Stats {
-        self.counters.snapshot()
-    }
-
-    /// The tag and the words of the slot for the page that holds byte `at`.
-    #[inline]
-    fn slot(&self, at: u64) -> (&S::Atomic, &[S::Atomic]) {
-        let (slot, len) = (self.geometry.slot(at), self.geometry.layout.page as usize / WORD);
-        (&self.tags[slot], &self.words[slot * len..][..len])
-    }
-}
-
-impl Geometry {
-    /// The size of the ring in bytes.
-    pub fn capacity(&self) -> u64 {
-        self.slots as u64 * self.layout.page
-    }
-
-    #[inline]
-    fn slot(&self, at: u64) -> usize {
-        ((at >> self.layout.page.trailing_zeros()) % self.slots as u64) as usize
     }
 }

@@ -1,81 +1,66 @@
-//! Page replacement: `AdvanceXLInsertBuffer`.
-
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+//! Preparing pages: `AdvanceXLInsertBuffer`. A page is *prepared* once it has its slot, all zeros.
 
 use super::write::Goal;
 use super::{Output, Ring};
-use crate::Result;
-use crate::sys::{Atomic, Break, Site, Sys};
+use crate::aligned::Padded;
+use crate::sys::{Break, Mutex, Site, Sys, Var};
+use crate::{PrepareAhead, Result};
 
-/// How far ahead of the inserters the background writer zeroes pages. A prepared page spares an
-/// append that work, but takes the place of an old page that a reader may still want.
-///
-/// ```
-/// use walbuf::{Options, PrepareAhead};
-/// # let dir = tempfile::tempdir()?;
-/// let wal = Options::new().prepare_ahead(PrepareAhead::Pages(32)).open(&dir)?;
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum PrepareAhead {
-    /// At most this many pages. With 0, appends prepare every page themselves.
-    Pages(usize),
-    /// Every page that has been written, as PostgreSQL does. Only the newest page stays readable.
-    AllWritten,
+pub struct Mapping<S: Sys> {
+    /// The mapping lock, `WALBufMappingLock`, around `InitializedUpTo`: the end of the newest prepared page.
+    prepared: Padded<Mutex<S, u64>>,
+}
+
+impl<S: Sys> Mapping<S> {
+    pub fn new(prepared: u64) -> Self {
+        Self { prepared: Padded(Mutex::new(Var::Mapping, prepared)) }
+    }
+}
+
+/// How a pass under the mapping lock ended.
+enum Pass {
+    /// Every page that was asked for is prepared.
+    Done,
+    /// The next slot still holds a page that is not written, which ends at `old_end`.
+    Blocked { old_end: u64 },
 }
 
 impl<S: Sys, O: Output<S>> Ring<S, O> {
-    /// Prepares pages up to `upto`, writing out the old ones where it must.
+    /// An inserter's way: prepares pages up to `upto`, writing out the old ones where it must.
     pub(super) fn prepare(&self, upto: u64) -> Result<()> {
-        while let Some(unwritten) = self.replace_written(upto) {
+        while let Pass::Blocked { old_end } = self.replace_written(upto) {
             // The mapping lock is free again here (rule 5).
-            self.wait_for_insertions(unwritten)?;
-            if self.write_out(Goal::Evict(unwritten))? {
-                self.counters.forced_evictions.add(1);
-            }
+            self.wait_for_insertions(old_end)?;
+            self.write_out(Goal::Evict(old_end))?;
         }
         Ok(())
     }
 
-    /// The opportunistic pass: prepares pages as far as the policy and the writer allow.
+    /// The background writer's way: prepares pages as far as `policy` asks, and writes nothing.
     pub fn prepare_ahead(&self, policy: PrepareAhead) {
-        let Self { geometry, .. } = self;
+        let (slots, page) = (self.geometry.slots, self.geometry.layout.page);
         let pages = match policy {
-            PrepareAhead::Pages(pages) => pages.min(geometry.slots),
-            PrepareAhead::AllWritten => geometry.slots,
+            PrepareAhead::Pages(pages) => pages.min(slots),
+            PrepareAhead::AllWritten => slots,
         };
-        let reserved = self.reserved().0.next_multiple_of(geometry.layout.page);
-        self.replace_written(reserved + pages as u64 * geometry.layout.page);
+        let in_use = self.reserved().0.next_multiple_of(page);
+        self.replace_written(in_use + pages as u64 * page);
     }
 
-    /// Replaces pages up to `upto`. If it meets one that is not written, returns that page's end.
-    fn replace_written(&self, upto: u64) -> Option<u64> {
-        let mut prepared = self.mapping.lock(Site::LockMapping);
+    /// Prepares pages up to `upto`, in order, for as long as their slots' old pages are written (rule 4).
+    fn replace_written(&self, upto: u64) -> Pass {
+        let page = self.geometry.layout.page;
+        invariant!(upto.is_multiple_of(page), "only whole pages are prepared");
+        let mut prepared = self.mapping.prepared.lock(Site::LockMapping);
         while *prepared < upto {
-            let page_end = *prepared + self.geometry.layout.page;
-            let old_end = page_end.saturating_sub(self.geometry.capacity());
-            // Pairs with the Release at `PublishWritten`: the file write has finished reading the
-            // old page before we zero it.
-            if self.written.load(Site::ReuseCheck, Acquire) < old_end && !S::broken(Break::ReuseBeforeWritten)
-            {
-                return Some(old_end);
+            let new_end = *prepared + page;
+            let old_end = new_end.saturating_sub(self.geometry.capacity());
+            if self.marks.reuse_bound() < old_end && !S::broken(Break::ReuseBeforeWritten) {
+                return Pass::Blocked { old_end };
             }
-            let (tag, words) = self.slot(*prepared);
-            // Pairs with the Acquire at `FirstCheck` and `Recheck`: a reader that misses sees
-            // `written` beyond the old page, so it knows that the file has it.
-            tag.store(Site::Retire, 0, Release);
-            // Pairs with the Acquire fence at `RecheckFence`: a reader that copies one of the zeros
-            // then sees the cleared tag or a later one.
-            S::fence(Site::RetireFence, Release);
-            for word in words {
-                word.store(Site::Zero, 0, Relaxed);
-            }
-            // Pairs with the Acquire at `InsertTag`: the zeros come before any inserter's words.
-            // For a reader that misses at `FirstCheck` or `Recheck`, it does what the store above does.
-            tag.store(Site::PublishTag, page_end, Release);
-            *prepared = page_end;
+            self.memory.slot(*prepared).replace(new_end);
+            *prepared = new_end;
         }
-        None
+        Pass::Done
     }
 }

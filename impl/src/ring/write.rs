@@ -1,143 +1,171 @@
-//! Write-out: `XLogWrite`.
+//! Write-out: `XLogWrite`. Whoever needs pages written takes the write lock and is the writer.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::Ring;
-use crate::aligned::Aligned;
+use super::{Output, Ring};
+use crate::aligned::{Aligned, Padded};
 use crate::layout::{Layout, WORD};
-use crate::sys::{Atomic, Break, Site, Sys};
+use crate::stats::{WriteCounters, WriteStats};
+use crate::sys::{Atomic, Break, Mutex, Site, Sys, Var};
 use crate::{Error, Result};
 
-/// Where the ring's pages go. Calls come one at a time and in LSN order.
-pub trait Output<S: Sys>: Send {
-    /// Writes `pages` and then `tail` at position `at`, all in one segment.
-    fn write(&mut self, at: u64, pages: &[S::Atomic], tail: &[u8]) -> Result<()>;
-    /// Makes the segment that was last written durable.
-    fn sync(&mut self) -> Result<()>;
-}
-
-/// What a write-out is for. `inserted` has reached the position that it names.
+/// What a write-out is for. The caller has seen `inserted` reach the position that it names.
 #[derive(Clone, Copy)]
 pub enum Goal {
-    /// Free the page that ends here, and take along what else fits in its batch.
+    /// Free the page that ends here, and take along the complete pages that fit in its batch.
     Evict(u64),
     /// Write whole pages up to here.
     Pages(u64),
-    /// Write and sync up to here.
+    /// Write and sync up to here, and take along whatever is inserted and fits in the last batch.
     Durable(u64),
 }
 
-/// What the write lock guards.
-pub struct Writer<O> {
-    output: O,
-    /// A copy of the unfinished page, whose later words inserters may be storing.
-    staging: Aligned<u8>,
-    /// The lock holder's copies of the two marks.
-    written: u64,
-    flushed: u64,
-    pub(super) failure: Option<Error>,
+pub struct Writer<S: Sys, O: Output<S>> {
+    /// The write lock: `WALWriteLock`.
+    state: Padded<Mutex<S, State<O>>>,
+    /// What the lock's holders have done. Anyone may read it.
+    counters: WriteCounters,
 }
 
-impl<O> Writer<O> {
+struct State<O> {
+    /// Where the pages go.
+    output: O,
+    /// Room for a copy of the unfinished page, whose later words inserters may be storing.
+    staging: Aligned<u8>,
+    /// The `written` mark. Only the lock's holder raises it, so this copy is exact.
+    written: u64,
+    /// The `flushed` mark, likewise.
+    flushed: u64,
+    /// Why nothing may be written any more.
+    failure: Option<Error>,
+}
+
+impl<S: Sys, O: Output<S>> Writer<S, O> {
+    /// A writer for a log that is durable up to `end`.
     pub fn new(output: O, layout: &Layout, end: u64) -> Self {
-        Self {
-            output,
-            staging: Aligned::new(layout.page as usize),
-            written: end,
-            flushed: end,
-            failure: None,
-        }
+        let staging = Aligned::new(layout.page as usize);
+        let state = State { output, staging, written: end, flushed: end, failure: None };
+        Self { state: Padded(Mutex::new(Var::Writer, state)), counters: WriteCounters::default() }
+    }
+
+    /// Answers every later write-out with `error`.
+    pub fn refuse(&self, error: Error) {
+        self.state.lock(Site::LockWriter).failure = Some(error);
+    }
+
+    /// Holds the write lock until the result is dropped. Only a checker's hook does this.
+    pub fn hold(&self) -> impl Sized {
+        self.state.lock(Site::LockWriter)
     }
 }
 
 impl<S: Sys, O: Output<S>> Ring<S, O> {
+    /// What has been written and synced so far.
+    pub fn stats(&self) -> WriteStats {
+        self.writer.counters.snapshot()
+    }
+
     /// The background writer's round: writes every complete page below `limit`, and says whether
     /// the log goes on beyond that.
     pub fn write_behind(&self, limit: u64) -> Result<bool> {
         let reserved = self.reserved().0;
         let upto = self.geometry.layout.page_start(reserved.min(limit));
         self.wait_for_insertions(upto)?;
-        self.write_out(Goal::Pages(upto)).map(|_| reserved > limit)
+        self.write_out(Goal::Pages(upto))?;
+        Ok(reserved > limit)
     }
 
-    /// Meets `goal`, and says whether that took a write.
-    pub(super) fn write_out(&self, goal: Goal) -> Result<bool> {
-        let mut writer = self.writer.lock(Site::LockWriter);
-        if let Some(failure) = &writer.failure {
+    /// Meets `goal` under the write lock, and then wakes those who wait for the marks that moved.
+    pub(super) fn write_out(&self, goal: Goal) -> Result<()> {
+        let mut state = self.writer.state.lock(Site::LockWriter);
+        if let Some(failure) = &state.failure {
             return Err(failure.clone());
         }
-        let before = (writer.written, writer.flushed);
-        if let Err(error) = self.meet(&mut writer, goal) {
+        let (written_before, flushed_before) = (state.written, state.flushed);
+        if let Err(cause) = self.meet(&mut state, goal) {
             if S::broken(Break::RetryFailedSync) {
-                return Err(error);
+                return Err(cause);
             }
             // A failed sync may have dropped data, and a second one would not say so.
-            return Err(writer.failure.insert(self.poison(error)).clone());
+            let error = self.poison(cause);
+            state.failure = Some(error.clone());
+            return Err(error);
         }
-        let (wrote, synced) = (writer.written > before.0, writer.flushed > before.1);
-        drop(writer);
-        self.wake_watchers(wrote, synced);
-        Ok(wrote)
+        let (wrote, synced) = (state.written > written_before, state.flushed > flushed_before);
+        drop(state);
+        self.watch.wake(wrote, synced);
+        if wrote && matches!(goal, Goal::Evict(_)) {
+            self.writer.counters.forced_evictions.add(1);
+        }
+        Ok(())
     }
 
-    fn meet(&self, writer: &mut Writer<O>, goal: Goal) -> Result<()> {
+    fn meet(&self, state: &mut State<O>, goal: Goal) -> Result<()> {
         let layout = &self.geometry.layout;
-        // Pairs with the Release at `PublishInserted`: the file gets the inserters' words.
-        let inserted = self.inserted.load(Site::WriteBound, Acquire);
+        let inserted = self.marks.write_bound();
+        // The writes must reach `needed`, and may go on to `limit`.
         let (needed, limit) = match goal {
             Goal::Evict(upto) => (upto, layout.page_start(inserted)),
-            Goal::Pages(upto) => (upto, upto),
+            Goal::Pages(upto) => (upto, layout.page_start(upto)),
             Goal::Durable(upto) => (upto, inserted),
         };
-        while writer.written < needed {
-            self.write_batch(writer, limit)?;
+        invariant!(needed <= limit, "a goal is inserted, and only a flush ends inside a page");
+        invariant!(limit <= inserted, "nothing beyond `inserted` is written (rule 3)");
+        while state.written < needed {
+            self.write_batch(state, limit)?;
             // So at most one segment is ever unsynced.
-            if writer.written.is_multiple_of(layout.segment) && !S::broken(Break::NoSyncAtSegmentEnd) {
-                self.sync(writer)?;
+            if state.written.is_multiple_of(layout.segment) && !S::broken(Break::NoSyncAtSegmentEnd) {
+                self.sync(state)?;
             }
         }
-        match goal {
-            Goal::Durable(upto) if writer.flushed < upto => self.sync(writer),
-            _ => Ok(()),
+        if matches!(goal, Goal::Durable(_)) && state.flushed < needed {
+            self.sync(state)?;
         }
+        Ok(())
     }
 
     /// One write, cut at `limit`, the batch size, the ring's end or the segment's end.
-    fn write_batch(&self, writer: &mut Writer<O>, limit: u64) -> Result<()> {
+    fn write_batch(&self, state: &mut State<O>, limit: u64) -> Result<()> {
         let (geometry, layout) = (&self.geometry, &self.geometry.layout);
-        let from = writer.written - writer.written % geometry.write_unit;
-        let offset = from % geometry.capacity();
-        let end = limit
-            .min(layout.page_start(from) + geometry.batch * layout.page)
-            .min(from - offset + geometry.capacity())
-            .min(layout.segment_end(from));
+        let from = state.written - state.written % geometry.write_unit;
+        let batch_end = layout.page_start(from) + geometry.batch * layout.page;
+        let ring_end = from - from % geometry.capacity() + geometry.capacity();
+        let end = limit.min(batch_end).min(ring_end).min(layout.segment_end(from));
+        invariant!(end > state.written, "each write moves `written` on");
 
         // Complete pages no longer change, so they go out straight from the ring.
-        let words = &self.words[offset as usize / WORD..][..(end - from) as usize / WORD];
-        let (pages, unfinished) = words.split_at(layout.page_start(end).saturating_sub(from) as usize / WORD);
-        // A page's first write covers all of it, to wipe out what a recycled file held there.
-        let unit = if writer.written > layout.page_start(end) { geometry.write_unit } else { layout.page };
-        let tail = &mut writer.staging[..(unfinished.len() * WORD).next_multiple_of(unit as usize)];
-        tail.fill(0);
-        for (bytes, word) in tail.as_chunks_mut().0.iter_mut().zip(unfinished) {
-            *bytes = word.load(Site::Stage, Relaxed).to_ne_bytes();
-        }
-        writer.output.write(from, pages, tail)?;
-        self.counters.writes.add(1);
-        self.counters.written_bytes.add((pages.len() * WORD + tail.len()) as u64);
+        let complete_end = layout.page_start(end).max(from);
+        let complete = self.memory.unwritten(from..complete_end);
+        // The unfinished page goes out as a copy, padded with zeros. Its first write covers all of
+        // it, to wipe out what a recycled file held there.
+        let is_first_write = state.written <= layout.page_start(end);
+        let padded_end = end.next_multiple_of(if is_first_write { layout.page } else { geometry.write_unit });
+        let tail = &mut state.staging[..(padded_end - complete_end) as usize];
+        stage(self.memory.unwritten(complete_end..end), tail);
 
-        writer.written = end;
-        // Pairs with the Acquire at `ReuseCheck`, which lets the slots go, and at `LoadWritten`.
-        self.written.store(Site::PublishWritten, end, Release);
+        state.output.write(from, complete, tail)?;
+        self.writer.counters.writes.add(1);
+        self.writer.counters.written_bytes.add(padded_end - from);
+        state.written = end;
+        self.marks.raise_written(end);
         Ok(())
     }
 
-    fn sync(&self, writer: &mut Writer<O>) -> Result<()> {
-        writer.output.sync()?;
-        self.counters.syncs.add(1);
-        writer.flushed = writer.written;
-        // Pairs with the Acquire at `LoadFlushed`: who sees this sees the other marks as far on.
-        self.flushed.store(Site::PublishFlushed, writer.flushed, Release);
+    fn sync(&self, state: &mut State<O>) -> Result<()> {
+        state.output.sync()?;
+        self.writer.counters.syncs.add(1);
+        state.flushed = state.written;
+        self.marks.raise_flushed(state.flushed);
         Ok(())
+    }
+}
+
+/// Fills `dst` with `words` and then zeros.
+fn stage(words: &[impl Atomic], dst: &mut [u8]) {
+    dst.fill(0);
+    let (dst, _) = dst.as_chunks_mut::<WORD>();
+    for (bytes, word) in dst.iter_mut().zip(words) {
+        // Relaxed: these words lie below `inserted`, which the writer has acquired.
+        *bytes = word.load(Site::Stage, Relaxed).to_ne_bytes();
     }
 }

@@ -28,6 +28,9 @@ pub trait Sys: Sized + 'static {
 
     /// How often to look again at a busy insertion lock before sleeping.
     const SPINS: u32 = 0;
+    /// Whether the ring asserts its invariants. Every engine does, in any build. std does only in a
+    /// build with debug assertions.
+    const ASSERTS: bool = true;
 
     /// Zeroed page memory, or `None` if there is not enough.
     fn words(count: usize) -> Option<Self::Words>;

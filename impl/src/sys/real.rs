@@ -18,6 +18,7 @@ impl Sys for Std {
     type Condvar = sync::Condvar;
 
     const SPINS: u32 = 100;
+    const ASSERTS: bool = cfg!(debug_assertions);
 
     fn words(count: usize) -> Option<Self::Words> {
         Aligned::try_new(count)

@@ -207,7 +207,7 @@ impl Wal {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn stats(&self) -> Stats {
-        self.log.ring.stats()
+        self.log.stats()
     }
 
     /// The log's version, sizes and extent.

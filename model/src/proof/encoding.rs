@@ -1,16 +1,11 @@
 //! How the code's variables, values and geometry appear in the proof's vocabulary.
 
-use walbuf::checking::{Geometry, Site, Var, WORD};
+use walbuf::checking::{Geometry, LockState, Site, Var, WORD};
 
 use super::state::{ABANDONED, FREE, Kind, Symbol};
 use super::world::{Universe, World};
 use crate::engine::Landmark;
 use crate::engine::weak::{Event, Operation, Recording};
-
-/// The code's values for an insertion lock.
-const FREE_WORD: u64 = u64::MAX - 15;
-const ABANDONED_WORD: u64 = u64::MAX - 7;
-const SLEEPER_BIT: u64 = 1;
 
 /// The places that every ring has once. Each is numbered by its kind.
 const SINGLE_PLACES: [(Symbol, Kind); 7] = [
@@ -41,11 +36,13 @@ pub fn words(bytes: &[u8]) -> impl Iterator<Item = i64> {
 /// A variable's value, unless it should be a position and lies inside a word.
 pub fn decode(var: Var, value: u64) -> Option<i64> {
     let whole = |at: u64| at.is_multiple_of(WORD as u64).then_some(position(at));
-    match (var, value & !SLEEPER_BIT) {
-        (Var::Word(_), _) => Some(value as i64),
-        (Var::InsertLock(_), FREE_WORD) => Some(FREE),
-        (Var::InsertLock(_), ABANDONED_WORD) => Some(ABANDONED),
-        (Var::InsertLock(_), progress) => whole(progress),
+    match var {
+        Var::Word(_) => Some(value as i64),
+        Var::InsertLock(_) => match LockState::decode(value) {
+            LockState::Held { copied } => whole(copied),
+            LockState::Free => Some(FREE),
+            LockState::Abandoned => Some(ABANDONED),
+        },
         _ => whole(value),
     }
 }

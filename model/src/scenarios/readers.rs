@@ -47,7 +47,7 @@ fn changes_segment() -> Plan {
         .thread("reader", |process| {
             let mut reader = process.reader(0);
             while reader.count() < 6 && reader.read(Wait::Forever) {}
-            let reads = process.log.ring.stats().local;
+            let reads = process.log.stats().local;
             if reads.buffer_hits > 0 && reads.file_reads > 1 {
                 reach("the reader uses ring and files");
             }

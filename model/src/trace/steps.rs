@@ -5,15 +5,12 @@ use std::sync::atomic::Ordering;
 
 use itertools::Itertools;
 use serde::Serialize;
-use walbuf::checking::{Site, Var};
+use walbuf::checking::{LockState, Site, Var};
 
 use super::names;
 use crate::engine::weak::{Event, Operation, Recording};
 use crate::property::lsn;
 use crate::spec::Marks;
-
-/// Lock values from here up are not positions.
-const FREE: u64 = u64::MAX - 15;
 
 /// One line of a trace.
 #[derive(Debug, Serialize)]
@@ -249,13 +246,15 @@ fn is_landmark(event: &Event) -> bool {
 
 fn assignment(var: Var, value: u64) -> String {
     let name = names::variable(var);
-    match (var, value & !1) {
-        (Var::InsertLock(_), 0) => format!("{name} held, position unknown"),
-        (Var::InsertLock(_), FREE) => format!("{name} free"),
-        (Var::InsertLock(_), FREE..) => format!("{name} abandoned"),
-        (Var::InsertLock(index), at) => format!("insertingAt[{index}] = {}", lsn(at)),
-        (Var::Tag(_), 0) => format!("{name} = 0"),
-        (_, at) => format!("{name} = {}", lsn(at)),
+    match var {
+        Var::InsertLock(index) => match LockState::decode(value) {
+            LockState::Held { copied: 0 } => format!("{name} held, position unknown"),
+            LockState::Held { copied } => format!("insertingAt[{index}] = {}", lsn(copied)),
+            LockState::Free => format!("{name} free"),
+            LockState::Abandoned => format!("{name} abandoned"),
+        },
+        Var::Tag(_) if value == 0 => format!("{name} = 0"),
+        _ => format!("{name} = {}", lsn(value)),
     }
 }
 

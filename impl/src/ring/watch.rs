@@ -1,0 +1,117 @@
+//! Waiting for a mark to move, and stopping the log, after which none will.
+//!
+//! A sleeper looks at its mark under the watch's lock. The writer moves the mark and then takes that
+//! lock to look for sleepers. So one of the two sees the other, and no wake-up is lost.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{Output, Ring};
+use crate::sys::{Break, Condvar, Mutex, Site, Sys, Var};
+use crate::{Error, Mark, Result};
+
+pub struct Watch<S: Sys> {
+    /// The watch's lock.
+    state: Mutex<S, State>,
+    /// Where threads sleep until a mark moves or the log stops.
+    changed: S::Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// Why the log has stopped: it is closed or poisoned.
+    stopped: Option<Error>,
+    /// How many sleep until the next sync.
+    awaiting_sync: usize,
+    /// How many sleep until the next write.
+    awaiting_write: usize,
+}
+
+impl State {
+    fn sleepers(&mut self, mark: Mark) -> &mut usize {
+        match mark {
+            Mark::Flushed => &mut self.awaiting_sync,
+            Mark::Written | Mark::Inserted => &mut self.awaiting_write,
+        }
+    }
+}
+
+impl<S: Sys> Watch<S> {
+    pub fn new() -> Self {
+        Self { state: Mutex::new(Var::Watch, State::default()), changed: S::Condvar::new(Var::Watch) }
+    }
+
+    /// Follows a write-out, which says what it did.
+    pub fn wake(&self, wrote: bool, synced: bool) {
+        if !wrote && !synced {
+            return;
+        }
+        let State { awaiting_sync, awaiting_write, .. } = *self.state.lock(Site::LockWatch);
+        if (synced && awaiting_sync > 0) || (wrote && awaiting_write > 0) {
+            self.changed.notify_all(Site::WakeWatchers);
+        }
+    }
+
+    /// Wakes every sleeper for good. The first reason stands, and is returned.
+    fn stop(&self, reason: Error) -> Error {
+        let first = self.state.lock(Site::LockWatch).stopped.get_or_insert(reason).clone();
+        self.changed.notify_all(Site::WakeWatchers);
+        first
+    }
+}
+
+impl<S: Sys, O: Output<S>> Ring<S, O> {
+    /// Sleeps until `mark` is beyond `at` (true) or `deadline` has passed (false), and fails if it
+    /// never will be. Only a write-out wakes it; appends wake nobody.
+    pub fn wait_beyond(&self, mark: Mark, at: u64, deadline: Option<Instant>) -> Result<bool> {
+        let mut state = self.watch.state.lock(Site::LockWatch);
+        // The caller has looked, but the mark may have moved before we got the lock.
+        let mut is_beyond = !S::broken(Break::LostWakeup) && self.mark(mark) > at;
+        while !is_beyond {
+            if let Some(reason) = &state.stopped {
+                return Err(reason.clone());
+            }
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                return Ok(false);
+            }
+            *state.sleepers(mark) += 1;
+            state = S::wait(Site::AwaitMark, &self.watch.changed, state, deadline);
+            *state.sleepers(mark) -= 1;
+            is_beyond = self.mark(mark) > at;
+        }
+        Ok(true)
+    }
+
+    /// Refuses new appends, flushes those that have begun, and wakes every waiter.
+    pub fn close(&self) -> Result<()> {
+        self.reservation.stop();
+        if let Err(error) = self.flush(self.reserved()) {
+            // Records before a hole could still be flushed later, when the files may be another writer's.
+            self.writer.refuse(error.clone());
+            return Err(error);
+        }
+        self.watch.stop(Error::Closed);
+        Ok(())
+    }
+
+    /// Stops the log for good, and returns the error that everyone gets from here on.
+    pub(super) fn poison(&self, cause: Error) -> Error {
+        // In this order, so that an append that is refused finds the cause.
+        let error = self.watch.stop(Error::Poisoned { cause: Arc::new(cause) });
+        self.reservation.stop();
+        error
+    }
+
+    /// The error for a call that was refused. A close refuses appends before it has a reason on record.
+    pub(super) fn why_stopped(&self) -> Error {
+        self.check_open().err().unwrap_or(Error::Closed)
+    }
+
+    /// Fails once the log is closed or poisoned.
+    pub fn check_open(&self) -> Result<()> {
+        match &self.watch.state.lock(Site::LockWatch).stopped {
+            Some(reason) => Err(reason.clone()),
+            None => Ok(()),
+        }
+    }
+}
