@@ -2,9 +2,10 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use walbuf_model::audit::{Necessity, Site, SiteReport, Survey, site_name};
+use walbuf_model::audit::{Necessity, SiteReport, Survey};
 use walbuf_model::check::Campaign;
 use walbuf_model::parallel::map_in_order;
+use walbuf_model::sites::Site;
 use walbuf_model::trace::Trace;
 
 use crate::Status;
@@ -33,7 +34,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     let survey = Survey::take();
     let mut sites = survey.to_audit();
     for &site in &args.site {
-        ensure!(sites.contains(&site), "{} has no ordering to weaken", site_name(site));
+        ensure!(sites.contains(&site), "{site} has no ordering to weaken");
     }
     sites.retain(|site| args.site.is_empty() || args.site.contains(site));
 
@@ -57,7 +58,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
 }
 
 fn print(report: &SiteReport, witness: Option<&Trace>, in_full: bool, out: &mut Output) -> Result<()> {
-    let (site, need) = (site_name(report.site), report.need());
+    let (site, need) = (report.site.to_string(), report.need());
     let ordering = report.used.map_or("?".into(), |used| format!("{:?}", used.ordering));
     let executions: u64 = report.searches.iter().map(|search| search.findings.executions).sum();
     let searches = report.searches.iter().map(|search| {

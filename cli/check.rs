@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use walbuf_model::audit::{self, Site};
 use walbuf_model::bugs::{self, Bug};
 use walbuf_model::check::{Campaign, Method, Report, Verdict};
 use walbuf_model::counterexample::{self, Replay};
 use walbuf_model::engine::Sabotage;
 use walbuf_model::engine::weak::Schedule;
 use walbuf_model::scenarios::{self, Scenario};
+use walbuf_model::sites::{self, Site};
 use walbuf_model::trace::Trace;
 
 use crate::Status;
@@ -77,7 +77,7 @@ pub fn parse_bug(name: &str) -> Result<&'static Bug, &'static str> {
 }
 
 pub fn parse_site(name: &str) -> Result<Site, &'static str> {
-    audit::find_site(name).ok_or("no such site; `walbuf audit` names them")
+    sites::find(name).ok_or("no such site; `walbuf audit` names them")
 }
 
 fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {
@@ -109,11 +109,10 @@ impl Broken {
     }
 
     pub fn site(site: Site) -> Self {
-        let name = audit::site_name(site);
         Self {
             sabotage: Sabotage::Weaken([site; 2]),
-            removed: Some(format!("the ordering at {name}")),
-            flags: format!(" --weaken {name}"),
+            removed: Some(format!("the ordering at {site}")),
+            flags: format!(" --weaken {site}"),
         }
     }
 

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use serde_json::json;
-use walbuf_model::audit::{Site, site_name};
 use walbuf_model::bugs::Bug;
 use walbuf_model::engine::Sabotage;
 use walbuf_model::parallel::map_in_order;
@@ -13,6 +13,7 @@ use walbuf_model::proof::{
     Answer, Code, Conformance, Coverage, OUTSIDE, Proof, Script, Solver, ring_scenarios,
 };
 use walbuf_model::scenarios::Scenario;
+use walbuf_model::sites::Site;
 
 use crate::Status;
 use crate::args::Jobs;
@@ -61,7 +62,7 @@ pub struct Args {
 impl Args {
     /// What is switched off, and the options of `walbuf check` that do the same.
     fn broken(&self) -> Option<(Sabotage, String)> {
-        let weakened = |site| (Sabotage::Weaken([site; 2]), format!("--weaken {}", site_name(site)));
+        let weakened = |site| (Sabotage::Weaken([site; 2]), format!("--weaken {site}"));
         self.bug.map(|bug| (bug.sabotage, format!("--break {}", bug.name))).or(self.weaken.map(weakened))
     }
 }
@@ -204,7 +205,7 @@ fn complaint(found: &Conformance) -> Option<String> {
 }
 
 fn outside() -> String {
-    format!("Sites outside the proof: {}.", OUTSIDE.map(site_name).join(", "))
+    format!("Sites outside the proof: {}.", OUTSIDE.iter().format(", "))
 }
 
 fn list_conformance(proof: &Proof, args: &Args, out: &mut Output) -> Result<bool> {

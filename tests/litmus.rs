@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
 use std::sync::{Arc, Mutex};
 
 use Op::{Fence, Load, Locked, Store, Swap};
-use walbuf::checking::{self, Atomic, Site, Sys, Var};
+use walbuf::checking::{self, Atomic, Site, SiteDescription, SiteKind, Sys, Var};
 use walbuf_model::engine::Plan;
 use walbuf_model::engine::weak::{Bounds, Driver, Exploration, Search, Weak, WeakAtomic};
 use walbuf_model::property::Property;
@@ -30,23 +30,22 @@ struct Shared {
     mutexes: [checking::Mutex<Weak, ()>; 2],
 }
 
-/// The engine wants one site for each kind of access and ordering. Any will do.
-fn site(kind: usize, ordering: Ordering) -> Site {
-    Site::ALL
-        [kind * 4 + [Relaxed, Acquire, Release, SeqCst].iter().position(|&known| known == ordering).unwrap()]
+/// A site of its own for one access.
+fn site(kind: SiteKind) -> Site {
+    Site::new(Box::leak(Box::new(SiteDescription::new("litmus", kind, "litmus"))))
 }
 
 fn run(ops: &[Op], shared: &Shared, seen: &mut Vec<u64>) {
     for &op in ops {
         match op {
-            Load(word, ordering) => seen.push(shared.words[word].load(site(0, ordering), ordering)),
-            Store(word, value, ordering) => shared.words[word].store(site(1, ordering), value, ordering),
+            Load(word, ordering) => seen.push(shared.words[word].load(site(SiteKind::Load), ordering)),
+            Store(word, value, ordering) => shared.words[word].store(site(SiteKind::Store), value, ordering),
             Swap(word, value, ordering) => {
-                seen.push(shared.words[word].swap(site(2, ordering), value, ordering))
+                seen.push(shared.words[word].swap(site(SiteKind::Update), value, ordering))
             }
-            Fence(ordering) => Weak::fence(site(3, ordering), ordering),
+            Fence(ordering) => Weak::fence(site(SiteKind::Fence), ordering),
             Locked(mutex, ops) => {
-                let _held = shared.mutexes[mutex].lock(site(4, Relaxed));
+                let _held = shared.mutexes[mutex].lock(site(SiteKind::Lock));
                 run(ops, shared, seen);
             }
         }
@@ -226,8 +225,8 @@ fn a_spin_on_a_stale_value_soon_ends_the_search_at_a_cap() {
         let flag = Arc::new(WeakAtomic::new(Var::Word(X), 0));
         let setter = Arc::clone(&flag);
         Plan::new(None)
-            .thread("setter", move || setter.store(site(1, Relaxed), 1, Relaxed))
-            .thread("spinner", move || while flag.load(site(0, Relaxed), Relaxed) == 0 {})
+            .thread("setter", move || setter.store(site(SiteKind::Store), 1, Relaxed))
+            .thread("spinner", move || while flag.load(site(SiteKind::Load), Relaxed) == 0 {})
     });
     assert_eq!(found.findings.cap, Some("the limit on unusual choices in one execution"));
     assert!(!found.exhausted && found.findings.violation.is_none());

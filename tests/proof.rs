@@ -10,11 +10,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use common::{arg, command, run, walbuf};
-use walbuf_model::audit::{Necessity, Site, Survey, site_name};
+use walbuf_model::audit::{Necessity, Survey};
 use walbuf_model::check::Campaign;
 use walbuf_model::engine::Sabotage;
 use walbuf_model::engine::weak::{Driver, Event, Operation, Recording, Search};
 use walbuf_model::proof::{Answer, Code, Coverage, OUTSIDE, Proof, Solver, ring_scenarios};
+use walbuf_model::sites::{self, Site};
 use walbuf_model::{bugs, scenarios};
 
 static CODE: LazyLock<Code> = LazyLock::new(Code::survey);
@@ -44,20 +45,12 @@ fn record(scenario: &str, sabotage: Sabotage, executions: u64) -> Vec<Recording>
     recordings.take()
 }
 
-fn site_of(event: &Event) -> Option<Site> {
-    match event.operation {
-        Operation::Load { site, .. } | Operation::Store { site, .. } => Some(site),
-        Operation::Fence { site, .. } | Operation::Lock { site, .. } => Some(site),
-        _ => None,
-    }
-}
-
 /// Why a sample of executions stops conforming once `change` is made, given where each first reaches
 /// `site`. One execution is not enough: a copy that is rejected may have had any length.
 fn tampered(site: Site, change: impl Fn(&mut Vec<Event>, usize)) -> String {
     let mismatch = record("reader-vs-replacer", Sabotage::None, 50).into_iter().find_map(|mut recording| {
         PROOF.follow(&recording).unwrap();
-        let index = recording.events.iter().position(|event| site_of(event) == Some(site))?;
+        let index = recording.events.iter().position(|event| event.operation.site() == Some(site))?;
         change(&mut recording.events, index);
         PROOF.follow(&recording).err()
     });
@@ -78,9 +71,9 @@ fn each_site_of_the_ring_is_an_action_or_listed_as_outside() {
     let sample = || Search { executions: 300, ..Search::new(Driver::random(0)) };
     let reached: BTreeSet<Site> =
         ring_scenarios().iter().flat_map(|scenario| sample().run(scenario.plan).sites.into_keys()).collect();
-    for site in Site::ALL {
-        let listings = usize::from(PROOF.covers(*site)) + usize::from(OUTSIDE.contains(site));
-        assert_eq!(listings, usize::from(reached.contains(site)), "{site:?}");
+    for site in sites::all() {
+        let listings = usize::from(PROOF.covers(site)) + usize::from(OUTSIDE.contains(&site));
+        assert_eq!(listings, usize::from(reached.contains(&site)), "{site:?}");
     }
 }
 
@@ -92,16 +85,25 @@ fn zeroing_before_the_retiring_store_does_not_conform() {
 
 #[test]
 fn a_missing_step_does_not_conform() {
-    use Site::*;
-    let inserter = [TakeLock, InsertFence, ReadReserved, Scan];
-    let replacer = [LockMapping, ReuseCheck, Retire, RetireFence, Zero, PublishTag];
-    let others = [LockWriter, WriteBound, ReadBound, FirstCheck, ReadWord, RecheckFence, Recheck];
-    let without = |site| tampered(site, |events, _| events.retain(|event| site_of(event) != Some(site)));
+    let inserter = [Site::TakeLock, Site::InsertFence, Site::ReadReserved, Site::Scan];
+    let replacer =
+        [Site::LockMapping, Site::ReuseCheck, Site::Retire, Site::RetireFence, Site::Zero, Site::PublishTag];
+    let others = [
+        Site::LockWriter,
+        Site::WriteBound,
+        Site::ReadBound,
+        Site::FirstCheck,
+        Site::ReadWord,
+        Site::RecheckFence,
+        Site::Recheck,
+    ];
+    let without =
+        |site| tampered(site, |events, _| events.retain(|event| event.operation.site() != Some(site)));
     for site in inserter.into_iter().chain(replacer).chain(others) {
         assert!(without(site).contains("guard of"), "{site:?}: {}", without(site));
     }
-    assert!(without(Reserve).contains("under its lock"));
-    assert!(without(Copy).contains("write-from-ring"));
+    assert!(without(Site::Reserve).contains("under its lock"));
+    assert!(without(Site::Copy).contains("write-from-ring"));
 }
 
 #[test]
@@ -231,7 +233,7 @@ fn the_proof_needs_just_the_orderings_that_the_audit_needs() {
     assert!(sites.contains(&Site::RecheckFence));
     for site in sites {
         let open = left_open(Sabotage::Weaken([site; 2]));
-        println!("{}: {open:?}", site_name(site));
+        println!("{site}: {open:?}");
         let need = if open.is_empty() { Necessity::Unneeded } else { Necessity::Needed };
         assert_eq!(survey.audit(site, Campaign::default()).need(), need, "{site:?}: {open:?}");
     }

@@ -7,8 +7,7 @@ use std::sync::Mutex;
 use common::{repo, walbuf};
 use itertools::Itertools;
 use serde_json::Value;
-use walbuf_model::audit::{Site, find_site, site_name};
-use walbuf_model::trace::names;
+use walbuf_model::sites::{self, Site};
 
 fn text<'a>(row: &'a Value, key: &str) -> &'a str {
     row[key].as_str().unwrap()
@@ -107,8 +106,7 @@ fn partners(site: Site) -> String {
         .skip(1)
         .step_by(2)
         .filter(|word| word.starts_with(char::is_uppercase))
-        .filter_map(find_site)
-        .map(site_name)
+        .filter_map(sites::find)
         .unique()
         .join(", ")
 }
@@ -117,7 +115,7 @@ fn partners(site: Site) -> String {
 #[test]
 fn sites() {
     let row = |row: Value| {
-        let site = find_site(text(&row, "site")).unwrap();
+        let site = sites::find(text(&row, "site")).unwrap();
         let without = match row["replay"].as_str() {
             Some(command) => {
                 let replayed =
@@ -130,7 +128,7 @@ fn sites() {
         vec![
             format!("`{}`", text(&row, "site")),
             text(&row, "ordering").into(),
-            format!("`{}`", names::function(site)),
+            format!("`{}`", site.function),
             partners(site),
             without,
         ]

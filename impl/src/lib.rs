@@ -74,5 +74,8 @@ pub mod checking {
     pub use crate::ring::{Extent, Geometry, LockState, Output, Resume, Ring};
     pub use crate::sender::request::{Hangup, Request, read_request, read_startup};
     pub use crate::stats::ReaderKind;
-    pub use crate::sys::{Atomic, Break, Condvar, Mutex, Site, Std, Sys, Var};
+    pub use crate::sys::{
+        Atomic, Break, Condvar, Mutex, PageUse, Role, Shown, Site, SiteDescription, SiteKind, Std, Sys, Var,
+        VarDescription,
+    };
 }

@@ -3,15 +3,13 @@
 //! The sites and their orderings come from running the shipped code, not from a table.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::atomic::Ordering;
-
-pub use walbuf::checking::Site;
 
 use crate::check::{Campaign, Job, Report, Verdict};
 use crate::engine::Sabotage;
 use crate::engine::weak::{Driver, Search, SiteUse};
 use crate::scenarios::{self, Scenario};
+use crate::sites::{self, Site};
 
 /// Random executions of each scenario that it takes to find the sites that it reaches.
 const SURVEY_EXECUTIONS: u64 = 400;
@@ -20,7 +18,8 @@ const SURVEY_EXECUTIONS: u64 = 400;
 pub struct Survey(BTreeMap<Site, (SiteUse, Vec<&'static Scenario>)>);
 
 /// What weakening a site does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Necessity {
     /// A property fails.
     Needed,
@@ -28,12 +27,6 @@ pub enum Necessity {
     Unneeded,
     /// No scenario reaches the site, or a search was cut off.
     Unknown,
-}
-
-impl fmt::Display for Necessity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["needed", "unneeded", "unknown"][*self as usize])
-    }
 }
 
 /// The audit of one site.
@@ -83,9 +76,7 @@ impl Survey {
 
     /// The fences and non-relaxed accesses, and any site that nothing reaches.
     pub fn to_audit(&self) -> Vec<Site> {
-        Site::ALL
-            .iter()
-            .copied()
+        sites::all()
             .filter(|&site| self.used(site).is_none_or(|used| used.ordering != Ordering::Relaxed))
             .collect()
     }
@@ -103,14 +94,4 @@ impl Survey {
         }
         SiteReport { site, used: self.used(site), searches }
     }
-}
-
-/// A site's name in commands: `RecheckFence` is `recheck-fence`.
-pub fn site_name(site: Site) -> String {
-    heck::ToKebabCase::to_kebab_case(format!("{site:?}").as_str())
-}
-
-/// The site of this name, in either spelling.
-pub fn find_site(name: &str) -> Option<Site> {
-    Site::ALL.iter().copied().find(|&site| site_name(site) == name || format!("{site:?}") == name)
 }

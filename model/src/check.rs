@@ -1,6 +1,5 @@
 //! `walbuf check`: every scenario under every engine that can run it.
 
-use std::fmt;
 use std::time::{Duration, Instant};
 
 use crate::engine::weak::{Bounds, Driver, Schedule, Search};
@@ -86,7 +85,8 @@ pub struct Report {
 }
 
 /// What a search says about its scenario.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Verdict {
     /// No execution within the bounds, or in the sample, violates a property.
     Holds,
@@ -94,12 +94,6 @@ pub enum Verdict {
     Inconclusive,
     /// An execution violates a property.
     Violated,
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["holds", "inconclusive", "violated"][*self as usize])
-    }
 }
 
 impl Report {

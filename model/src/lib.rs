@@ -17,6 +17,7 @@ pub mod proof;
 pub mod property;
 pub mod rig;
 pub mod scenarios;
+pub mod sites;
 pub mod spec;
 pub mod trace;
 pub mod workload;

@@ -3,6 +3,7 @@
 //! Every access names its [`Site`] and every shared variable its [`Var`]. std ignores both. A back
 //! end must give each call exactly the ordering that it was passed.
 
+mod description;
 mod names;
 mod real;
 
@@ -10,7 +11,10 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-pub use names::{Break, Site, Var};
+pub use description::{Break, Role, Site, SiteDescription, SiteKind, Var, VarDescription};
+#[cfg(feature = "checking")]
+pub use description::{PageUse, Shown};
+pub(crate) use description::{breaks, sites, vars};
 pub use real::Std;
 
 /// Atomics, fences, locks and waits.
@@ -94,6 +98,7 @@ impl<S: Sys, T: Send> Mutex<S, T> {
 
     /// Waits for the mutex and takes it.
     #[inline]
+    #[cfg_attr(feature = "checking", track_caller)]
     pub fn lock(&self, site: Site) -> S::Guard<'_, T> {
         S::lock(site, &self.0)
     }

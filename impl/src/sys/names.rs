@@ -1,210 +1,143 @@
-//! The names that checkers see. The reasons for each ordering stand at the site itself.
+//! The log's sites, variables and hooks. The reasons for each ordering stand at the site itself.
 
-macro_rules! sites {
-    ($($(#[$doc:meta])* $site:ident,)*) => {
-        /// One place in the source that touches shared memory, fences, locks or waits.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[cfg_attr(not(feature = "pool"), allow(dead_code))]
-        pub enum Site {
-            $($(#[$doc])* $site,)*
-        }
-
-        #[cfg(feature = "checking")]
-        impl Site {
-            /// Every site, in protocol order.
-            pub const ALL: &[Site] = &[$(Site::$site,)*];
-        }
-    };
-}
+use super::description::PageUse;
+use super::{breaks, sites, vars};
 
 sites! {
+    LOG;
     /// Fills the last partial page when the log opens.
-    Seed,
+    Seed: Store in "StartupXLOG";
     /// Takes an insertion lock.
-    TakeLock,
+    TakeLock: Update in "WALInsertLockAcquire", says("takes {var}");
     /// Reserves space.
-    Reserve,
+    Reserve: Lock in "ReserveXLogInsertLocation", hidden();
     /// An inserter looks for its page.
-    InsertTag,
+    InsertTag: Load in "GetXLogBuffer";
     /// An inserter says how far it has come.
-    Advertise,
+    Advertise: Update in "GetXLogBuffer", says("advertises insertingAt = {value}");
     /// Between finding the page and storing into it.
-    InsertFence,
+    InsertFence: Fence in "GetXLogBuffer";
     /// An inserter stores a word.
-    Copy,
+    Copy: Store in "CopyXLogRecordToWAL", page(PageUse::Fill);
     /// Frees an insertion lock.
-    ReleaseLock,
+    ReleaseLock: Update in "WALInsertLockRelease";
     /// Gives up an insertion halfway.
-    AbandonLock,
+    AbandonLock: Update in "WALInsertLockRelease";
     /// Looks whether a scan of the insertion locks is needed.
-    PeekInserted,
+    PeekInserted: Load in "WaitXLogInsertionsToFinish";
     /// Reads the end of reserved space.
-    ReadReserved,
+    ReadReserved: Lock in "GetXLogInsertRecPtr", hidden();
     /// Reads an insertion lock.
-    Scan,
+    Scan: Load in "WaitXLogInsertionsToFinish";
     /// Takes the queue of an insertion lock.
-    LockQueue,
+    LockQueue: Lock in "LWLockWakeup", hidden();
     /// Tells a lock's holder that somebody sleeps on it.
-    MarkSleeper,
+    MarkSleeper: Update in "WaitXLogInsertionsToFinish", hidden();
     /// Sleeps on an insertion lock.
-    AwaitInserter,
+    AwaitInserter: Wait in "WaitXLogInsertionsToFinish";
     /// Wakes those who sleep on an insertion lock.
-    WakeScanners,
+    WakeScanners: Wake in "LWLockWakeup";
     /// Raises `inserted`.
-    PublishInserted,
+    PublishInserted: Update in "WaitXLogInsertionsToFinish";
     /// Takes the mapping lock.
-    LockMapping,
+    LockMapping: Lock in "AdvanceXLInsertBuffer";
     /// Checks that a slot's page has been written.
-    ReuseCheck,
+    ReuseCheck: Load in "AdvanceXLInsertBuffer";
     /// Clears a slot's tag.
-    Retire,
+    Retire: Store in "AdvanceXLInsertBuffer";
     /// Between clearing the tag and zeroing.
-    RetireFence,
+    RetireFence: Fence in "AdvanceXLInsertBuffer";
     /// Zeroes a word.
-    Zero,
+    Zero: Store in "AdvanceXLInsertBuffer", page(PageUse::Zero);
     /// Stores a slot's new tag.
-    PublishTag,
+    PublishTag: Store in "AdvanceXLInsertBuffer";
     /// Takes the write lock.
-    LockWriter,
+    LockWriter: Lock in "XLogWrite";
     /// The writer reads `inserted`.
-    WriteBound,
+    WriteBound: Load in "XLogWrite";
     /// The writer copies a word of the unfinished page.
-    Stage,
+    Stage: Load in "XLogWrite";
     /// Raises `written`.
-    PublishWritten,
+    PublishWritten: Store in "XLogWrite";
     /// Raises `flushed`.
-    PublishFlushed,
+    PublishFlushed: Store in "XLogWrite", key();
     /// Takes the group commit's lock.
-    LockGroup,
+    LockGroup: Lock in "XLogFlush", hidden();
     /// A leader chooses how far to flush.
-    GroupGoal,
+    GroupGoal: Load in "XLogFlush";
     /// A follower sleeps.
-    AwaitLeader,
+    AwaitLeader: Wait in "XLogFlush";
     /// A leader wakes the followers that it served.
-    WakeFollowers,
+    WakeFollowers: Wake in "XLogFlush";
     /// A leader wakes its successor.
-    WakeNextLeader,
+    WakeNextLeader: Wake in "XLogFlush";
     /// A reader bounds its read by `inserted`.
-    ReadBound,
+    ReadBound: Load in "WALReadFromBuffers";
     /// A reader's first tag check.
-    FirstCheck,
+    FirstCheck: Load in "WALReadFromBuffers", says("first check: {assignment}");
     /// A reader copies a word.
-    ReadWord,
+    ReadWord: Load in "WALReadFromBuffers", page(PageUse::Copy);
     /// Between the reader's copy and its second check.
-    RecheckFence,
+    RecheckFence: Fence in "WALReadFromBuffers";
     /// A reader's second tag check.
-    Recheck,
+    Recheck: Load in "WALReadFromBuffers", says("second check: {assignment}"), key();
     /// Reads `inserted` for a caller.
-    LoadInserted,
+    LoadInserted: Load in "RefreshXLogWriteResult";
     /// Reads `written` for a caller.
-    LoadWritten,
+    LoadWritten: Load in "RefreshXLogWriteResult";
     /// Reads `flushed` for a caller.
-    LoadFlushed,
+    LoadFlushed: Load in "RefreshXLogWriteResult";
     /// Takes the lock of those who wait for a mark.
-    LockWatch,
+    LockWatch: Lock in "WalSndWaitForWal", hidden();
     /// Sleeps until a mark moves.
-    AwaitMark,
+    AwaitMark: Wait in "WalSndWaitForWal";
     /// Wakes those who wait for a mark.
-    WakeWatchers,
+    WakeWatchers: Wake in "WalSndWakeup";
     /// Refuses further reservations.
-    StopReserving,
+    StopReserving: Lock in "ShutdownXLOG";
     /// Takes the lock under which segment files get their names.
-    LockInstall,
+    LockInstall: Lock in "InstallXLogFileSegment";
     /// Takes the lock on pins and on the oldest kept position.
-    LockRetention,
+    LockRetention: Lock in "CheckXLogRemoved";
     /// Takes the lock that lets one thread at a time remove segments.
-    LockRemoval,
-    /// Takes the lock on the page pool's table.
-    LockTable,
-    /// Sleeps until a read or a write of a frame ends.
-    AwaitFrame,
-    /// Wakes those who wait for a frame.
-    WakeFrameWaiters,
-    /// An I/O worker sleeps until there is a read to do.
-    AwaitWork,
-    /// Wakes I/O workers.
-    WakeWorkers,
-    /// Takes a content lock in share mode.
-    LockShared,
-    /// Frees a content lock held in share mode.
-    UnlockShared,
-    /// Takes a content lock in exclusive mode.
-    LockExclusive,
-    /// Frees a content lock held in exclusive mode.
-    UnlockExclusive,
-    /// Looks at a busy content lock.
-    PeekContentLock,
-    /// Takes the queue of the content locks.
-    LockContentQueue,
-    /// Tells a content lock's holders that somebody sleeps on it.
-    MarkContentSleeper,
-    /// Sleeps on a content lock.
-    AwaitContent,
-    /// Wakes those who sleep on content locks.
-    WakeContentWaiters,
-    /// Reads whether a page is dirty, and its LSN.
-    ReadPageLsn,
-    /// Marks a page dirty, with its LSN.
-    MarkDirty,
-    /// Marks a written page clean.
-    MarkClean,
+    LockRemoval: Lock in "RemoveOldXlogFiles";
 }
 
-/// A shared variable, lock or queue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(not(feature = "pool"), allow(dead_code))]
-pub enum Var {
+vars! {
     /// A word of page memory, counted from the start of the ring.
     #[cfg(feature = "checking")]
-    Word(usize),
+    Word(index): PageWord, "word {} of the ring";
     /// A slot's tag: `xlblocks[i]`.
-    Tag(usize),
+    Tag(slot): Tag, "xlblocks[{}]";
     /// An insertion lock and its `insertingAt`.
-    InsertLock(usize),
+    InsertLock(index): InsertLock, "insertion lock {}";
     /// Those who sleep on an insertion lock.
-    InsertQueue(usize),
+    InsertQueue(index): Lock, "insertion lock {}'s queue";
     /// `logInsertResult`.
-    Inserted,
+    Inserted: Inserted, "logInsertResult";
     /// `logWriteResult`.
-    Written,
+    Written: Written, "logWriteResult";
     /// `logFlushResult`.
-    Flushed,
+    Flushed: Flushed, "logFlushResult";
     /// `insertpos_lck`.
-    Reservation,
+    Reservation: Lock, "insertpos_lck";
     /// `WALBufMappingLock`.
-    Mapping,
+    Mapping: Lock, "WALBufMappingLock";
     /// `WALWriteLock`.
-    Writer,
+    Writer: Lock, "WALWriteLock";
     /// The group commit's queue.
-    Group,
+    Group: Lock, "the commit queue";
     /// Those who wait for a mark.
-    Watch,
+    Watch: Lock, "the readers' queue";
     /// The naming of segment files.
-    Install,
+    Install: Lock, "ControlFileLock";
     /// Pins and `lastRemovedSegNo`.
-    Retention,
+    Retention: Lock, "info_lck";
     /// The removal of segments.
-    Removal,
-    /// The page pool's table: `BufMappingLock` and the buffer headers.
-    Table,
-    /// Those who wait for a frame's I/O.
-    FrameQueue,
-    /// Idle I/O workers.
-    WorkerQueue,
-    /// A frame's content lock.
-    ContentLock(usize),
-    /// Those who sleep on content locks.
-    ContentQueue,
-    /// A frame's dirty flag and page LSN.
-    PageLsn(usize),
+    Removal: Lock, "the removal lock";
 }
 
-/// A safeguard that a checker can switch off through [`Sys::broken`](super::Sys::broken).
-///
-/// Safeguards that are a single access or fence need no hook: the back end skips or weakens the site.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(not(feature = "pool"), allow(dead_code))]
-pub enum Break {
+breaks! {
     /// Accept a copy without the second tag check.
     NoRecheck,
     /// Do not bound a read by `inserted`.
@@ -237,12 +170,4 @@ pub enum Break {
     StaleTail,
     /// Resume at the start of a record that was cut short.
     RewriteShippedRecord,
-    /// Write a page eagerly although flushed WAL does not cover it.
-    DataBeforeWal,
-    /// Read an eagerly written page's LSN before taking its content lock.
-    StalePageLsn,
-    /// Forget the rest of a split read when the next one begins.
-    StreamDropsBlocks,
-    /// Keep the queued pins when a stream is reset.
-    PinLeakOnReset,
 }

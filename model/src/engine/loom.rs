@@ -140,6 +140,12 @@ fn running() -> bool {
     !std::thread::panicking()
 }
 
+fn count_step(site: Site) {
+    if running() {
+        observer::stepped(Loom::thread_number(), site);
+    }
+}
+
 impl<T> LoomMutex<T> {
     fn guard<'a>(&'a self, lock: Option<loom::sync::MutexGuard<'a, ()>>) -> LoomGuard<'a, T> {
         LoomGuard { mutex: self, value: self::lock(&self.value), lock }
@@ -182,6 +188,7 @@ impl Sys for Loom {
     }
 
     fn fence(site: Site, ordering: Ordering) {
+        count_step(site);
         match observer::sabotage().ordering(site, ordering) {
             Ordering::Relaxed => {}
             ordering => loom::sync::atomic::fence(ordering),
@@ -192,16 +199,18 @@ impl Sys for Loom {
         LoomMutex { lock: loom::sync::Mutex::new(()), value: value.into() }
     }
 
-    fn lock<T: Send>(_: Site, mutex: &LoomMutex<T>) -> LoomGuard<'_, T> {
+    fn lock<T: Send>(site: Site, mutex: &LoomMutex<T>) -> LoomGuard<'_, T> {
+        count_step(site);
         mutex.guard(running().then(|| mutex.lock.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 
     fn wait<'a, T: Send + 'a>(
-        _: Site,
+        site: Site,
         condvar: &LoomCondvar,
         mut guard: LoomGuard<'a, T>,
         _: Option<Instant>,
     ) -> LoomGuard<'a, T> {
+        count_step(site);
         let (mutex, lock) = (guard.mutex, guard.lock.take().expect("a held lock"));
         drop(guard);
         mutex.guard(Some(condvar.0.wait(lock).unwrap_or_else(PoisonError::into_inner)))
@@ -229,26 +238,30 @@ impl Atomic for LoomAtomic {
     }
 
     fn load(&self, site: Site, ordering: Ordering) -> u64 {
-        observer::loaded(site);
+        count_step(site);
         self.word.load(observer::sabotage().ordering(site, ordering))
     }
 
     fn store(&self, site: Site, value: u64, ordering: Ordering) {
         if observer::sabotage() != Sabotage::Skip(site) {
+            count_step(site);
             self.word.store(value, observer::sabotage().ordering(site, ordering));
             self.stored(value);
         }
     }
 
     fn swap(&self, site: Site, value: u64, ordering: Ordering) -> u64 {
+        count_step(site);
         if running() { self.word.swap(value, observer::sabotage().ordering(site, ordering)) } else { 0 }
     }
 
     fn fetch_max(&self, site: Site, value: u64, ordering: Ordering) {
+        count_step(site);
         self.stored(value.max(self.word.fetch_max(value, observer::sabotage().ordering(site, ordering))));
     }
 
     fn compare_and_set(&self, site: Site, old: u64, new: u64, ordering: Ordering) -> bool {
+        count_step(site);
         self.word
             .compare_exchange(old, new, observer::sabotage().ordering(site, ordering), Ordering::Relaxed)
             .is_ok()
@@ -263,11 +276,13 @@ impl Condvar for LoomCondvar {
         Self(loom::sync::Condvar::new())
     }
 
-    fn notify_one(&self, _: Site) {
+    fn notify_one(&self, site: Site) {
+        count_step(site);
         self.0.notify_one();
     }
 
-    fn notify_all(&self, _: Site) {
+    fn notify_all(&self, site: Site) {
+        count_step(site);
         if running() {
             self.0.notify_all();
         }

@@ -12,6 +12,9 @@ use walbuf::checking::{Break, Geometry, Site, Std, Sys};
 
 use crate::property::Violation;
 
+/// The most threads in an execution, counting the one that sets up and finishes.
+pub const THREADS: usize = 8;
+
 /// A back end that scenarios can run on.
 pub trait Engine: Sys {
     /// A point at which another thread may run. It orders no memory. Disk calls are such points.

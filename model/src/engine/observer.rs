@@ -5,9 +5,9 @@
 
 use std::cell::{Cell, RefCell};
 
-use walbuf::checking::{Site, Var};
+use walbuf::checking::{PageUse, Role, Site, SiteKind, Var};
 
-use super::Sabotage;
+use super::{Sabotage, THREADS};
 use crate::property::{Property, Violation, lsn};
 use crate::spec::Marks;
 
@@ -17,7 +17,22 @@ thread_local! {
     static VIOLATION: RefCell<Option<Violation>> = const { RefCell::new(None) };
     static OUTCOMES: RefCell<Vec<&'static str>> = const { RefCell::new(Vec::new()) };
     static MARKS: Cell<Marks> = Cell::default();
-    static WORDS_READ: Cell<u64> = const { Cell::new(0) };
+    static ACTIVITY: RefCell<[Activity; THREADS]> = const { RefCell::new([Activity::NONE; THREADS]) };
+}
+
+/// What one thread has done. The counts only grow, so a caller subtracts an earlier reading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Activity {
+    /// Atomic accesses, fences, locks, waits and wake-ups.
+    pub steps: u64,
+    /// The locks and waits among them.
+    pub locks: u64,
+    /// The words that its ring reads have copied, kept or not.
+    pub words_copied: u64,
+}
+
+impl Activity {
+    const NONE: Self = Self { steps: 0, locks: 0, words_copied: 0 };
 }
 
 pub(super) fn set_sabotage(sabotage: Sabotage) {
@@ -73,28 +88,43 @@ pub fn marks() -> Marks {
 
 /// How many words all ring reads have copied, kept or not.
 pub fn words_read() -> u64 {
-    WORDS_READ.get()
+    ACTIVITY.with_borrow(|threads| threads.iter().map(|thread| thread.words_copied).sum())
+}
+
+/// What the thread with this [number](walbuf::checking::Sys::thread_number) has done.
+pub fn activity(thread: usize) -> Activity {
+    ACTIVITY.with_borrow(|threads| threads.get(thread).copied().unwrap_or(Activity::NONE))
 }
 
 pub(super) fn created(var: Var, value: u64) {
-    if var == Var::Inserted {
+    if var.role() == Role::Inserted {
         MARKS.set(Marks { flushed: value, written: value, inserted: value });
     }
 }
 
-pub(super) fn loaded(site: Site) {
-    WORDS_READ.set(WORDS_READ.get() + u64::from(site == Site::ReadWord));
+/// Counts a step of the thread with this number.
+pub(super) fn stepped(thread: usize, site: Site) {
+    ACTIVITY.with_borrow_mut(|threads| {
+        let activity = &mut threads[thread];
+        activity.steps += 1;
+        if matches!(site.kind, SiteKind::Lock | SiteKind::Wait) {
+            activity.locks += 1;
+        }
+        if site.page == Some(PageUse::Copy) {
+            activity.words_copied += 1;
+        }
+    });
 }
 
 /// Checks `ordered-marks` and the first half of `safe-reuse` at every store.
 pub(super) fn stored(var: Var, old: u64, new: u64) {
     let before = marks();
-    let after = match var {
-        Var::Inserted => Marks { inserted: new, ..before },
-        Var::Written => Marks { written: new, ..before },
-        Var::Flushed => Marks { flushed: new, ..before },
-        Var::Tag(slot) if old > before.written => {
-            let (old, written) = (lsn(old), lsn(before.written));
+    let after = match var.role() {
+        Role::Inserted => Marks { inserted: new, ..before },
+        Role::Written => Marks { written: new, ..before },
+        Role::Flushed => Marks { flushed: new, ..before },
+        Role::Tag if old > before.written => {
+            let (slot, old, written) = (var.index, lsn(old), lsn(before.written));
             let message = format!(
                 "Slot {slot} is taken from the page that ends at {old}, but WAL is written only up to {written}."
             );

@@ -1,22 +1,20 @@
 //! What an action is: guards, effects and duties.
 
-use std::fmt;
 use std::sync::atomic::Ordering;
 
-use heck::ToKebabCase;
-use walbuf::checking::Site;
+use walbuf::checking::{Site, SiteKind};
 
 use super::logic::{
     Binder, Bool, Clause, Expr, Int, Node, Place, Sorted, Stamp, Term, Variable, bind, clause,
 };
-use super::state::{Role, Symbol};
-use crate::audit::site_name;
-use crate::engine::weak::Access;
+use super::state::{Symbol, SymbolRole};
 
 /// The name of an action. Most are one site of the code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Name {
     Start,
+    #[strum(transparent)]
     At(Site),
     SkipWord,
     UnlockMapping,
@@ -28,15 +26,6 @@ pub enum Name {
     BeginRead,
     ReadFile,
     EndRead,
-}
-
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::At(site) => f.pad(&site_name(site)),
-            other => f.pad(&format!("{other:?}").to_kebab_case()),
-        }
-    }
 }
 
 /// For all values of `variables` for which `when` holds, `symbol(args)` becomes `value`.
@@ -51,7 +40,7 @@ pub struct Effect {
 /// What a recording must show of an action's access to an atomic word.
 #[derive(Clone, Copy)]
 pub struct Footprint {
-    pub access: Access,
+    pub access: SiteKind,
     pub place: Place,
     pub stamp: Stamp,
     pub value: Int,
@@ -112,7 +101,7 @@ impl Action {
         let Node::Apply(symbol, args) = entry.0 else {
             panic!("{} sets something that is no entry", self.name)
         };
-        assert_eq!(symbol.signature().role, Role::State, "{} sets {symbol:?}", self.name);
+        assert_eq!(symbol.signature().role, SymbolRole::State, "{} sets {symbol:?}", self.name);
         self.effects.push(Effect { variables, when, symbol: *symbol, args, value: value.0 });
     }
 

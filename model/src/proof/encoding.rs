@@ -1,6 +1,6 @@
 //! How the code's variables, values and geometry appear in the proof's vocabulary.
 
-use walbuf::checking::{Geometry, LockState, Site, Var, WORD};
+use walbuf::checking::{Geometry, LockState, Role, Site, Var, WORD};
 
 use super::state::{ABANDONED, FREE, Kind, Symbol};
 use super::world::{Universe, World};
@@ -36,9 +36,9 @@ pub fn words(bytes: &[u8]) -> impl Iterator<Item = i64> {
 /// A variable's value, unless it should be a position and lies inside a word.
 pub fn decode(var: Var, value: u64) -> Option<i64> {
     let whole = |at: u64| at.is_multiple_of(WORD as u64).then_some(position(at));
-    match var {
-        Var::Word(_) => Some(value as i64),
-        Var::InsertLock(_) => match LockState::decode(value) {
+    match var.role() {
+        Role::PageWord => Some(value as i64),
+        Role::InsertLock => match LockState::decode(value) {
             LockState::Held { copied } => whole(copied),
             LockState::Free => Some(FREE),
             LockState::Abandoned => Some(ABANDONED),
@@ -82,13 +82,14 @@ impl RingSizes {
 
     /// A variable's place, if the proof has one for it.
     pub fn place(self, var: Var) -> Option<i64> {
-        Some(match var {
-            Var::Inserted => Kind::Inserted as i64,
-            Var::Written => Kind::Written as i64,
-            Var::Flushed => Kind::Flushed as i64,
-            Var::Tag(slot) => self.tag(slot as i64),
-            Var::Word(index) => self.word(index as i64),
-            Var::InsertLock(index) => self.lock(index as i64),
+        let index = var.index as i64;
+        Some(match var.role() {
+            Role::Inserted => Kind::Inserted as i64,
+            Role::Written => Kind::Written as i64,
+            Role::Flushed => Kind::Flushed as i64,
+            Role::Tag => self.tag(index),
+            Role::PageWord => self.word(index),
+            Role::InsertLock => self.lock(index),
             _ => return None,
         })
     }
@@ -125,7 +126,7 @@ impl RingSizes {
         for Event { thread, operation } in &recording.events {
             match *operation {
                 Operation::Landmark(Landmark::Reserved { at, .. }) => next[*thread] = position(at),
-                Operation::Store { site: Site::Copy, value, .. } => {
+                Operation::Store { site, value, .. } if site == Site::Copy => {
                     world.put(Symbol::appended, &[next[*thread]], value as i64);
                     next[*thread] += 1;
                 }

@@ -9,10 +9,11 @@
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release, SeqCst};
 
+use walbuf::checking::SiteKind;
+
 use super::action::{Action, Footprint};
 use super::logic::{Bool, Int, Place, Stamp, Thread, ascending};
 use super::state::*;
-use crate::engine::weak::Access;
 
 /// For each place, the stamp of the newest store that is known.
 pub trait View: Fn(Place) -> Stamp + Copy {}
@@ -85,7 +86,7 @@ impl Action {
         if self.acquires() {
             self.set_view(own_view(true, message_of(x, k)));
         }
-        self.footprint = Some(Footprint { access: Access::Load, place: x, stamp: k, value: value(x, k) });
+        self.footprint = Some(Footprint { access: SiteKind::Load, place: x, stamp: k, value: value(x, k) });
         value(x, k)
     }
 
@@ -96,14 +97,14 @@ impl Action {
             "A plain store comes after every earlier store to its word.",
             current(me(), x).ge(latest(x)),
         );
-        self.append(Access::Store, x, new.into(), view_of(me()), |_, own| own);
+        self.append(SiteKind::Store, x, new.into(), view_of(me()), |_, own| own);
     }
 
     /// A read-modify-write. It reads the newest store, and carries that store's message on.
     pub fn update(&mut self, x: Place, new: impl Into<Int>) {
         let read = message_of(x, latest(x));
         self.set_each(|y| (pending(me(), y), pending(me(), y).max(read(y))));
-        self.append(Access::Update, x, new.into(), own_view(self.acquires(), read), |y, own| {
+        self.append(SiteKind::Update, x, new.into(), own_view(self.acquires(), read), |y, own| {
             own.max(read(y))
         });
     }
@@ -111,7 +112,7 @@ impl Action {
     /// Adds a store. `carry` makes its message from what the thread itself passes on.
     fn append(
         &mut self,
-        access: Access,
+        access: SiteKind,
         x: Place,
         new: Int,
         view: impl View,
@@ -149,7 +150,7 @@ impl Action {
         self.set(latest(file_reads()), count);
         self.set(current(me(), file_reads()), current(me(), file_reads()).max(count));
         self.footprint =
-            Some(Footprint { access: Access::Load, place: x, stamp: latest(x), value: newest(x) });
+            Some(Footprint { access: SiteKind::Load, place: x, stamp: latest(x), value: newest(x) });
         (newest(x), count)
     }
 

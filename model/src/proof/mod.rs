@@ -35,7 +35,7 @@ mod world;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use walbuf::checking::Site;
+use itertools::Itertools;
 
 use self::action::{Action, Name};
 pub use self::code::{Code, ring_scenarios};
@@ -46,6 +46,7 @@ pub use self::smt::{Obligation, Script};
 pub use self::solver::{Answer, Solver};
 pub use self::witness::Witness;
 use crate::engine::Sabotage;
+use crate::sites::{self, Site};
 
 /// The axioms, actions and invariant for one version of the code.
 #[derive(Clone)]
@@ -70,7 +71,12 @@ impl Proof {
 
     /// The obligations: one script for the start, and one for each action.
     pub fn scripts(&self) -> Vec<Script> {
-        self.actions.values().map(|action| Script::new(&self.axioms, &self.invariant, action)).collect()
+        let in_protocol_order = self.actions.values().sorted_by_key(|action| match action.name {
+            Name::Start => 0,
+            Name::At(site) => 1 + sites::all().take_while(|&earlier| earlier != site).count(),
+            _ => usize::MAX,
+        });
+        in_protocol_order.map(|action| Script::new(&self.axioms, &self.invariant, action)).collect()
     }
 
     /// The name and the sentence of each clause of the invariant.

@@ -2,16 +2,15 @@
 
 use std::fmt;
 
-use walbuf::checking::{Site, Var, WORD};
+use walbuf::checking::{Role, Site, SiteKind, Var, WORD};
 
 use super::Proof;
 use super::action::{Action, Name};
 use super::encoding::{RingSizes, decode, position, positions, words};
 use super::state::{Kind, Symbol};
 use super::world::World;
-use crate::audit::site_name;
 use crate::engine::Landmark;
-use crate::engine::weak::{Access, Event, Operation, Recording};
+use crate::engine::weak::{Event, Operation, Recording};
 
 /// The sites that ring executions reach and the proof leaves out. They take mutexes that guard
 /// nothing of the proof's, sleep, or wake: all that can only order more, or take executions away.
@@ -27,6 +26,13 @@ pub const OUTSIDE: [Site; 11] = [
     Site::AwaitMark,
     Site::WakeWatchers,
     Site::StopReserving,
+];
+
+/// The sites at which taking a mutex is an action, each with its mutex.
+const LOCKS: [(Site, Var); 3] = [
+    (Site::ReadReserved, Var::Reservation),
+    (Site::LockMapping, Var::Mapping),
+    (Site::LockWriter, Var::Writer),
 ];
 
 /// The first event of an execution that is no step of the proof.
@@ -53,7 +59,7 @@ pub type Watcher<'a> = &'a mut dyn FnMut(&Action, &World) -> Result<(), String>;
 /// An access to an atomic word, as recorded.
 #[derive(Clone, Copy)]
 struct Seen {
-    access: Access,
+    access: SiteKind,
     var: Var,
     stamp: u32,
     value: u64,
@@ -95,48 +101,43 @@ impl Run<'_> {
     fn event(&mut self, event: &Operation) -> Result<(), String> {
         if let Operation::Load { site, ordering, .. }
         | Operation::Store { site, ordering, .. }
-        | Operation::Fence { site, ordering } = *event
+        | Operation::Fence { site, ordering, .. } = *event
         {
             // A compare-and-set that fails changes nothing, and its thread only tries again.
-            if matches!(event, Operation::Load { site: Site::TakeLock | Site::MarkSleeper, .. }) {
+            if matches!(event, Operation::Load { .. }) && [Site::TakeLock, Site::MarkSleeper].contains(&site)
+            {
                 return Ok(());
             }
             let expected = self.proof.action(Name::At(site))?.ordering;
-            require(ordering == expected, || format!("The proof has {} as {expected:?}.", site_name(site)))?;
+            require(ordering == expected, || format!("The proof has {site} as {expected:?}."))?;
         }
         match *event {
             Operation::Create { var, value } => self.create(var, value),
             Operation::Load { site, var, value, timestamp, .. } => {
-                self.access(site, Seen { access: Access::Load, var, stamp: timestamp, value }, None)
+                self.access(site, Seen { access: SiteKind::Load, var, stamp: timestamp, value }, None)
             }
             Operation::Store { site, var, value, timestamp, replaced, .. } => {
-                let access = if replaced.is_some() { Access::Update } else { Access::Store };
+                let access = if replaced.is_some() { SiteKind::Update } else { SiteKind::Store };
                 self.access(site, Seen { access, var, stamp: timestamp, value }, replaced)
             }
             Operation::FileRead { var, value, timestamp } => {
-                self.file_reads.push(Seen { access: Access::Load, var, stamp: timestamp, value });
+                self.file_reads.push(Seen { access: SiteKind::Load, var, stamp: timestamp, value });
                 Ok(())
             }
             Operation::Fence { site, .. } => {
                 self.take(Name::At(site), None).and_then(|()| self.skip_zeros(site))
             }
-            Operation::Skipped { site } => self.take(Name::At(site), None),
+            Operation::Skipped { site, .. } => self.take(Name::At(site), None),
             // The step itself is the landmark that follows.
-            Operation::Lock { site: Site::Reserve, var: Var::Reservation } => {
+            Operation::Lock { site, var } if site == Site::Reserve && var == Var::Reservation => {
                 self.reserving = Some(self.world.get(Symbol::me, &[]));
                 Ok(())
             }
-            Operation::Lock { site: site @ Site::ReadReserved, var: Var::Reservation }
-            | Operation::Lock { site: site @ Site::LockMapping, var: Var::Mapping }
-            | Operation::Lock { site: site @ Site::LockWriter, var: Var::Writer } => {
-                self.take(Name::At(site), None)
-            }
-            Operation::Unlock { var: Var::Mapping } => self.take(Name::UnlockMapping, None),
-            Operation::Unlock { var: Var::Writer } => self.take(Name::UnlockWriter, None),
+            Operation::Lock { site, var } if LOCKS.contains(&(site, var)) => self.take(Name::At(site), None),
+            Operation::Unlock { var } if var == Var::Mapping => self.take(Name::UnlockMapping, None),
+            Operation::Unlock { var } if var == Var::Writer => self.take(Name::UnlockWriter, None),
             Operation::Lock { site, .. } | Operation::Sleep { site, .. } | Operation::Notify { site, .. } => {
-                require(OUTSIDE.contains(&site), || {
-                    format!("The proof has no such step at {}.", site_name(site))
-                })
+                require(OUTSIDE.contains(&site), || format!("The proof has no such step at {site}."))
             }
             Operation::Landmark(ref landmark) => self.landmark(landmark),
             Operation::Unlock { .. } | Operation::Stuck { .. } | Operation::Note { .. } => Ok(()),
@@ -152,15 +153,15 @@ impl Run<'_> {
 
     /// Makes the choices that the access shows, and takes its site's action.
     fn access(&mut self, site: Site, seen: Seen, replaced: Option<u64>) -> Result<(), String> {
-        let operand = match seen.var {
-            Var::Word(index) => {
+        let operand = match seen.var.role() {
+            Role::PageWord => {
                 let mark = Kind::Written as i64;
                 let written = self.world.get(Symbol::value, &[mark, self.world.get(Symbol::latest, &[mark])]);
-                self.sizes.position_of_word(index, written)
+                self.sizes.position_of_word(seen.var.index, written)
             }
             // A maximum that changes nothing hides its operand, and any such operand does the same.
-            Var::Inserted if replaced == Some(seen.value) => 0,
-            var => decode(var, seen.value).unwrap_or(0),
+            Role::Inserted if replaced == Some(seen.value) => 0,
+            _ => decode(seen.var, seen.value).unwrap_or(0),
         };
         self.world.put(Symbol::chosen_position, &[], operand);
         self.world.put(Symbol::chosen_stamp, &[], seen.stamp.into());

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::action::{Action, Effect, Name};
 use super::logic::{Clause, Expr, Node, Operator, Sort, Variable};
-use super::state::{Role, Symbol};
+use super::state::{Symbol, SymbolRole};
 use super::triggers::triggers;
 
 /// One thing to prove of one action.
@@ -99,7 +99,7 @@ fn definition(symbol: Symbol, suffix: &str, body: &str) -> String {
 /// Before the start, numbers are 0 and truths false. Threads and places are left arbitrary.
 fn declaration(symbol: Symbol, starts: bool) -> String {
     let signature = symbol.signature();
-    match (starts && signature.role == Role::State, signature.result) {
+    match (starts && signature.role == SymbolRole::State, signature.result) {
         (true, Sort::Bool) => definition(symbol, "", "false"),
         (true, Sort::Int | Sort::Stamp) => definition(symbol, "", "0"),
         (_, result) => {

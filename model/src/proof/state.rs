@@ -85,7 +85,7 @@ enumerations! {
 
 /// How a symbol gets its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum SymbolRole {
     /// It never changes, and only the axioms limit it.
     Fixed,
     /// Each step chooses it anew, within its guards.
@@ -97,7 +97,7 @@ pub enum Role {
 /// What the solver and the evaluator need to know of a symbol.
 pub struct Signature {
     pub name: &'static str,
-    pub role: Role,
+    pub role: SymbolRole,
     pub args: &'static [Sort],
     pub result: Sort,
 }
@@ -117,7 +117,7 @@ macro_rules! vocabulary {
             pub fn signature(self) -> &'static Signature {
                 const SIGNATURES: &[Signature] = &[$($(Signature {
                     name: stringify!($name),
-                    role: Role::$role,
+                    role: SymbolRole::$role,
                     args: &[$(<$sort>::SORT),*],
                     result: <$result>::SORT,
                 },)*)*];

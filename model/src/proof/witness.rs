@@ -114,10 +114,12 @@ impl Proof {
 /// What a thread's tag check has led to, given the state after it.
 fn outcome(action: Name, thread: i64, world: &World) -> Option<&'static str> {
     let [hit, miss, rejected] = OUTCOMES;
-    match (action, world.get(Symbol::reader, &[thread]) == Reader::Missed as i64) {
-        (Name::At(Site::Recheck), false) => Some(hit),
-        (Name::At(Site::FirstCheck), true) => Some(miss),
-        (Name::At(Site::Recheck), true) => Some(rejected),
-        _ => None,
+    let missed = world.get(Symbol::reader, &[thread]) == Reader::Missed as i64;
+    if action == Name::At(Site::Recheck) {
+        Some(if missed { rejected } else { hit })
+    } else if action == Name::At(Site::FirstCheck) && missed {
+        Some(miss)
+    } else {
+        None
     }
 }

@@ -1,9 +1,10 @@
 //! Counterexamples for people: an execution in WAL terms, as text or as a page.
 
 mod html;
-pub mod names;
+mod ring;
 mod steps;
 mod text;
+mod wording;
 
 use serde::Serialize;
 
@@ -22,7 +23,7 @@ pub struct Trace {
     /// The ring before the threads start.
     opening: String,
     threads: Vec<&'static str>,
-    start: steps::RingState,
+    start: ring::RingState,
     steps: Vec<steps::Step>,
     /// What goes wrong at the last step.
     pub failure: String,
@@ -59,7 +60,7 @@ impl Trace {
             scenario: replay.scenario.name,
             about: replay.scenario.about,
             removed,
-            opening: list.opening,
+            opening: list.start.describe(),
             threads: list.threads,
             start: list.start,
             steps: list.steps,

@@ -60,10 +60,16 @@ impl Trace {
             let (indent, width) = (MARGIN + step.lane * pitch, MARGIN + step.lane * pitch + lane);
             // A system call or a crash takes one line. PostgreSQL's functions head a run of steps.
             let inline = step.function.starts_with(char::is_lowercase);
-            if previous.replace((step.lane, step.function)) != Some((step.lane, step.function)) && !inline {
+            let heading = Some((step.lane, step.function));
+            if heading != previous && !inline {
                 writeln!(f, "{:indent$}{}:", "", step.function)?;
             }
-            let text = if inline { format!("{}: {}", step.function, step.text) } else { step.text.clone() };
+            previous = heading;
+            let mut text =
+                if inline { format!("{}: {}", step.function, step.text) } else { step.text.clone() };
+            if let Some(source) = &step.source {
+                text = format!("{text} [{source}]");
+            }
             let number =
                 format!("{} {:>3}", if index + 1 == self.steps.len() { ">>" } else { "  " }, index + 1);
             let (first, rest) = (format!("{number:indent$} "), " ".repeat(indent + 3));

@@ -12,6 +12,7 @@
 
 mod bulk;
 mod host;
+mod names;
 mod pages;
 mod read;
 mod stream;

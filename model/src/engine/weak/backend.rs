@@ -3,16 +3,17 @@
 //! Fences and unlocks are not such points, as nothing can tell whether they ran earlier.
 
 use std::ops::{Deref, DerefMut};
+use std::panic::Location;
 use std::sync::atomic::Ordering::{self, Relaxed};
 use std::sync::{self, PoisonError};
 use std::time::Instant;
 
-use walbuf::checking::{Atomic, Break, Condvar, Site, Sys, Var};
+use walbuf::checking::{Atomic, Break, Condvar, PageUse, Role, Site, SiteKind, Sys, Var};
 
 use super::execution::{self, Execution, WaitsFor, with};
-use super::memory::{Race, THREADS};
-use super::{Access, Choice, Operation};
-use crate::engine::{Engine, Landmark, Sabotage, observer};
+use super::memory::Race;
+use super::{Choice, Operation};
+use crate::engine::{Engine, Landmark, Sabotage, THREADS, observer};
 use crate::property::{Property, Violation};
 
 /// The weak-memory engine as a back end.
@@ -83,9 +84,9 @@ impl Engine for Weak {
 /// Reports that a store at `site`, or else a file write, is not ordered after another access.
 fn report_race(execution: &Execution, site: Option<Site>, race: Option<(usize, Race)>) {
     let Some((other, race)) = race.filter(|_| execution.bounds.races) else { return };
-    let access = |site| match site {
-        Some(Site::Zero) => "zeroing of the page",
-        Some(Site::Copy) => "copy into the page",
+    let access = |site: Option<Site>| match site.and_then(|site| site.page) {
+        Some(PageUse::Zero) => "zeroing of the page",
+        Some(PageUse::Fill) => "copy into the page",
         _ => "store",
     };
     let ours = site.map_or("write of the page to the file", |site| access(Some(site)));
@@ -95,7 +96,11 @@ fn report_race(execution: &Execution, site: Option<Site>, race: Option<(usize, R
     };
     let (me, other) = (execution.name(execution.me), execution.name(other));
     observer::record(Violation {
-        property: if site == Some(Site::Zero) { Property::SafeReuse } else { Property::ExactRead },
+        property: if site.is_some_and(|site| site.page == Some(PageUse::Zero)) {
+            Property::SafeReuse
+        } else {
+            Property::ExactRead
+        },
         message: format!(
             "Nothing orders the {other}'s {theirs} before the {me}'s {ours}, so the two can mix."
         ),
@@ -105,11 +110,13 @@ fn report_race(execution: &Execution, site: Option<Site>, race: Option<(usize, R
 
 impl WeakAtomic {
     /// Takes a step, unless the access only goes on with a page copy, and returns its ordering.
-    fn begin(&self, site: Site, access: Access, ordering: Ordering) -> Ordering {
+    #[track_caller]
+    fn begin(&self, site: Site, kind: SiteKind, ordering: Ordering) -> Ordering {
+        let caller = Location::caller();
         let (in_page, goes_on) = with(|execution| {
-            execution.use_site(site, access, ordering);
+            execution.use_site(site, kind, ordering, caller);
             let in_page =
-                execution.recording.whole_pages && matches!(execution.memory.var(self.0), Var::Word(_));
+                execution.recording.whole_pages && execution.memory.var(self.0).role() == Role::PageWord;
             (in_page, execution.threads[execution.me].copying.is_some_and(|copying| copying.0 == site))
         });
         if !(in_page && goes_on) {
@@ -139,8 +146,9 @@ impl WeakAtomic {
     }
 
     /// A read-modify-write, which reads the newest store. `change` may refuse it.
+    #[track_caller]
     fn update(&self, site: Site, ordering: Ordering, change: impl FnOnce(u64) -> Option<u64>) -> u64 {
-        let ordering = self.begin(site, Access::Update, ordering);
+        let ordering = self.begin(site, SiteKind::Update, ordering);
         with(|execution| {
             let old = execution.memory.newest(self.0).value;
             let Some(new) = change(old) else { return self.read(execution, site, 0, Relaxed) };
@@ -182,41 +190,50 @@ impl Atomic for WeakAtomic {
         })
     }
 
+    #[track_caller]
     fn load(&self, site: Site, ordering: Ordering) -> u64 {
-        let ordering = self.begin(site, Access::Load, ordering);
-        observer::loaded(site);
+        let ordering = self.begin(site, SiteKind::Load, ordering);
         with(|execution| {
             let age = self.choose_age(execution);
             self.read(execution, site, age, ordering)
         })
     }
 
+    #[track_caller]
     fn store(&self, site: Site, value: u64, ordering: Ordering) {
         if observer::sabotage() == Sabotage::Skip(site) {
-            return with(|execution| execution.record(|| Operation::Skipped { site }));
+            return with(|execution| {
+                let var = execution.memory.var(self.0);
+                execution.record(|| Operation::Skipped { site, var, value });
+            });
         }
-        let ordering = self.begin(site, Access::Store, ordering);
+        let ordering = self.begin(site, SiteKind::Store, ordering);
         with(|execution| self.write(execution, site, value, ordering, false));
     }
 
+    #[track_caller]
     fn swap(&self, site: Site, value: u64, ordering: Ordering) -> u64 {
         self.update(site, ordering, |_| Some(value))
     }
 
+    #[track_caller]
     fn fetch_max(&self, site: Site, value: u64, ordering: Ordering) {
         self.update(site, ordering, |old| Some(old.max(value)));
     }
 
+    #[track_caller]
     fn compare_and_set(&self, site: Site, old: u64, new: u64, ordering: Ordering) -> bool {
         self.update(site, ordering, |found| (found == old).then_some(new)) == old
     }
 }
 
 impl<T> WeakMutex<T> {
-    fn take(&self, site: Site, need: WaitsFor) -> WeakGuard<'_, T> {
+    #[track_caller]
+    fn take(&self, site: Site, kind: SiteKind, need: WaitsFor) -> WeakGuard<'_, T> {
+        let caller = Location::caller();
         step(need);
         with(|execution| {
-            execution.use_site(site, Access::Lock, Relaxed);
+            execution.use_site(site, kind, Relaxed, caller);
             execution.threads[execution.me].need = WaitsFor::Nothing;
             let mutex = &mut execution.mutexes[self.0];
             mutex.held = true;
@@ -264,12 +281,14 @@ impl Sys for Weak {
         Some((0..count).map(|index| WeakAtomic::new(Var::Word(index), 0)).collect())
     }
 
+    #[track_caller]
     fn fence(site: Site, written: Ordering) {
+        let caller = Location::caller();
         let ordering = observer::sabotage().ordering(site, written);
         with(|execution| {
-            execution.use_site(site, Access::Fence, written);
+            execution.use_site(site, SiteKind::Fence, written, caller);
             execution.memory.fence(execution.me, ordering);
-            execution.record(|| Operation::Fence { site, ordering });
+            execution.record(|| Operation::Fence { site, ordering, written });
         });
     }
 
@@ -280,10 +299,12 @@ impl Sys for Weak {
         })
     }
 
+    #[track_caller]
     fn lock<T: Send>(site: Site, mutex: &WeakMutex<T>) -> WeakGuard<'_, T> {
-        mutex.take(site, WaitsFor::Mutex(mutex.0, site))
+        mutex.take(site, SiteKind::Lock, WaitsFor::Mutex(mutex.0, site))
     }
 
+    #[track_caller]
     fn wait<'a, T: Send + 'a>(
         site: Site,
         condvar: &WeakCondvar,
@@ -295,7 +316,7 @@ impl Sys for Weak {
         let mutex = guard.0;
         drop(guard);
         with(|execution| execution.record(|| Operation::Sleep { site, var: condvar.1 }));
-        mutex.take(site, WaitsFor::Wakeup(condvar.0, mutex.0, site))
+        mutex.take(site, SiteKind::Wait, WaitsFor::Wakeup(condvar.0, mutex.0, site))
     }
 
     fn thread_number() -> usize {
@@ -308,10 +329,12 @@ impl Sys for Weak {
 }
 
 impl WeakCondvar {
+    #[track_caller]
     fn notify(&self, site: Site, all: bool) {
+        let caller = Location::caller();
         step(WaitsFor::Nothing);
         with(|execution| {
-            execution.use_site(site, Access::Lock, Relaxed);
+            execution.use_site(site, SiteKind::Wake, Relaxed, caller);
             execution.record(|| Operation::Notify { site, var: self.1 });
             let woken = |need| match need {
                 WaitsFor::Wakeup(condvar, mutex, site) if condvar == self.0 => {
@@ -340,10 +363,12 @@ impl Condvar for WeakCondvar {
         })
     }
 
+    #[track_caller]
     fn notify_one(&self, site: Site) {
         self.notify(site, false);
     }
 
+    #[track_caller]
     fn notify_all(&self, site: Site) {
         self.notify(site, true);
     }

@@ -6,21 +6,6 @@ use walbuf::checking::{Geometry, Site, Var};
 
 use crate::engine::Landmark;
 
-/// What a site does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// An atomic load.
-    Load,
-    /// An atomic store.
-    Store,
-    /// A read-modify-write.
-    Update,
-    /// A fence.
-    Fence,
-    /// A lock, a wait or a wake-up.
-    Lock,
-}
-
 /// One step. A store's timestamp is its place in its word's modification order, from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -33,10 +18,10 @@ pub enum Operation {
     FileRead { var: Var, value: u64, timestamp: u32 },
     /// A store, or a read-modify-write that `replaced` a value.
     Store { site: Site, var: Var, ordering: Ordering, value: u64, timestamp: u32, replaced: Option<u64> },
-    /// A fence. It is Relaxed if it was switched off.
-    Fence { site: Site, ordering: Ordering },
+    /// A fence. Its `ordering` is weaker than the `written` one if it was switched off.
+    Fence { site: Site, ordering: Ordering, written: Ordering },
     /// A store that was switched off.
-    Skipped { site: Site },
+    Skipped { site: Site, var: Var, value: u64 },
     /// A mutex is taken, also at the end of a wait.
     Lock { site: Site, var: Var },
     /// A mutex is released, also at the start of a wait.
@@ -51,6 +36,23 @@ pub enum Operation {
     Note { function: &'static str, text: String },
     /// A call or a file operation, for the proof.
     Landmark(Landmark),
+}
+
+impl Operation {
+    /// Its site, if it has one.
+    pub fn site(&self) -> Option<Site> {
+        match *self {
+            Self::Load { site, .. }
+            | Self::Store { site, .. }
+            | Self::Fence { site, .. }
+            | Self::Skipped { site, .. }
+            | Self::Lock { site, .. }
+            | Self::Sleep { site, .. }
+            | Self::Notify { site, .. }
+            | Self::Stuck { site, .. } => Some(site),
+            _ => None,
+        }
+    }
 }
 
 /// A step, and the thread that took it. Thread 0 sets up and finishes.

@@ -1,16 +1,18 @@
 //! The state of the execution in progress: who can run, and who runs next.
 
 use std::cell::RefCell;
+use std::panic::Location;
 use std::sync::atomic::Ordering;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use shuttle::scheduler::Task;
-use walbuf::checking::{Site, Var};
+use walbuf::checking::{Site, SiteKind, Var};
 
 use super::choices::{Deviation, Strategy};
-use super::memory::{Memory, THREADS, View};
-use super::{Access, Bounds, Choice, Driver, Event, Operation, Recording, Schedule};
-use crate::engine::observer;
+use super::memory::{Memory, View};
+use super::{Bounds, Choice, Driver, Event, Operation, Recording, Schedule};
+use crate::engine::{THREADS, observer};
 use crate::property::Property;
 
 /// A longer execution is cut off, and its search is inconclusive.
@@ -28,8 +30,8 @@ pub(super) fn with<T>(work: impl FnOnce(&mut Execution) -> T) -> T {
 /// How the shipped code uses a site, as seen by running it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SiteUse {
-    /// The kind of access.
-    pub access: Access,
+    /// The first call that named it.
+    pub caller: &'static Location<'static>,
     /// The ordering written at the site. Locks count as Relaxed.
     pub ordering: Ordering,
     /// Whether it ran beside other threads, not only in setting up or finishing.
@@ -68,7 +70,7 @@ pub(super) struct Mutex {
 pub(super) struct Execution {
     pub driver: Driver,
     pub bounds: Bounds,
-    pub sites: Vec<Option<SiteUse>>,
+    pub sites: FxHashMap<Site, SiteUse>,
     pub memory: Memory,
     pub mutexes: Vec<Mutex>,
     pub condvars: usize,
@@ -89,7 +91,7 @@ impl Execution {
         Self {
             driver: Driver::depth_first(),
             bounds: Bounds::NONE,
-            sites: Vec::new(),
+            sites: FxHashMap::default(),
             memory: Memory::default(),
             mutexes: Vec::new(),
             condvars: 0,
@@ -135,10 +137,20 @@ impl Execution {
         }
     }
 
-    pub fn use_site(&mut self, site: Site, access: Access, ordering: Ordering) {
-        let used = self.sites[site as usize].get_or_insert(SiteUse { access, ordering, concurrent: false });
-        assert_eq!((used.access, used.ordering), (access, ordering), "{site:?} names two different accesses");
+    /// Notes that the present thread has come to `site`, in a call from `caller`.
+    pub fn use_site(&mut self, site: Site, kind: SiteKind, ordering: Ordering, caller: &'static Location) {
+        assert_eq!(
+            site.kind, kind,
+            "the site {site} is declared as another kind of access than {caller} makes"
+        );
+        let used = self.sites.entry(site).or_insert(SiteUse { caller, ordering, concurrent: false });
+        assert_eq!(
+            used.ordering, ordering,
+            "the site {site} has two orderings, at {} and {caller}",
+            used.caller
+        );
         used.concurrent |= self.me != 0;
+        observer::stepped(self.me.saturating_sub(1), site);
     }
 
     pub fn choose(&mut self, choice: Choice, count: usize) -> usize {

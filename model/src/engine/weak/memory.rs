@@ -8,8 +8,7 @@ use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
 
 use walbuf::checking::{Site, Var};
 
-/// The most threads, counting the one that sets up and finishes.
-pub const THREADS: usize = 8;
+use crate::engine::THREADS;
 
 /// For each thread, how many of its steps are known.
 #[derive(Clone, Copy, Default)]

@@ -22,6 +22,6 @@ mod search;
 
 pub use backend::{Weak, WeakAtomic};
 pub use choices::{Bounds, Choice, Driver, Schedule};
-pub use event::{Access, Event, Operation, Recording};
+pub use event::{Event, Operation, Recording};
 pub use execution::SiteUse;
 pub use search::{Exploration, Search};

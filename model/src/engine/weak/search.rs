@@ -11,9 +11,8 @@ use walbuf::checking::Site;
 
 use super::backend::step;
 use super::execution::{WaitsFor, with};
-use super::memory::THREADS;
 use super::{Bounds, Driver, Recording, Schedule, SiteUse};
-use crate::engine::{Findings, Plan, Sabotage, observer, panics};
+use crate::engine::{Findings, Plan, Sabotage, THREADS, observer, panics};
 
 const STACK_BYTES: usize = 256 << 10;
 
@@ -65,7 +64,7 @@ impl Search {
         observer::set_sabotage(sabotage);
         with(|execution| {
             (execution.driver, execution.bounds, execution.records) = (driver, bounds, inspect.is_some());
-            execution.sites = vec![None; Site::ALL.len()];
+            execution.sites.clear();
         });
         let found = Rc::new(RefCell::new(Exploration::default()));
         let scheduler =
@@ -78,11 +77,7 @@ impl Search {
         let mut found = found.take();
         with(|execution| {
             found.schedule = execution.schedule.clone();
-            found.sites = Site::ALL
-                .iter()
-                .zip(&execution.sites)
-                .filter_map(|(site, used)| Some((*site, (*used)?)))
-                .collect();
+            found.sites = execution.sites.drain().collect();
         });
         found
     }

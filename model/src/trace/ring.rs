@@ -1,0 +1,79 @@
+//! The picture of the ring that goes with each step.
+
+use itertools::Itertools;
+use serde::Serialize;
+use walbuf::checking::{PageUse, Role, Site, Var, WORD};
+
+use crate::property::lsn;
+use crate::spec::Marks;
+
+/// The newest value of everything in the ring.
+#[derive(Clone, Debug, Serialize)]
+pub struct RingState {
+    #[serde(skip)]
+    page: u64,
+    slots: Vec<SlotContents>,
+    marks: Marks,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+struct SlotContents {
+    tag: u64,
+    /// The position whose bytes each word holds, or `None` for zeros.
+    words: Vec<Option<u64>>,
+}
+
+impl RingState {
+    /// A ring with pages of `page` bytes, of which nothing is known yet.
+    pub fn new(page: u64) -> Self {
+        Self { page, slots: Vec::new(), marks: Marks::default() }
+    }
+
+    /// Takes in a store at `site`, or else a variable's first value.
+    pub fn store(&mut self, site: Option<Site>, var: Var, value: u64) {
+        match var.role() {
+            Role::PageWord => {
+                let holds = self.position_stored(site, var);
+                let (slot, word) = self.place(var);
+                let words = &mut self.slot(slot).words;
+                words.resize(words.len().max(word + 1), None);
+                words[word] = holds;
+            }
+            Role::Tag => self.slot(var.index).tag = value,
+            Role::Inserted => self.marks.inserted = value,
+            Role::Written => self.marks.written = value,
+            Role::Flushed => self.marks.flushed = value,
+            _ => {}
+        }
+    }
+
+    /// A page word's slot, and its index in that slot.
+    pub fn place(&self, word: Var) -> (usize, usize) {
+        let words_per_page = self.page as usize / WORD;
+        (word.index / words_per_page, word.index % words_per_page)
+    }
+
+    /// The position whose bytes a store at `site` puts in a page word, or `None` for zeros.
+    pub fn position_stored(&self, site: Option<Site>, word: Var) -> Option<u64> {
+        if word.role() != Role::PageWord || site?.page == Some(PageUse::Zero) {
+            return None;
+        }
+        let (slot, word) = self.place(word);
+        let page_start = self.slots.get(slot)?.tag.checked_sub(self.page)?;
+        Some(page_start + (word * WORD) as u64)
+    }
+
+    /// The slots and the marks, as the opening of a trace.
+    pub fn describe(&self) -> String {
+        let slots = self.slots.iter().enumerate().map(|(index, slot)| match slot.tag {
+            0 => format!("slot {index} is empty"),
+            tag => format!("slot {index} holds {}..{}", lsn(tag.saturating_sub(self.page)), lsn(tag)),
+        });
+        format!("Pages have {} bytes. At the start {}; {}.", self.page, slots.format(", "), self.marks)
+    }
+
+    fn slot(&mut self, slot: usize) -> &mut SlotContents {
+        self.slots.resize_with(self.slots.len().max(slot + 1), SlotContents::default);
+        &mut self.slots[slot]
+    }
+}

@@ -1,0 +1,105 @@
+//! The words for one operation. They follow from the descriptions of its site and its variable.
+
+use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
+
+use walbuf::checking::{LockState, Role, Shown, Site, SiteKind, Var};
+
+use super::ring::RingState;
+use crate::engine::weak::Operation;
+use crate::property::lsn;
+
+/// What a trace says of an operation, unless it tells a reader nothing. For a load of a page word,
+/// `loaded` is the position whose bytes it got.
+pub fn describe(operation: &Operation, ring: &RingState, loaded: Option<u64>) -> Option<String> {
+    Some(match *operation {
+        Operation::Note { ref text, .. } => text.clone(),
+        Operation::Load { var, .. } if var.role() == Role::PageWord => {
+            let (slot, word) = ring.place(var);
+            match loaded {
+                Some(at) => format!("copies slot {slot} word {word}: the bytes of {}", lsn(at)),
+                None => format!("copies slot {slot} word {word}: zeros"),
+            }
+        }
+        Operation::Store { site, var, .. } if var.role() == Role::PageWord => {
+            let (slot, word) = ring.place(var);
+            match ring.position_stored(Some(site), var) {
+                Some(at) => format!("stores the bytes of {} in slot {slot} word {word}", lsn(at)),
+                None => format!("zeroes slot {slot} word {word}"),
+            }
+        }
+        // A compare-and-set that failed. Its site's own words are those for a success.
+        Operation::Load { site, var, value, ordering, .. } if site.kind == SiteKind::Update => {
+            format!("sees {}{}", assignment(var, value), qualifier(ordering))
+        }
+        Operation::Load { site, var, value, ordering, .. } => {
+            fill(site, "sees {assignment}", var, value)? + qualifier(ordering)
+        }
+        Operation::Store { site, var, value, ordering, .. } => {
+            fill(site, "sets {assignment}", var, value)? + qualifier(ordering)
+        }
+        Operation::Fence { ordering: Relaxed, written, .. } => format!("NO {}", barrier(written)),
+        Operation::Fence { site, .. } if site.shown == Shown::Never => return None,
+        Operation::Fence { ordering, .. } => format!("{}{}", barrier(ordering), qualifier(ordering)),
+        Operation::Skipped { var, value, .. } => format!("does NOT set {}", assignment(var, value)),
+        Operation::Lock { site, var } => fill(site, "takes {var}", var, 0)?,
+        Operation::Sleep { var, .. } => format!("sleeps in {var}"),
+        Operation::Notify { site, var } => fill(site, "wakes {var}", var, 0)?,
+        Operation::Stuck { var, .. } => format!("waits for ever for {var}"),
+        Operation::Create { .. }
+        | Operation::FileRead { .. }
+        | Operation::Unlock { .. }
+        | Operation::Landmark(_) => return None,
+    })
+}
+
+/// Fills in the site's own template, or else the usual one.
+fn fill(site: Site, usual: &str, var: Var, value: u64) -> Option<String> {
+    if site.shown == Shown::Never {
+        return None;
+    }
+    let text = site.says.unwrap_or(usual).replace("{assignment}", &assignment(var, value));
+    Some(text.replace("{value}", &printed(var, value)).replace("{var}", &var.to_string()))
+}
+
+fn assignment(var: Var, value: u64) -> String {
+    if var.role() != Role::InsertLock {
+        return format!("{var} = {}", printed(var, value));
+    }
+    match LockState::decode(value) {
+        LockState::Held { copied: 0 } => format!("{var} held, position unknown"),
+        LockState::Held { copied } => format!("insertingAt[{}] = {}", var.index, lsn(copied)),
+        LockState::Free => format!("{var} free"),
+        LockState::Abandoned => format!("{var} abandoned"),
+    }
+}
+
+fn printed(var: Var, value: u64) -> String {
+    match var.role() {
+        Role::Tag if value == 0 => "0".into(),
+        Role::Number | Role::Lock | Role::PageWord if value < 10 => value.to_string(),
+        Role::Number | Role::Lock | Role::PageWord => format!("{value:#x}"),
+        // The lowest bit says that the page is dirty.
+        Role::PageLsn => lsn(value & !1),
+        _ => lsn(value),
+    }
+}
+
+/// PostgreSQL's name for a fence of this ordering.
+fn barrier(ordering: Ordering) -> &'static str {
+    match ordering {
+        Acquire => "read barrier",
+        Release => "write barrier",
+        AcqRel => "read and write barrier",
+        _ => "full barrier",
+    }
+}
+
+fn qualifier(ordering: Ordering) -> &'static str {
+    match ordering {
+        Relaxed => "",
+        Acquire => " (acquire)",
+        Release => " (release)",
+        AcqRel => " (acq_rel)",
+        _ => " (seq_cst)",
+    }
+}
