@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use walbuf::{Block, Flaw, Lsn, Record, Records};
+use walbuf::{Block, Flaw, Folder, Lsn, Record, Records};
 
 use crate::Status;
 use crate::args::{Range, Reading};
@@ -35,19 +35,31 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     }
     drop(bar);
     out.flush()?;
-    warn_of_torn_end(&records)?;
+    warn_of_unusual_end(&folder, &records)?;
     Ok(Status::Fine)
 }
 
 /// Unwritten and recycled space are how WAL usually ends. Anything else deserves a word.
-pub fn warn_of_torn_end(records: &Records) -> Result<()> {
+pub fn warn_of_unusual_end(folder: &Folder, records: &Records) -> Result<()> {
     let Some((lsn, flaw)) = records.end_of_wal() else { return Ok(()) };
+    let timeline = folder.timeline_at(lsn);
+    let is_usual = match flaw {
+        Flaw::Length(0) | Flaw::Magic(0) | Flaw::PageAddress(_) | Flaw::MissingSegment => true,
+        // A spare segment keeps the pages of the timeline that it was first written on.
+        Flaw::Timeline(older) => older > 0 && Some(older) < timeline,
+        _ => false,
+    };
     let beyond = records.bytes_beyond_end()?;
-    if beyond > 0
-        || !matches!(flaw, Flaw::Length(0) | Flaw::Magic(0) | Flaw::PageAddress(_) | Flaw::MissingSegment)
-    {
+    if beyond > 0 || !is_usual {
         warn(format_args!(
             "the WAL ends at {lsn}, where {flaw}, with {beyond} bytes written from there on: a torn write, damage, or a writer at work"
+        ));
+    } else if let (Some(parent), Some(timeline)) =
+        (folder.timeline_at(Lsn(lsn.0.saturating_sub(1))), timeline)
+        && parent != timeline
+    {
+        warn(format_args!(
+            "timeline {timeline} starts at {lsn} and has no WAL here; --timeline {parent} reads the one that it left"
         ));
     }
     Ok(())

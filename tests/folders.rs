@@ -6,7 +6,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use common::logs::{Recorded, SEGMENT, contents, overwrite, scratch, segment};
+use common::logs::{Recorded, SEGMENT, contents, overwrite, scratch, segment, small};
 use common::{arg, walbuf};
 use walbuf::Lsn;
 
@@ -198,4 +198,85 @@ fn damage_in_the_newest_segment_ends_the_listing_with_a_warning() {
     );
     overwrite(set.wal(), Lsn(0xC0_2000), &[0; 8192]);
     assert!(walbuf(&["dump", arg(&set.wal())]).exits(0).stderr.contains("ends at 0/00C02000"));
+}
+
+#[test]
+fn names_with_a_checksum_after_them() {
+    let set = Recorded::new(18);
+    let wal = set.wal();
+    let suffixed = |number, digit: &str| wal.join(format!("00000001{number:016X}-{}", digit.repeat(40)));
+    for number in 9..=12 {
+        fs::rename(segment(&wal, number), suffixed(number, "a")).unwrap();
+    }
+    fs::write(suffixed(9, "a").with_extension("zst"), "").unwrap();
+    assert_reads_whole(&set, &wal);
+    walbuf(&["append", arg(&wal)]).refuses(&["read but not continued"]);
+    fs::copy(suffixed(10, "a"), suffixed(10, "b")).unwrap();
+    assert_refused(&wal, &["two copies", "A-aaaa", "A-bbbb"]);
+    fs::remove_file(suffixed(9, "a")).unwrap();
+    assert_refused(&wal, &["aaaa.zst", "compressed"]);
+}
+
+#[test]
+fn a_pipe_is_named_as_such_and_never_waited_for() {
+    let set = Recorded::new(18);
+    for name in ["00000001000000000000000D", "00000002.history"] {
+        let pipe = set.wal().join(name);
+        common::run(std::process::Command::new("mkfifo").arg(&pipe), b"").exits(0);
+        assert_refused(&pipe, &[name, "is a pipe"]);
+        assert_refused(&set.wal(), &[name, "is a pipe"]);
+        walbuf(&["append", arg(&set.wal())]).refuses(&[name, "is a pipe"]);
+        fs::remove_file(pipe).unwrap();
+    }
+    walbuf(&["dump", "/dev/stdin"]).refuses(&["is a pipe"]);
+}
+
+#[test]
+fn a_record_over_the_limit_is_told_from_a_damaged_length() {
+    let dir = scratch();
+    let wal = small().open(&dir).unwrap();
+    wal.append(b"first").unwrap();
+    let start = wal.append(&[1; 10_000]).unwrap().start;
+    drop(wal);
+    let (len, second_page) = (walbuf::MAX_RECORD_LEN as u32 + 1, SEGMENT + 8192);
+    overwrite(&dir, start, &len.to_le_bytes());
+    assert!(walbuf(&["dump", arg(&dir)]).stderr.contains("the record has length"));
+
+    // The next page agrees, as it does in what PostgreSQL 15 and older can write.
+    overwrite(&dir, Lsn(second_page + 16), &(len - (second_page - start.0) as u32).to_le_bytes());
+    let before = contents(&dir);
+    for command in ["dump", "append"] {
+        let ran = walbuf(&[command, arg(&dir)]).refuses(&[&start.to_string(), "over walbuf's limit"]);
+        assert!(!ran.stderr.contains("damage"), "{}", ran.stderr);
+    }
+    assert!(contents(&dir) == before);
+}
+
+#[test]
+fn images_of_another_block_size_are_named_as_such() {
+    for size in [4096_u16, 16_384] {
+        let dir = scratch();
+        // One block reference with a whole image: id, flags, no data, the image's header, its place.
+        let body = [&[0, 0x10, 0, 0][..], &size.to_le_bytes(), &[0, 0, 2], &[1; 16], &vec![7; size.into()]];
+        let wal = small().open(&dir).unwrap();
+        let mut record = walbuf::NewRecord::new(walbuf::Rmgr::XLOG, 0xB0);
+        let (body, filler) = (body.concat(), vec![0; usize::from(size) + 20]);
+        record.main_data = &filler;
+        let start = wal.append_record(&record).unwrap().start.0;
+        drop(wal);
+
+        // Put that body in place of the filler's, which is as long.
+        let header = fs::read(segment(&dir, 1)).unwrap()[40..60].to_vec();
+        let checksum = crc32c::crc32c_append(crc32c::crc32c(&body), &header);
+        let mut at = start + 20;
+        for byte in checksum.to_le_bytes().into_iter().chain(body) {
+            if at.is_multiple_of(8192) {
+                at += 24;
+            }
+            overwrite(&dir, Lsn(at), &[byte]);
+            at += 1;
+        }
+        let ran = walbuf(&["dump", arg(&dir)]).refuses(&["BLCKSZ"]);
+        assert!(!ran.stderr.contains("damage"), "{}", ran.stderr);
+    }
 }

@@ -83,7 +83,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
         anyhow::Ok((records?, closed.map_err(anyhow::Error::from).and(wrong)?))
     })?;
     replay.bar.finish_and_clear();
-    crate::dump::warn_of_torn_end(&replay.source.lock().unwrap_or_else(PoisonError::into_inner))?;
+    crate::dump::warn_of_unusual_end(&folder, &replay.source.lock().unwrap_or_else(PoisonError::into_inner))?;
 
     let (mismatches, reads) = (wrong + replay.ledger.missed(), wal.stats().reads);
     let (hits, file_reads) = (reads.buffer_hits, reads.file_reads);

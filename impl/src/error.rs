@@ -111,6 +111,10 @@ impl Error {
         Self::Unusable { path: path.into(), problem: problem.into() }
     }
 
+    pub(crate) fn no_memory_for_record(start: crate::StartLsn, len: usize) -> Self {
+        Self::Invalid(format!("no memory for the record at {start}, which has {len} bytes"))
+    }
+
     pub(crate) fn is_not_found(&self) -> bool {
         matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
     }

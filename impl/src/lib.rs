@@ -48,7 +48,7 @@ pub use error::{Error, Result};
 pub use folder::{Folder, LogInfo, Records};
 pub use format::{
     Block, Compression, Flaw, Fork, Image, MAX_RECORD_LEN, Message, NewRecord, PAGE_SIZE, Record, RecordBuf,
-    Relation, Rmgr, Version,
+    Relation, Rmgr, Version, WalLevel,
 };
 pub use lsn::{EndLsn, Lsn, ParseLsnError, Span, StartLsn};
 pub use marks::{Mark, Marks};

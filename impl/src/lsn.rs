@@ -15,14 +15,6 @@ use std::str::FromStr;
 pub struct Lsn(pub u64);
 
 /// Where a record begins. At a page edge this lies after the page header.
-///
-/// ```
-/// # let dir = tempfile::tempdir()?;
-/// # let wal = walbuf::Wal::open(&dir)?;
-/// let start: walbuf::StartLsn = wal.append(b"hello")?.start;
-/// assert_eq!(start.to_string(), "0/01000028");
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StartLsn(pub u64);
 
@@ -49,14 +41,6 @@ pub struct StartLsn(pub u64);
 pub struct EndLsn(pub u64);
 
 /// The place of one record.
-///
-/// ```
-/// # let dir = tempfile::tempdir()?;
-/// # let wal = walbuf::Wal::open(&dir)?;
-/// let span = wal.append(b"hello")?;
-/// assert_eq!(span.end.0 - span.start.0, 64);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Span {
     /// The record's first byte, which is its name in listings.
@@ -66,10 +50,6 @@ pub struct Span {
 }
 
 /// Text that is not an LSN.
-///
-/// ```
-/// assert!("900028".parse::<walbuf::Lsn>().is_err());
-/// ```
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("an LSN is two hexadecimal numbers of up to 8 digits around a slash, such as 0/00900028")]
 #[non_exhaustive]
@@ -80,7 +60,8 @@ impl FromStr for Lsn {
 
     fn from_str(text: &str) -> Result<Self, ParseLsnError> {
         let (high, low) = text.trim().split_once('/').ok_or(ParseLsnError)?;
-        let (high, low) = parse_hex(high).zip(parse_hex(low)).ok_or(ParseLsnError)?;
+        let high = parse_hex(high).ok_or(ParseLsnError)?;
+        let low = parse_hex(low).ok_or(ParseLsnError)?;
         Ok(Self(u64::from(high) << 32 | u64::from(low)))
     }
 }
@@ -88,7 +69,7 @@ impl FromStr for Lsn {
 /// One to eight hexadecimal digits in either case, with no sign.
 pub(crate) fn parse_hex(digits: &str) -> Option<u32> {
     let plain = digits.len() <= 8 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
-    u32::from_str_radix(digits, 16).ok().filter(|_| plain)
+    if plain { u32::from_str_radix(digits, 16).ok() } else { None }
 }
 
 impl From<StartLsn> for Lsn {

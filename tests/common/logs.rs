@@ -73,7 +73,16 @@ pub struct Recorded {
 
 impl Recorded {
     pub fn new(major: u32) -> Self {
-        let (name, unpacked) = (format!("pg{major}-mixed"), scratch());
+        Self::named(format!("pg{major}-mixed"))
+    }
+
+    /// Two folders with several timelines each, which its README.txt describes.
+    pub fn timelines() -> Self {
+        Self::named("pg18-timelines".into())
+    }
+
+    fn named(name: String) -> Self {
+        let unpacked = scratch();
         let archive = fs::File::open(super::repo(&format!("tests/data/{name}.tar.gz"))).unwrap();
         tar::Archive::new(flate2::read::GzDecoder::new(archive)).unpack(&unpacked).unwrap();
         Self { unpacked, name }

@@ -1,19 +1,24 @@
 //! What a folder holds: which files are segments of which log, along which timeline.
+//!
+//! The folder may be ours, a server's `pg_wal` or an archive. Nothing here changes it.
 
 mod candidate;
+mod listing;
 mod scan;
+mod timelines;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use candidate::{Candidate, Start, find_candidates};
+use candidate::{Candidate, FirstBytes};
+use listing::Listing;
+pub use listing::refuse_special_files;
 pub use scan::Scan;
+use timelines::Timelines;
 
-use crate::disk::{Access, Disk, File};
-use crate::format::{self, Identity};
+use crate::disk::Disk;
+use crate::format::{Identity, PageHeader, SegmentName};
 use crate::{Error, Flaw, Lsn, Result};
-
-const MAX_HISTORY_LEN: usize = 1 << 20;
 
 /// Which of a folder's WAL to take.
 #[derive(Clone, Debug, Default)]
@@ -39,133 +44,136 @@ pub struct Catalog {
     pub(crate) read_only: Option<(String, &'static str)>,
     /// Segments whose first header is wrong in a way that no crash explains.
     pub(crate) garbled: BTreeMap<u64, Flaw>,
+    /// Segments in which a timeline starts that has no file for them, each with that position. The
+    /// parent's file stands in up to there.
+    pub(crate) stand_ins: BTreeMap<u64, u64>,
+    pub(crate) timelines: Timelines,
     folder: PathBuf,
 }
 
 impl Catalog {
     /// Reads the first header of every segment. `None` means that no file is named like one.
     pub fn scan(disk: &impl Disk, page: u64, selection: &Selection) -> Result<Option<Self>> {
-        let mut files = match &selection.file {
-            Some(file) => vec![file.clone()],
-            None => disk.list().map_err(|cause| Error::io("list", disk.folder(), cause))?,
-        };
-        files.sort_by_key(|file| file.to_ascii_uppercase());
-        let candidates = find_candidates(disk, &files, page, selection)?;
-        if candidates.is_empty() {
+        let listing = Listing::read(disk, page, selection)?;
+        if listing.candidates.is_empty() {
             return Ok(None);
         }
-        let mut identity = common_identity(disk, &candidates)?;
+        let mut identity = common_identity(disk, &listing.candidates)?;
         let segment = identity.layout.segment;
-        let written = candidates.iter().filter(|candidate| candidate.is_written());
-        let newest = written.map(|candidate| candidate.name.timeline).max();
-        identity.timeline = selection.timeline.or(newest).unwrap_or(candidates[0].name.timeline);
-        let ancestors = ancestors(disk, &files, &candidates, identity.timeline)?;
-        // As in PostgreSQL, the segment in which a timeline starts is read from that timeline's file.
-        let timeline_of = |number| {
-            ancestors.iter().find(|left| number < left.1.0 / segment).map_or(identity.timeline, |left| left.0)
+        let timelines = Timelines::choose(disk, &listing, selection, segment)?;
+        identity.timeline = timelines.newest();
+
+        // The candidates come oldest timeline first, so each segment is left with its newest file.
+        let mut chosen = BTreeMap::new();
+        let mut read_only = None;
+        for candidate in &listing.candidates {
+            if read_only.is_none() {
+                read_only = candidate.why_read_only(&identity).map(|why| (candidate.file.clone(), why));
+            }
+            if let Some(number) = candidate.name.number(segment)
+                && let Some(until) = timelines.holds_until(candidate, segment)
+            {
+                chosen.insert(number, (candidate, until));
+            }
+        }
+        let Some(&oldest) = chosen.keys().next() else {
+            let problem =
+                format!("no segment lies on timeline {}; choose another timeline", identity.timeline);
+            return Err(Error::unusable(disk.folder(), problem));
         };
 
         let mut catalog = Self {
             identity,
             files: BTreeMap::new(),
-            oldest: u64::MAX,
+            oldest,
             newest: None,
-            read_only: candidates.iter().find_map(|candidate| candidate.why_read_only(&identity)),
+            read_only,
             garbled: BTreeMap::new(),
+            stand_ins: BTreeMap::new(),
+            timelines,
             folder: disk.folder().into(),
         };
-        for candidate in candidates {
-            let Some(number) = candidate.name.number(segment) else { continue };
-            if candidate.name.timeline == timeline_of(number) && !catalog.files.contains_key(&number) {
-                catalog.add(number, candidate);
-            }
-        }
-        if catalog.files.is_empty() {
-            let problem =
-                format!("no segment lies on timeline {}; choose another timeline", identity.timeline);
-            return Err(Error::unusable(disk.folder(), problem));
+        for (number, (candidate, until)) in chosen {
+            catalog.add(number, candidate, until);
         }
         Ok(Some(catalog))
     }
 
-    /// The candidates come oldest first, and a finished segment before its `.partial`.
-    fn add(&mut self, number: u64, candidate: Candidate) {
-        self.oldest = self.oldest.min(number);
-        if candidate.is_written() {
-            self.newest = self.newest.max(Some(number));
+    /// Takes in the next segment, whose file holds the log below position `until`.
+    fn add(&mut self, number: u64, candidate: &Candidate, until: u64) {
+        let layout = self.identity.layout;
+        let start = number * layout.segment;
+        self.files.insert(number, candidate.file.clone());
+        if until < start + layout.segment {
+            self.stand_ins.insert(number, until);
         }
-        self.garbled.extend(candidate.flaw().map(|flaw| (number, flaw)));
+        if number > 0 && candidate.first_header().is_some_and(|header| self.is_written_at(start, &header)) {
+            self.newest = Some(number);
+        }
+        if let Some(flaw) = candidate.flaw(start, self.timelines.lowest_for_page(start)) {
+            self.garbled.insert(number, flaw);
+        }
         // A crash can tear the first page of the segment after the newest, but of no later one.
-        let start = number * self.identity.layout.segment;
-        let holds_wal = candidate.second_page == Some(start + self.identity.layout.page);
-        if holds_wal && number > self.newest.map_or(self.oldest, |newest| newest + 1) {
+        let may_be_torn = self.newest.map_or(self.oldest, |newest| newest + 1);
+        let holds_wal =
+            candidate.second_page.is_some_and(|header| self.is_written_at(start + layout.page, &header));
+        if holds_wal && number > may_be_torn {
             self.newest = Some(number);
             self.garbled.entry(number).or_insert(Flaw::Magic(0));
         }
-        self.files.insert(number, candidate.file);
+    }
+
+    /// Whether a page with this header was written as the page at `page` of this log. If not, it is
+    /// blank, or left over from another position or an abandoned timeline.
+    pub(crate) fn is_written_at(&self, page: u64, header: &PageHeader) -> bool {
+        let is_abandoned = (1..self.timelines.lowest_for_page(page)).contains(&header.timeline);
+        header.address == page && !is_abandoned
+    }
+
+    /// Whether segment `number` has a file of its own timeline.
+    pub(crate) fn has_own_file(&self, number: u64) -> bool {
+        self.files.contains_key(&number) && !self.stand_ins.contains_key(&number)
     }
 
     /// The error for a flaw of the record or page at `lsn`.
     pub(crate) fn damaged(&self, lsn: u64, flaw: Flaw) -> Error {
-        let number = self.identity.layout.segment_of(lsn);
-        let file = self.files.get(&number).cloned().unwrap_or_else(|| self.identity.segment_name(number));
+        let layout = &self.identity.layout;
+        let number = layout.segment_of(lsn);
+        let file = match self.files.get(&number) {
+            Some(file) if flaw != Flaw::MissingSegment => file.clone(),
+            _ => {
+                let timeline =
+                    self.timelines.at(layout.segment_end(lsn) - 1).unwrap_or(self.identity.timeline);
+                SegmentName::new(timeline, number, layout.segment).to_string()
+            }
+        };
         Error::Damaged { path: self.folder.join(file), lsn: Lsn(lsn), flaw }
     }
 }
 
+/// What all first headers agree on. Its timeline is that of any of them.
 fn common_identity(disk: &impl Disk, candidates: &[Candidate]) -> Result<Identity> {
-    let mut headers = candidates.iter().filter_map(|candidate| match candidate.start {
-        Start::Header(identity, _) => Some((&candidate.file, identity)),
+    let mut headers = candidates.iter().filter_map(|candidate| match candidate.first_bytes {
+        FirstBytes::Header(identity, _) => Some((&candidate.file, identity)),
         _ => None,
     });
     let Some((first_file, first)) = headers.next() else {
         let problem = "no segment here starts with a WAL header; the files are unused or damaged, so choose another folder";
         return Err(Error::unusable(disk.folder(), problem));
     };
-    let Some((other_file, other)) =
-        headers.find(|(_, other)| Identity { timeline: first.timeline, ..*other } != first)
-    else {
-        return Ok(first);
-    };
-    let describe = |log: Identity| {
-        format!(
-            "system {}, PostgreSQL {}, segments of {} bytes",
-            log.system_id, log.version, log.layout.segment
-        )
-    };
-    let (first, other) = (describe(first), describe(other));
-    let problem = format!(
-        "this folder mixes two clusters: {first_file} ({first}) and {other_file} ({other}); give each its own folder"
-    );
-    Err(Error::unusable(disk.folder(), problem))
+    for (other_file, other) in headers {
+        if (Identity { timeline: first.timeline, ..other }) != first {
+            let problem = format!(
+                "this folder mixes two clusters: {first_file} ({}) and {other_file} ({}); give each its own folder",
+                describe(&first),
+                describe(&other)
+            );
+            return Err(Error::unusable(disk.folder(), problem));
+        }
+    }
+    Ok(first)
 }
 
-/// The timelines before `timeline`, each with the position where it was left.
-fn ancestors<D: Disk>(
-    disk: &D,
-    files: &[String],
-    candidates: &[Candidate],
-    timeline: u32,
-) -> Result<Vec<(u32, Lsn)>> {
-    let name = format::history_name(timeline);
-    let on = |wanted: &dyn Fn(u32) -> bool| {
-        candidates.iter().any(|found| found.is_written() && wanted(found.name.timeline))
-    };
-    if !on(&|other| other < timeline) || !on(&|other| other == timeline) {
-        return Ok(Vec::new());
-    }
-    let Some(file) = files.iter().find(|file| file.eq_ignore_ascii_case(&name)) else {
-        let problem = format!(
-            "there are several timelines, but no {name} to join them; add that file, or choose an older timeline"
-        );
-        return Err(Error::unusable(disk.folder(), problem));
-    };
-    let mut text = vec![0; MAX_HISTORY_LEN];
-    let len = File::open(disk, file, Access::Read)?.read(disk, 0, &mut text)?;
-    format::parse_history(&String::from_utf8_lossy(&text[..len]), timeline).map_err(|line| {
-        Error::unusable(
-            disk.folder().join(file),
-            format!("line {line} is not an older timeline followed by an LSN; restore this file"),
-        )
-    })
+fn describe(log: &Identity) -> String {
+    format!("system {}, PostgreSQL {}, segments of {} bytes", log.system_id, log.version, log.layout.segment)
 }

@@ -10,15 +10,21 @@ use crate::{Flaw, Lsn, Record, Result, Span};
 /// A pass over the segments of a [`Catalog`].
 pub struct Scan<D: Disk> {
     pub(crate) decoder: Decoder,
-    open: Option<(u64, File<D>)>,
+    open: Option<OpenSegment<D>>,
     /// The failed check that ended the WAL, and its position.
     pub(crate) end: Option<(Lsn, Flaw)>,
 }
 
+struct OpenSegment<D: Disk> {
+    number: u64,
+    file: File<D>,
+}
+
+/// The decoder's source for the length of one call.
 struct CatalogFiles<'a, D: Disk> {
     disk: &'a D,
     catalog: &'a Catalog,
-    open: &'a mut Option<(u64, File<D>)>,
+    open: &'a mut Option<OpenSegment<D>>,
 }
 
 impl<D: Disk> Scan<D> {
@@ -32,7 +38,10 @@ impl<D: Disk> Scan<D> {
     pub fn advance(&mut self, disk: &D, catalog: &Catalog) -> Result<Option<Span>> {
         match self.decoder.advance(&mut CatalogFiles { disk, catalog, open: &mut self.open }) {
             Ok(span) => Ok(Some(span)),
-            Err(halt) => self.judge(halt, catalog).map(|()| None),
+            Err(halt) => {
+                self.end = self.judge(halt, catalog)?;
+                Ok(None)
+            }
         }
     }
 
@@ -42,15 +51,24 @@ impl<D: Disk> Scan<D> {
         self.decoder.record()
     }
 
+    /// Forgets the open file and the bytes read ahead, so that the next step looks at the folder anew.
+    pub(crate) fn read_again(&mut self) {
+        self.decoder.forget_read_ahead();
+        self.open = None;
+        self.end = None;
+    }
+
+    /// Gives the end of the WAL, or `None` for the end of the range.
+    ///
     /// A segment is complete before the next is written, so WAL can end only in the newest.
     #[cold]
-    fn judge(&mut self, halt: Halt, catalog: &Catalog) -> Result<()> {
+    fn judge(&self, halt: Halt, catalog: &Catalog) -> Result<Option<(Lsn, Flaw)>> {
         let segment = catalog.identity.layout.segment_of(self.decoder.position());
         let (lsn, flaw) = match halt {
-            Halt::EndOfRange => return Ok(()),
+            Halt::EndOfRange => return Ok(None),
             Halt::Error(error) => return Err(error),
             Halt::Flaw(lsn, flaw) => (lsn, flaw),
-            Halt::Pending if catalog.files.contains_key(&segment) => {
+            Halt::Pending if self.decoder.wanted() < readable_end(catalog, segment) => {
                 (self.decoder.wanted(), Flaw::ShortSegment)
             }
             Halt::Pending => (self.decoder.position(), Flaw::MissingSegment),
@@ -59,8 +77,17 @@ impl<D: Disk> Scan<D> {
         if Some(segment) < catalog.newest || garbled || flaw == Flaw::Body {
             return Err(catalog.damaged(lsn, flaw));
         }
-        self.end = Some((Lsn(lsn), flaw));
-        Ok(())
+        Ok(Some((Lsn(lsn), flaw)))
+    }
+}
+
+/// The position up to which the catalog has a file for segment `number`.
+fn readable_end(catalog: &Catalog, number: u64) -> u64 {
+    let segment = catalog.identity.layout.segment;
+    match catalog.stand_ins.get(&number) {
+        Some(&switch) => switch,
+        None if catalog.files.contains_key(&number) => (number + 1) * segment,
+        None => 0,
     }
 }
 
@@ -68,12 +95,21 @@ impl<D: Disk> Source for CatalogFiles<'_, D> {
     fn read(&mut self, at: u64, dst: &mut [u8]) -> Result<usize> {
         let layout = &self.catalog.identity.layout;
         let number = layout.segment_of(at);
-        let (_, file) = match (&mut *self.open, self.catalog.files.get(&number)) {
-            (_, None) => return Ok(0),
-            (Some(open), _) if open.0 == number => open,
-            (other, Some(name)) => other.insert((number, File::open(self.disk, name, Access::Read)?)),
+        let len = readable_end(self.catalog, number).saturating_sub(at).min(dst.len() as u64) as usize;
+        if len == 0 {
+            return Ok(0);
+        }
+        let open = match &mut *self.open {
+            Some(open) if open.number == number => open,
+            other => {
+                let file = File::open(self.disk, &self.catalog.files[&number], Access::Read)?;
+                other.insert(OpenSegment { number, file })
+            }
         };
-        let len = (layout.segment_end(at) - at).min(dst.len() as u64) as usize;
-        file.read(self.disk, at - layout.segment_start(at), &mut dst[..len])
+        open.file.read(self.disk, at - layout.segment_start(at), &mut dst[..len])
+    }
+
+    fn lowest_timeline(&self, page: u64) -> u32 {
+        self.catalog.timelines.lowest_for_page(page)
     }
 }

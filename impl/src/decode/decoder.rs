@@ -11,7 +11,7 @@ use crate::format::{
     Head, Identity, MAX_RECORD_LEN, Opening, PageHeader, RECORD_HEADER, RecordHeader, Sections,
 };
 use crate::layout::WORD;
-use crate::{EndLsn, Error, Flaw, Record, Span, StartLsn};
+use crate::{EndLsn, Error, Flaw, PAGE_SIZE, Record, Span, StartLsn};
 
 /// The assembly buffer gives back memory beyond this, once a long record is done with.
 const KEPT_CAPACITY: usize = 1 << 20;
@@ -25,7 +25,7 @@ pub enum Halt {
     EndOfRange,
     /// The record or page at this position fails a check.
     Flaw(u64, Flaw),
-    /// The source failed.
+    /// The source failed, or the record is sound but beyond what walbuf can take.
     Error(Error),
 }
 
@@ -37,17 +37,25 @@ pub struct Fragment {
     pub page: u64,
 }
 
-/// What the next bytes belong to.
+/// What the next bytes belong to. `owed` counts the bytes of a record that are still to come.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+enum Phase {
     /// The first page, which may open with anything.
     Seeking,
-    /// A record that began before the first page, with this many bytes to go.
-    Skipping(u32),
+    /// A record that began before the first page.
+    Skipping { owed: u32 },
     /// A new record.
     Between,
-    /// The record in `assembly`, with its start and the bytes to go.
-    Assembling(u64, u32),
+    /// The record in `assembly`.
+    Assembling { start: u64, owed: u32 },
+}
+
+/// A record that has passed every check.
+struct Decoded {
+    span: Span,
+    sections: Sections,
+    /// Its place in the window. With none, it is in `assembly`.
+    place: Option<Range<usize>>,
 }
 
 pub struct Decoder {
@@ -57,12 +65,14 @@ pub struct Decoder {
     /// The page where decoding began.
     first_page: u64,
     window: Window,
+    /// The first position that is not decoded.
     at: u64,
-    state: State,
+    phase: Phase,
+    /// The timeline of the last page. The next may not have a lower one.
     timeline: u32,
+    /// The bytes so far of a record that spans pages.
     assembly: Vec<u8>,
-    /// The last record, with its place in the window or else in `assembly`.
-    last: Option<(Span, Sections, Option<Range<usize>>)>,
+    last: Option<Decoded>,
     fragment: Option<Fragment>,
     skipped_continuation: bool,
     /// The skipped bytes look like the end of a segment switch's header.
@@ -79,7 +89,7 @@ impl Decoder {
             first_page,
             window: Window::new(log.layout),
             at: first_page,
-            state: State::Seeking,
+            phase: Phase::Seeking,
             timeline: 0,
             assembly: Vec::new(),
             last: None,
@@ -105,8 +115,12 @@ impl Decoder {
     /// The record that [`Self::advance`] has just found.
     #[inline(always)]
     pub fn record(&self) -> Record<'_> {
-        let (span, sections, place) = self.last.as_ref().expect("advance has found a record");
-        sections.record(*span, place.clone().map_or(&self.assembly, |range| &self.window.bytes[range]))
+        let last = self.last.as_ref().expect("advance has found a record");
+        let bytes = match &last.place {
+            Some(place) => &self.window.bytes[place.clone()],
+            None => &self.assembly,
+        };
+        last.sections.record(last.span, bytes)
     }
 
     /// The first position that is not decoded.
@@ -114,9 +128,20 @@ impl Decoder {
         self.at
     }
 
+    /// The start of the record that is being put together, or else [`Self::position`].
+    pub fn record_start(&self) -> u64 {
+        match self.phase {
+            Phase::Assembling { start, .. } => start,
+            _ => self.at,
+        }
+    }
+
     /// The end of the last record, or else the start of the range.
     pub fn resume_point(&self) -> u64 {
-        self.last.as_ref().map_or(0, |last| last.0.end.0).max(self.range.start)
+        match &self.last {
+            Some(last) => last.span.end.0.max(self.range.start),
+            None => self.range.start,
+        }
     }
 
     /// After [`Halt::Pending`], the first byte that the source lacks.
@@ -134,6 +159,11 @@ impl Decoder {
         self.skipped_continuation
     }
 
+    /// After a halt: makes the next step ask the source for the present page again.
+    pub fn forget_read_ahead(&mut self) {
+        self.window.clear();
+    }
+
     /// Decoding may have begun behind a segment switch, where there are only zeros.
     #[cold]
     fn seek_again(&mut self, flaw: Flaw) -> bool {
@@ -143,8 +173,11 @@ impl Decoder {
             _ if self.first_page > segment => segment,
             _ => return false,
         };
-        (self.at, self.state, self.timeline) = (self.first_page, State::Seeking, 0);
-        (self.fragment, self.skipped_switch) = (None, false);
+        self.at = self.first_page;
+        self.phase = Phase::Seeking;
+        self.timeline = 0;
+        self.fragment = None;
+        self.skipped_switch = false;
         true
     }
 
@@ -158,35 +191,41 @@ impl Decoder {
     fn step(&mut self, source: &mut impl Source) -> Result<Option<Span>, Halt> {
         let layout = self.log.layout;
         let header = if self.at == layout.page_start(self.at) { layout.header_len(self.at) } else { 0 };
-        if self.at + header >= self.range.end && !matches!(self.state, State::Assembling(..)) {
+        if self.at + header >= self.range.end && !matches!(self.phase, Phase::Assembling { .. }) {
             return Err(Halt::EndOfRange);
         }
         if header > 0 {
-            return self.open_page(source, header).map(|()| None);
+            self.open_page(source, header)?;
+            return Ok(None);
         }
         let room = layout.page_end(self.at) - self.at;
-        match self.state {
-            State::Seeking | State::Between => self.begin_record(source, room),
-            State::Skipping(owed) => self.skip(source, owed, room).map(|()| None),
-            State::Assembling(start, owed) => self.assemble(source, start, owed, room),
+        match self.phase {
+            Phase::Seeking | Phase::Between => self.begin_record(source, room),
+            Phase::Assembling { start, owed } => self.assemble(source, start, owed, room),
+            Phase::Skipping { owed } => {
+                self.skip(source, owed, room)?;
+                Ok(None)
+            }
         }
     }
 
     fn open_page(&mut self, source: &mut impl Source, len: u64) -> Result<(), Halt> {
         let page = self.at;
-        if let State::Assembling(start, _) = self.state {
+        if let Phase::Assembling { start, .. } = self.phase {
             self.fragment = Some(Fragment { start: StartLsn(start), page });
         }
         let place = self.fetch(source, len)?;
         let header = PageHeader::parse(&self.window.bytes[place]).expect("the header is whole");
-        let opening = header.check(&self.log, page, self.timeline).map_err(|flaw| Halt::Flaw(page, flaw))?;
-        self.state = match (self.state, opening) {
-            (_, Opening::Overwrite) | (State::Seeking | State::Between, Opening::Record) => State::Between,
-            (State::Seeking, Opening::Continuation(owed)) => State::Skipping(owed),
-            (State::Skipping(owed) | State::Assembling(_, owed), Opening::Continuation(left))
+        let lowest_timeline = self.timeline.max(source.lowest_timeline(page));
+        let opening =
+            header.check(&self.log, page, lowest_timeline).map_err(|flaw| Halt::Flaw(page, flaw))?;
+        self.phase = match (self.phase, opening) {
+            (_, Opening::Overwrite) | (Phase::Seeking | Phase::Between, Opening::Record) => Phase::Between,
+            (Phase::Seeking, Opening::Continuation(owed)) => Phase::Skipping { owed },
+            (Phase::Skipping { owed } | Phase::Assembling { owed, .. }, Opening::Continuation(left))
                 if left == owed =>
             {
-                self.state
+                self.phase
             }
             _ => return Err(Halt::Flaw(page, Flaw::Continuation)),
         };
@@ -198,15 +237,14 @@ impl Decoder {
     fn skip(&mut self, source: &mut impl Source, owed: u32, room: u64) -> Result<(), Halt> {
         let len = room.min(owed.into());
         let place = self.fetch(source, len)?;
+        // A switch is a bare header, whose last word starts with its operation and resource manager.
         let Head { info, rmgr, .. } = Head::SWITCH;
         self.skipped_switch = matches!(owed, 8 | 16)
-            && self.window.bytes[place]
-                .rchunks(WORD)
-                .take(1)
-                .any(|word| word.starts_with(&[info, rmgr.0, 0, 0]));
+            && self.window.bytes[place.end - WORD..place.end].starts_with(&[info, rmgr.0, 0, 0]);
         self.skipped_continuation = true;
         self.at += len.next_multiple_of(WORD as u64);
-        self.state = if len < owed.into() { State::Skipping(owed - len as u32) } else { State::Between };
+        self.phase =
+            if len < owed.into() { Phase::Skipping { owed: owed - len as u32 } } else { Phase::Between };
         Ok(())
     }
 
@@ -216,17 +254,36 @@ impl Decoder {
         let place = self.fetch(source, size_of::<u32>() as u64)?;
         let len = u32::from_le_bytes(self.window.bytes[place].try_into().expect("four bytes"));
         if !(RECORD_HEADER..=MAX_RECORD_LEN).contains(&(len as usize)) {
-            return Err(Halt::Flaw(start, Flaw::Length(len)));
+            return Err(self.refuse_length(source, len, room));
         }
         if u64::from(len) > room {
             self.assembly.clear();
             self.assembly.shrink_to(KEPT_CAPACITY);
-            self.state = State::Assembling(start, len);
+            self.phase = Phase::Assembling { start, owed: len };
             return Ok(None);
         }
         let place = self.fetch(source, len.into())?;
         let sections = self.check(start, &self.window.bytes[place.clone()])?;
         Ok(Some(self.finish(start, len.into(), sections, Some(place))))
+    }
+
+    /// PostgreSQL 15 and older can write records beyond the limit. Such a length is no flaw if the
+    /// next page's header counts the same bytes.
+    #[cold]
+    fn refuse_length(&mut self, source: &mut impl Source, len: u32, room: u64) -> Halt {
+        let (start, next_page) = (StartLsn(self.at), self.at + room);
+        if len as usize > MAX_RECORD_LEN
+            && let Ok(Some(place)) =
+                self.window.fetch(source, next_page, self.log.layout.header_len(next_page))
+            && let Some(header) = PageHeader::parse(&self.window.bytes[place])
+            && header.check(&self.log, next_page, self.timeline)
+                == Ok(Opening::Continuation(len - room as u32))
+        {
+            return Halt::Error(Error::Invalid(format!(
+                "the record at {start} has {len} bytes, which is over walbuf's limit of 1020MB; start after it"
+            )));
+        }
+        Halt::Flaw(start.0, Flaw::Length(len))
     }
 
     fn assemble(
@@ -236,36 +293,56 @@ impl Decoder {
         owed: u32,
         room: u64,
     ) -> Result<Option<Span>, Halt> {
-        let (len, before) = (room.min(owed.into()), self.assembly.len());
+        let len = room.min(owed.into());
+        let before = self.assembly.len();
         let place = self.fetch(source, len)?;
+        if self.assembly.capacity() - before < place.len() {
+            self.grow_assembly(start, place.len(), owed as usize)?;
+        }
         self.assembly.extend_from_slice(&self.window.bytes[place]);
-        let checked = if len == u64::from(owed) {
-            self.check(start, &self.assembly).map(Some)
-        } else if before < RECORD_HEADER && self.assembly.len() >= RECORD_HEADER {
-            self.check_header(start, &self.assembly).map(|_| None)
-        } else {
-            Ok(None)
-        };
-        if let Some(sections) = checked.inspect_err(|_| self.assembly.truncate(before))? {
+        if len == u64::from(owed) {
+            let sections =
+                self.check(start, &self.assembly).inspect_err(|_| self.assembly.truncate(before))?;
             return Ok(Some(self.finish(start, len, sections, None)));
         }
+        // The header is checked as soon as it is whole, since the length may be left-over bytes.
+        if before < RECORD_HEADER && self.assembly.len() >= RECORD_HEADER {
+            self.check_header(start, &self.assembly).inspect_err(|_| self.assembly.truncate(before))?;
+        }
         self.at += len;
-        self.state = State::Assembling(start, owed - len as u32);
+        self.phase = Phase::Assembling { start, owed: owed - len as u32 };
         Ok(None)
+    }
+
+    /// Doubles the buffer, by at least `needed` bytes and at most the `owed` that are to come.
+    #[cold]
+    fn grow_assembly(&mut self, start: u64, needed: usize, owed: usize) -> Result<(), Halt> {
+        let have = self.assembly.len();
+        self.assembly
+            .try_reserve_exact(have.clamp(needed, owed))
+            .map_err(|_| Halt::Error(Error::no_memory_for_record(StartLsn(start), have + owed)))
     }
 
     #[inline]
     fn check_header(&self, start: u64, bytes: &[u8]) -> Result<RecordHeader, Halt> {
         let header = RecordHeader::parse(bytes).expect("the header is whole");
-        let previous = self.last.as_ref().map(|last| last.0.start);
+        let previous = self.last.as_ref().map(|last| last.span.start);
         header.check(self.log.version, start, previous).map_err(|flaw| Halt::Flaw(start, flaw))?;
         Ok(header)
     }
 
     #[inline]
     fn check(&self, start: u64, bytes: &[u8]) -> Result<Sections, Halt> {
-        Sections::check(self.check_header(start, bytes)?, bytes, self.log.version)
-            .map_err(|flaw| Halt::Flaw(start, flaw))
+        let header = self.check_header(start, bytes)?;
+        Sections::check(header, bytes, self.log.version).map_err(|flaw| {
+            if flaw == Flaw::Body && Sections::fit_another_block_size(header, bytes, self.log.version) {
+                return Halt::Error(Error::Invalid(format!(
+                    "the record at {} has page images from a server whose BLCKSZ is not {PAGE_SIZE}; use that server's pg_waldump",
+                    StartLsn(start)
+                )));
+            }
+            Halt::Flaw(start, flaw)
+        })
     }
 
     /// Steps over the last `len` bytes of a record.
@@ -276,7 +353,9 @@ impl Decoder {
             self.at = self.at.next_multiple_of(self.log.layout.segment);
         }
         let span = Span { start: StartLsn(start), end: EndLsn(self.at) };
-        (self.state, self.fragment, self.last) = (State::Between, None, Some((span, sections, place)));
+        self.phase = Phase::Between;
+        self.fragment = None;
+        self.last = Some(Decoded { span, sections, place });
         span
     }
 }

@@ -13,6 +13,11 @@ const PAGES: u64 = 16;
 pub trait Source {
     /// Copies bytes from `at` on and says how many. 0 means that there are none, so far.
     fn read(&mut self, at: u64, dst: &mut [u8]) -> Result<usize>;
+
+    /// The lowest timeline that the page at `page` may carry, if the source knows the log's history.
+    fn lowest_timeline(&self, _page: u64) -> u32 {
+        0
+    }
 }
 
 /// The log from the page at `start` up to `end`. Bytes below a reader's bound never change, so a
@@ -32,6 +37,11 @@ impl Window {
     /// The first position that the window lacks.
     pub fn end(&self) -> u64 {
         self.end
+    }
+
+    /// Drops the cached bytes.
+    pub fn clear(&mut self) {
+        self.end = self.start;
     }
 
     /// Where the `len` bytes at `at`, all on one page, lie in `bytes`, if the source has them.

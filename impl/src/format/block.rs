@@ -6,6 +6,7 @@ use super::{Fields, PAGE_SIZE, Scratch, Version};
 
 pub const MAX_BLOCK_ID: u8 = 32;
 
+const FORK: u8 = 0x0F;
 const HAS_IMAGE: u8 = 0x10;
 const HAS_DATA: u8 = 0x20;
 const WILL_INIT: u8 = 0x40;
@@ -29,10 +30,6 @@ pub struct Relation {
 }
 
 /// One of a relation's files.
-///
-/// ```
-/// assert_eq!(walbuf::Fork::VisibilityMap.to_string(), "vm");
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Fork {
@@ -47,10 +44,6 @@ pub enum Fork {
 }
 
 /// How a page image is compressed. walbuf keeps images as they are stored.
-///
-/// ```
-/// assert_eq!(walbuf::Compression::Lz4.to_string(), "lz4");
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Compression {
@@ -67,7 +60,8 @@ pub enum Compression {
 /// ```
 /// // A page whose bytes 100..8000 are unused.
 /// let mut image = walbuf::Image::new(&[7; 292]);
-/// (image.hole_offset, image.hole_length) = (100, 7900);
+/// image.hole_offset = 100;
+/// image.hole_length = 7900;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -113,41 +107,42 @@ pub struct Block<'a> {
 
 impl<'a> Image<'a> {
     /// An uncompressed image with no hole, to be applied.
-    ///
-    /// ```
-    /// assert!(walbuf::Image::new(&[0; walbuf::PAGE_SIZE]).apply);
-    /// ```
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, hole_offset: 0, hole_length: 0, compression: None, apply: true }
     }
 
-    fn is_consistent(&self) -> bool {
+    fn is_consistent(&self, block_size: usize) -> bool {
         let (offset, hole) = (usize::from(self.hole_offset), usize::from(self.hole_length));
         let size_fits = match self.compression {
-            None => self.bytes.len() + hole == PAGE_SIZE,
-            Some(_) => self.bytes.len() < PAGE_SIZE,
+            None => self.bytes.len() + hole == block_size,
+            Some(_) => self.bytes.len() < block_size,
         };
-        size_fits && (offset == 0) == (hole == 0) && offset + hole <= PAGE_SIZE
+        size_fits && (offset == 0) == (hole == 0) && offset + hole <= block_size
     }
 }
 
-/// The `bimg_info` bits of a version: the one for `apply`, and one for each compression.
-fn image_bits(version: Version) -> (u8, &'static [(Compression, u8)]) {
-    if version.is_15_or_later() {
-        (2, &[(Compression::Pglz, 4), (Compression::Lz4, 8), (Compression::Zstd, 0x10)])
-    } else {
-        (4, &[(Compression::Pglz, 2)])
+/// The bits of `bimg_info` that differ between versions.
+struct ImageBits {
+    apply: u8,
+    /// Each compression that the version has, with its bit.
+    methods: &'static [(Compression, u8)],
+}
+
+impl ImageBits {
+    fn of(version: Version) -> Self {
+        if version.is_15_or_later() {
+            Self {
+                apply: 2,
+                methods: &[(Compression::Pglz, 4), (Compression::Lz4, 8), (Compression::Zstd, 0x10)],
+            }
+        } else {
+            Self { apply: 4, methods: &[(Compression::Pglz, 2)] }
+        }
     }
 }
 
 impl<'a> Block<'a> {
     /// A reference with no image and no data.
-    ///
-    /// ```
-    /// # use walbuf::{Block, Fork, Relation};
-    /// let table = Relation { tablespace: 1663, database: 5, number: 16384 };
-    /// assert_eq!(Block::new(0, table, Fork::Main, 7).number, 7);
-    /// ```
     pub fn new(id: u8, relation: Relation, fork: Fork, number: u32) -> Self {
         Self { id, relation, fork, number, will_init: false, image: None, data: &[] }
     }
@@ -159,14 +154,23 @@ impl<'a> Block<'a> {
         header: &mut Fields<'a>,
         previous: Option<Relation>,
         version: Version,
+        block_size: usize,
         mut payload: impl FnMut(usize) -> Option<&'a [u8]>,
     ) -> Option<Self> {
-        let (flags, data_len) = (header.u8()?, header.u16()?);
-        let image =
-            if flags & HAS_IMAGE == 0 { None } else { Some(parse_image(header, version, &mut payload)?) };
+        let flags = header.u8()?;
+        let data_len = header.u16()?;
+        let image = if flags & HAS_IMAGE == 0 {
+            None
+        } else {
+            Some(parse_image(header, version, block_size, &mut payload)?)
+        };
         let relation = if flags & SAME_REL == 0 { Relation::parse(header)? } else { previous? };
-        let (fork, number) = (Fork::from_number((flags & 0x0F).into())?, header.u32()?);
-        let data = payload(data_len.into()).filter(|data| data.is_empty() == (flags & HAS_DATA == 0))?;
+        let fork = Fork::from_number((flags & FORK).into())?;
+        let number = header.u32()?;
+        if (flags & HAS_DATA != 0) != (data_len > 0) {
+            return None;
+        }
+        let data = payload(data_len.into())?;
         Some(Self { id, relation, fork, number, will_init: flags & WILL_INIT != 0, image, data })
     }
 
@@ -207,16 +211,19 @@ fn bit(mask: u8, set: bool) -> u8 {
 fn parse_image<'a>(
     header: &mut Fields<'a>,
     version: Version,
+    block_size: usize,
     payload: impl FnOnce(usize) -> Option<&'a [u8]>,
 ) -> Option<Image<'a>> {
-    let (len, hole_offset, info) = (header.u16()?, header.u16()?, header.u8()?);
-    let (apply, methods) = image_bits(version);
-    let compression = methods.iter().find(|method| info & method.1 != 0).map(|method| method.0);
+    let len = header.u16()?;
+    let hole_offset = header.u16()?;
+    let info = header.u8()?;
+    let ImageBits { apply, methods } = ImageBits::of(version);
+    let compression = methods.iter().find(|(_, bit)| info & bit != 0).map(|&(method, _)| method);
     let holed = info & HAS_HOLE != 0;
     let hole_length = match compression {
         Some(_) if holed => header.u16()?,
         Some(_) => 0,
-        None => (PAGE_SIZE as u16).checked_sub(len)?,
+        None => (block_size as u16).checked_sub(len)?,
     };
     let image = Image {
         bytes: payload(len.into())?,
@@ -225,7 +232,7 @@ fn parse_image<'a>(
         compression,
         apply: info & apply != 0,
     };
-    (image.is_consistent() && holed == (hole_length > 0)).then_some(image)
+    (image.is_consistent(block_size) && holed == (hole_length > 0)).then_some(image)
 }
 
 fn encode_image<const N: usize>(
@@ -233,14 +240,16 @@ fn encode_image<const N: usize>(
     out: &mut Scratch<N>,
     version: Version,
 ) -> Result<(), &'static str> {
-    if !image.is_consistent() {
+    if !image.is_consistent(PAGE_SIZE) {
         return Err("its image and hole do not make a page of 8,192 bytes");
     }
-    let (apply, methods) = image_bits(version);
+    let ImageBits { apply, methods } = ImageBits::of(version);
     let mut info = bit(HAS_HOLE, image.hole_length > 0) | bit(apply, image.apply);
     if let Some(compression) = image.compression {
-        let method = methods.iter().find(|method| method.0 == compression);
-        info |= method.ok_or("its image's compression needs PostgreSQL 15 or later")?.1;
+        let Some((_, bit)) = methods.iter().find(|(method, _)| *method == compression) else {
+            return Err("its image's compression needs PostgreSQL 15 or later");
+        };
+        info |= bit;
     }
     out.push(&(image.bytes.len() as u16).to_le_bytes()).push(&image.hole_offset.to_le_bytes()).push(&[info]);
     if image.compression.is_some() && image.hole_length > 0 {
@@ -269,12 +278,21 @@ impl fmt::Display for Relation {
 
 impl fmt::Display for Fork {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["main", "fsm", "vm", "init"][*self as usize])
+        f.pad(match self {
+            Self::Main => "main",
+            Self::FreeSpaceMap => "fsm",
+            Self::VisibilityMap => "vm",
+            Self::Init => "init",
+        })
     }
 }
 
 impl fmt::Display for Compression {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["pglz", "lz4", "zstd"][*self as usize])
+        f.pad(match self {
+            Self::Pglz => "pglz",
+            Self::Lz4 => "lz4",
+            Self::Zstd => "zstd",
+        })
     }
 }

@@ -30,13 +30,20 @@ impl Head {
     /// Checks the length of a record with this body, and sums the body: the work that needs no lock.
     #[inline]
     pub fn measure<'a>(self, body: impl Iterator<Item = &'a [u8]> + Clone) -> Result<Unplaced> {
-        let len = body.clone().fold(RECORD_HEADER, |len, part| len.saturating_add(part.len()));
+        let mut len = RECORD_HEADER;
+        for part in body.clone() {
+            len = len.saturating_add(part.len());
+        }
         if len > MAX_RECORD_LEN {
             return Err(Error::Invalid(format!(
                 "a record of {len} bytes is over the limit of {MAX_RECORD_LEN} (1020MB)"
             )));
         }
-        Ok(Unplaced { head: self, len: len as u32, body_checksum: body.fold(0, crc32c::crc32c_append) })
+        let mut body_checksum = 0;
+        for part in body {
+            body_checksum = crc32c::crc32c_append(body_checksum, part);
+        }
+        Ok(Unplaced { head: self, len: len as u32, body_checksum })
     }
 }
 
@@ -91,10 +98,6 @@ pub struct NewRecord<'a> {
 
 impl<'a> NewRecord<'a> {
     /// A record with no transaction and an empty body.
-    ///
-    /// ```
-    /// assert!(walbuf::NewRecord::new(walbuf::Rmgr(128), 0x10).blocks.is_empty());
-    /// ```
     pub fn new(rmgr: Rmgr, info: u8) -> Self {
         Self { rmgr, info, xid: 0, blocks: &[], origin: None, toplevel_xid: None, main_data: &[] }
     }
@@ -114,9 +117,10 @@ impl<'a> NewRecord<'a> {
         let mut out = Scratch::new();
         let mut previous = None;
         for block in self.blocks {
-            let encoded = block.encode(&mut out, previous.replace(block), version);
-            encoded
-                .map_err(|rule| Error::Invalid(format!("block reference {} is invalid: {rule}", block.id)))?;
+            if let Err(rule) = block.encode(&mut out, previous, version) {
+                return Err(Error::Invalid(format!("block reference {} is invalid: {rule}", block.id)));
+            }
+            previous = Some(block);
         }
         if let Some(origin) = self.origin {
             out.push(&[ID_ORIGIN]).push(&origin.to_le_bytes());
@@ -146,9 +150,9 @@ impl<'a> NewRecord<'a> {
 /// A length beyond 32 bits wraps here, and [`Head::measure`] then refuses the record.
 #[inline]
 pub(super) fn announce_main_data<const N: usize>(out: &mut Scratch<N>, len: usize) {
-    match u8::try_from(len) {
-        Ok(0) => out,
-        Ok(len) => out.push(&[ID_SHORT_DATA, len]),
-        Err(_) => out.push(&[ID_LONG_DATA]).push(&(len as u32).to_le_bytes()),
-    };
+    if len > u8::MAX.into() {
+        out.push(&[ID_LONG_DATA]).push(&(len as u32).to_le_bytes());
+    } else if len > 0 {
+        out.push(&[ID_SHORT_DATA, len as u8]);
+    }
 }

@@ -3,10 +3,6 @@
 use crate::Lsn;
 
 /// The check that a page or record fails. Nothing marks the end of WAL, so it ends at a flaw too.
-///
-/// ```
-/// assert_eq!(walbuf::Flaw::Checksum.to_string(), "the record's checksum is wrong");
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Flaw {

@@ -42,9 +42,12 @@ impl<'a> Message<'a> {
         if record.rmgr != Rmgr::LOGICAL_MESSAGE || record.info & 0xF0 != 0 {
             return None;
         }
-        let mut fields = Fields(record.main_data);
-        let (database, transactional, _padding) = (fields.u32()?, fields.u8()? != 0, fields.bytes(3)?);
-        let (prefix_len, payload_len) = (fields.u64()?.try_into().ok()?, fields.u64()?.try_into().ok()?);
+        let mut fields = Fields::new(record.main_data);
+        let database = fields.u32()?;
+        let transactional = fields.u8()? != 0;
+        let _padding = fields.bytes(3)?;
+        let prefix_len = usize::try_from(fields.u64()?).ok()?;
+        let payload_len = usize::try_from(fields.u64()?).ok()?;
         let prefix = fields.bytes(prefix_len)?.strip_suffix(&[0])?;
         Some(Self { span: record.span, database, transactional, prefix, payload: fields.bytes(payload_len)? })
     }

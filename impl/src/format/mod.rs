@@ -4,6 +4,7 @@
 mod block;
 mod encode;
 mod flaw;
+mod level;
 mod message;
 mod names;
 mod page;
@@ -14,8 +15,9 @@ mod version;
 pub use block::{Block, Compression, Fork, Image, Relation};
 pub use encode::{Head, NewRecord};
 pub use flaw::Flaw;
+pub use level::WalLevel;
 pub use message::{MESSAGE_HEAD, Message, begin_message};
-pub use names::{SegmentName, history_name, parse_history};
+pub use names::{Ancestor, SegmentName, history_name, parse_history, parse_history_name};
 pub use page::{
     Identity, LONG_HEADER, Opening, PAGE_SIZE, PageHeader, PageWriter, check_segment_size, layout,
 };
@@ -25,12 +27,20 @@ pub use version::Version;
 
 /// Takes little-endian fields off the front of a slice.
 #[derive(Clone)]
-pub struct Fields<'a>(pub &'a [u8]);
+pub struct Fields<'a> {
+    /// What has not been taken.
+    pub rest: &'a [u8],
+}
 
 impl<'a> Fields<'a> {
     #[inline]
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { rest: bytes }
+    }
+
+    #[inline]
     pub fn bytes(&mut self, len: usize) -> Option<&'a [u8]> {
-        self.0.split_off(..len)
+        self.rest.split_off(..len)
     }
 
     #[inline]

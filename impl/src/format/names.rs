@@ -6,7 +6,7 @@ use crate::Lsn;
 use crate::lsn::parse_hex;
 
 /// The three fields of a segment file's name. Its position also depends on the segment size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SegmentName {
     pub timeline: u32,
     high: u32,
@@ -44,19 +44,44 @@ pub fn history_name(timeline: u32) -> String {
     format!("{timeline:08X}.history")
 }
 
-/// The ancestors in a history file, oldest first, each with the position where it was left.
-/// The error is the number of the first bad line.
-pub fn parse_history(text: &str, timeline: u32) -> Result<Vec<(u32, Lsn)>, usize> {
-    let mut ancestors: Vec<(u32, Lsn)> = Vec::new();
+/// The timeline of a history file, whose name may be in either case.
+pub fn parse_history_name(name: &str) -> Option<u32> {
+    let (digits, suffix) = name.split_at_checked(8)?;
+    if suffix.eq_ignore_ascii_case(".history") { parse_hex(digits) } else { None }
+}
+
+/// One line of a history file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ancestor {
+    pub timeline: u32,
+    /// Where the next timeline begins.
+    pub left_at: Lsn,
+}
+
+/// The ancestors in the history file of `timeline`, oldest first. The error is the number of the
+/// first bad line.
+pub fn parse_history(text: &str, timeline: u32) -> Result<Vec<Ancestor>, usize> {
+    let mut ancestors = Vec::new();
+    let mut lowest = 0;
     for (index, line) in text.trim_start_matches('\u{FEFF}').lines().enumerate() {
-        let mut fields = line.split_whitespace();
-        let Some(first) = fields.next().filter(|first| !first.starts_with('#')) else { continue };
-        let entry = first.parse().ok().zip(fields.next().and_then(|lsn| lsn.parse().ok()));
-        let in_order =
-            |&(id, _): &(u32, Lsn)| id < timeline && ancestors.last().is_none_or(|last| last.0 < id);
-        ancestors.push(entry.filter(in_order).ok_or(index + 1)?);
+        let line = line.trim_start();
+        if line.is_empty() || line.starts_with('#') {
+            continue;
+        }
+        match parse_ancestor(line) {
+            Some(ancestor) if (lowest..timeline).contains(&ancestor.timeline) => {
+                lowest = ancestor.timeline + 1;
+                ancestors.push(ancestor);
+            }
+            _ => return Err(index + 1),
+        }
     }
     Ok(ancestors)
+}
+
+fn parse_ancestor(line: &str) -> Option<Ancestor> {
+    let mut words = line.split_whitespace();
+    Some(Ancestor { timeline: words.next()?.parse().ok()?, left_at: words.next()?.parse().ok()? })
 }
 
 #[cfg(test)]
@@ -76,7 +101,8 @@ mod tests {
     #[test]
     fn history_skips_comments_and_names_the_bad_line() {
         let text = "1\t0/3000158\tno recovery target specified\r\n\n# note\n2\t0/5000000\tbefore 2026\n";
-        assert_eq!(parse_history(text, 3), Ok(vec![(1, Lsn(0x300_0158)), (2, Lsn(0x500_0000))]));
+        let ancestor = |timeline, left_at| Ancestor { timeline, left_at: Lsn(left_at) };
+        assert_eq!(parse_history(text, 3), Ok(vec![ancestor(1, 0x300_0158), ancestor(2, 0x500_0000)]));
         assert_eq!(parse_history(text, 2), Err(4));
         assert_eq!(parse_history("1 soon", 2), Err(1));
     }

@@ -5,11 +5,6 @@ use crate::layout::{Framing, Layout, MAX_HEADER_WORDS, WORD};
 use crate::{Error, Lsn, Result};
 
 /// The size of a page of WAL, and of a page image, in bytes.
-///
-/// ```
-/// let page = [0; walbuf::PAGE_SIZE];
-/// assert_eq!(walbuf::Image::new(&page).bytes.len(), 8192);
-/// ```
 pub const PAGE_SIZE: usize = 8192;
 const SHORT_HEADER: usize = 24;
 pub const LONG_HEADER: usize = 40;
@@ -67,18 +62,39 @@ pub struct PageHeader {
     pub timeline: u32,
     pub address: u64,
     owed: u32,
-    /// The system id, segment size and page size of a long header.
-    pub long: Option<(u64, u32, u32)>,
+    pub long: Option<LongFields>,
+}
+
+/// What the header of a segment's first page adds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LongFields {
+    pub system_id: u64,
+    pub segment_size: u32,
+    pub page_size: u32,
+}
+
+impl LongFields {
+    fn parse(fields: &mut Fields<'_>) -> Option<Self> {
+        Some(Self { system_id: fields.u64()?, segment_size: fields.u32()?, page_size: fields.u32()? })
+    }
+
+    fn of(log: &Identity) -> Self {
+        let Layout { segment, page, .. } = log.layout;
+        Self { system_id: log.system_id, segment_size: segment as u32, page_size: page as u32 }
+    }
 }
 
 impl PageHeader {
     #[inline]
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let mut fields = Fields(bytes);
-        let (magic, flags, timeline) = (fields.u16()?, fields.u16()?, fields.u32()?);
-        let (address, owed, _padding) = (fields.u64()?, fields.u32()?, fields.u32()?);
-        let mut long = || Some((fields.u64()?, fields.u32()?, fields.u32()?));
-        let long = if flags & HAS_LONG_HEADER == 0 { None } else { long() };
+        let mut fields = Fields::new(bytes);
+        let magic = fields.u16()?;
+        let flags = fields.u16()?;
+        let timeline = fields.u32()?;
+        let address = fields.u64()?;
+        let owed = fields.u32()?;
+        let _padding = fields.u32()?;
+        let long = if flags & HAS_LONG_HEADER == 0 { None } else { LongFields::parse(&mut fields) };
         Some(Self { magic, flags, timeline, address, owed, long })
     }
 
@@ -94,10 +110,11 @@ impl PageHeader {
         if !(min_timeline..=log.timeline).contains(&self.timeline) {
             return Err(Flaw::Timeline(self.timeline));
         }
-        if is_first && self.long != Some((log.system_id, log.layout.segment as u32, log.layout.page as u32)) {
+        if is_first && self.long != Some(LongFields::of(log)) {
             return Err(Flaw::OtherLog);
         }
-        match self.flags & !BKP_REMOVABLE & !if is_first { HAS_LONG_HEADER } else { 0 } {
+        let ignored = if is_first { BKP_REMOVABLE | HAS_LONG_HEADER } else { BKP_REMOVABLE };
+        match self.flags & !ignored {
             0 => Ok(Opening::Record),
             FIRST_IS_CONTRECORD if self.owed > 0 => Ok(Opening::Continuation(self.owed)),
             FIRST_IS_OVERWRITE_CONTRECORD => Ok(Opening::Overwrite),

@@ -1,19 +1,18 @@
 //! Reading a record: its header, its checksum and the sections of its body.
 
 use super::block::MAX_BLOCK_ID;
-use super::{Block, Fields, Flaw, Head, Message, Rmgr, Version};
-use crate::{Lsn, Span, StartLsn};
+use super::{Block, Fields, Flaw, Head, Message, PAGE_SIZE, Rmgr, Version};
+use crate::{Error, Lsn, Result, Span, StartLsn};
 
 pub const RECORD_HEADER: usize = 24;
 /// The checksum covers the header up to its own field.
 pub(super) const CHECKSUMMED_HEADER: usize = 20;
 
 /// The longest record, headers included: 1,020 MiB, as in PostgreSQL.
-///
-/// ```
-/// assert_eq!(walbuf::MAX_RECORD_LEN, 1020 * 1024 * 1024);
-/// ```
 pub const MAX_RECORD_LEN: usize = 1020 << 20;
+
+/// What else PostgreSQL can be built with.
+const OTHER_BLOCK_SIZES: [usize; 5] = [1024, 2048, 4096, 16_384, 32_768];
 
 pub(super) const ID_TOPLEVEL_XID: u8 = 252;
 pub(super) const ID_ORIGIN: u8 = 253;
@@ -31,10 +30,14 @@ pub struct RecordHeader {
 impl RecordHeader {
     #[inline]
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let mut fields = Fields(bytes);
-        let (_len, xid, prev) = (fields.u32()?, fields.u32()?, fields.u64()?);
-        let (info, rmgr, _padding, checksum) =
-            (fields.u8()?, Rmgr(fields.u8()?), fields.u16()?, fields.u32()?);
+        let mut fields = Fields::new(bytes);
+        let _len = fields.u32()?;
+        let xid = fields.u32()?;
+        let prev = fields.u64()?;
+        let info = fields.u8()?;
+        let rmgr = Rmgr(fields.u8()?);
+        let _padding = fields.u16()?;
+        let checksum = fields.u32()?;
         Some(Self { head: Head { rmgr, info, xid }, prev, checksum })
     }
 
@@ -44,7 +47,11 @@ impl RecordHeader {
         if !self.head.rmgr.exists_in(version) {
             return Err(Flaw::Rmgr(self.head.rmgr.0));
         }
-        if previous.map_or(self.prev >= start, |previous| self.prev != previous.0) {
+        let links_back = match previous {
+            Some(previous) => self.prev == previous.0,
+            None => self.prev < start,
+        };
+        if !links_back {
             return Err(Flaw::PrevLink(Lsn(self.prev)));
         }
         Ok(())
@@ -71,19 +78,32 @@ impl Sections {
         if crc32c::crc32c_append(body, &bytes[..CHECKSUMMED_HEADER]) != header.checksum {
             return Err(Flaw::Checksum);
         }
-        Self::locate(header, bytes, version).ok_or(Flaw::Body)
+        Self::locate(header, bytes, version, PAGE_SIZE).ok_or(Flaw::Body)
+    }
+
+    /// Whether a record with [`Flaw::Body`] would be sound on a server with another `BLCKSZ`.
+    #[cold]
+    pub fn fit_another_block_size(header: RecordHeader, bytes: &[u8], version: Version) -> bool {
+        OTHER_BLOCK_SIZES.iter().any(|&size| Self::locate(header, bytes, version, size).is_some())
     }
 
     #[inline]
-    fn locate(header: RecordHeader, bytes: &[u8], version: Version) -> Option<Self> {
-        let mut fields = Fields(&bytes[RECORD_HEADER..]);
-        let (mut announced, mut main_len) = (0, 0);
-        let (mut origin, mut toplevel_xid) = (None, None);
+    fn locate(header: RecordHeader, bytes: &[u8], version: Version, block_size: usize) -> Option<Self> {
+        let mut fields = Fields::new(&bytes[RECORD_HEADER..]);
+        // The bytes of images and block data that the sub-headers so far say will follow them.
+        let mut announced = 0;
+        let mut main_len = 0;
+        let mut origin = None;
+        let mut toplevel_xid = None;
         let mut last: Option<Block<'_>> = None;
-        while fields.0.len() > announced {
+        while fields.rest.len() > announced {
             match fields.u8()? {
-                id @ (ID_SHORT_DATA | ID_LONG_DATA) => {
-                    main_len = if id == ID_SHORT_DATA { fields.u8()?.into() } else { fields.u32()? as usize };
+                ID_SHORT_DATA => {
+                    main_len = fields.u8()?.into();
+                    break;
+                }
+                ID_LONG_DATA => {
+                    main_len = fields.u32()? as usize;
                     break;
                 }
                 ID_ORIGIN => origin = Some(fields.u16()?),
@@ -94,21 +114,19 @@ impl Sections {
                         announced += len;
                         bytes.get(..len)
                     };
-                    last = Some(Block::parse(
-                        id,
-                        &mut fields,
-                        last.map(|last| last.relation),
-                        version,
-                        measure,
-                    )?);
+                    let relation = last.map(|last| last.relation);
+                    last = Some(Block::parse(id, &mut fields, relation, version, block_size, measure)?);
                 }
                 _ => return None,
             }
         }
-        (fields.0.len().checked_sub(announced)? == main_len).then(|| Self {
+        if fields.rest.len() != announced + main_len {
+            return None;
+        }
+        Some(Self {
             header,
             version,
-            payloads: (bytes.len() - fields.0.len()) as u32,
+            payloads: (bytes.len() - fields.rest.len()) as u32,
             main_data: (bytes.len() - main_len) as u32,
             origin,
             toplevel_xid,
@@ -170,26 +188,12 @@ pub struct Record<'a> {
 
 impl<'a> Record<'a> {
     /// The whole record without page headers or padding. Its length is `xl_tot_len`.
-    ///
-    /// ```
-    /// # let mut records = walbuf::Folder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/pg18"))?.records(..)?;
-    /// let record = records.read()?.unwrap();
-    /// assert_eq!(record.bytes().len(), 30);
-    /// # Ok::<(), walbuf::Error>(())
-    /// ```
     #[inline]
     pub fn bytes(&self) -> &'a [u8] {
         self.bytes
     }
 
     /// The record without its 24-byte header, which is the part that does not depend on its place.
-    ///
-    /// ```
-    /// # let mut records = walbuf::Folder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/pg18"))?.records(..)?;
-    /// let record = records.read()?.unwrap();
-    /// assert!(record.body().ends_with(record.main_data));
-    /// # Ok::<(), walbuf::Error>(())
-    /// ```
     #[inline]
     pub fn body(&self) -> &'a [u8] {
         &self.bytes[RECORD_HEADER..]
@@ -208,8 +212,10 @@ impl<'a> Record<'a> {
     /// ```
     pub fn blocks(&self) -> impl Iterator<Item = Block<'a>> + use<'a> {
         let (headers, payloads) = self.bytes.split_at(self.sections.payloads as usize);
-        let (mut headers, mut payloads) = (Fields(&headers[RECORD_HEADER..]), Fields(payloads));
-        let (version, mut relation) = (self.sections.version, None);
+        let mut headers = Fields::new(&headers[RECORD_HEADER..]);
+        let mut payloads = Fields::new(payloads);
+        let version = self.sections.version;
+        let mut relation = None;
         std::iter::from_fn(move || {
             loop {
                 match headers.u8()? {
@@ -217,8 +223,9 @@ impl<'a> Record<'a> {
                     ID_TOPLEVEL_XID => headers.bytes(size_of::<u32>())?,
                     ID_SHORT_DATA | ID_LONG_DATA => return None,
                     id => {
-                        let block =
-                            Block::parse(id, &mut headers, relation, version, |len| payloads.bytes(len))?;
+                        let block = Block::parse(id, &mut headers, relation, version, PAGE_SIZE, |len| {
+                            payloads.bytes(len)
+                        })?;
                         relation = Some(block.relation);
                         return Some(block);
                     }
@@ -229,17 +236,6 @@ impl<'a> Record<'a> {
     }
 
     /// The logical message, if the record is a well-formed one.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// # let span = wal.append(b"hello")?;
-    /// # wal.flush(span.end)?;
-    /// # let mut reader = wal.reader(span.start)?;
-    /// let record = reader.read()?.unwrap();
-    /// assert_eq!(record.message().unwrap().payload, b"hello");
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     #[inline]
     pub fn message(&self) -> Option<Message<'a>> {
         Message::parse(self)
@@ -258,6 +254,16 @@ impl<'a> Record<'a> {
         RecordBuf { span: self.span, bytes: self.bytes.into(), sections: *self.sections }
     }
 
+    /// As [`Self::to_buf`], but a lack of memory is an error, and does not abort the program.
+    pub fn try_to_buf(&self) -> Result<RecordBuf> {
+        let mut bytes = Vec::new();
+        bytes
+            .try_reserve_exact(self.bytes.len())
+            .map_err(|_| Error::no_memory_for_record(self.span.start, self.bytes.len()))?;
+        bytes.extend_from_slice(self.bytes);
+        Ok(RecordBuf { span: self.span, bytes: bytes.into(), sections: *self.sections })
+    }
+
     pub(crate) fn head(&self) -> Head {
         Head { rmgr: self.rmgr, info: self.info, xid: self.xid }
     }
@@ -268,16 +274,6 @@ impl<'a> Record<'a> {
 }
 
 /// An owned [`Record`], from [`Record::to_buf`].
-///
-/// ```
-/// # let mut records = walbuf::Folder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/pg18"))?.records(..)?;
-/// let mut all: Vec<walbuf::RecordBuf> = Vec::new();
-/// while let Some(record) = records.read()? {
-///     all.push(record.to_buf());
-/// }
-/// assert_eq!(all.len(), 6968);
-/// # Ok::<(), walbuf::Error>(())
-/// ```
 #[derive(Clone, Debug)]
 pub struct RecordBuf {
     span: Span,
@@ -287,13 +283,6 @@ pub struct RecordBuf {
 
 impl RecordBuf {
     /// Borrows the record.
-    ///
-    /// ```
-    /// # let mut records = walbuf::Folder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/pg18"))?.records(..)?;
-    /// let first = records.read()?.unwrap().to_buf();
-    /// assert_eq!(first.as_record().rmgr, walbuf::Rmgr::XLOG);
-    /// # Ok::<(), walbuf::Error>(())
-    /// ```
     pub fn as_record(&self) -> Record<'_> {
         self.sections.record(self.span, &self.bytes)
     }

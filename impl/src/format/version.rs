@@ -4,8 +4,10 @@ use std::fmt;
 
 use crate::{Error, Result};
 
-const MAGICS: [(u8, u16); 6] =
-    [(13, 0xD106), (14, 0xD10D), (15, 0xD110), (16, 0xD113), (17, 0xD116), (18, 0xD118)];
+const OLDEST: u8 = 13;
+const NEWEST: u8 = 18;
+/// `XLOG_PAGE_MAGIC` of each version from the oldest to the newest.
+const MAGICS: [u16; (NEWEST - OLDEST + 1) as usize] = [0xD106, 0xD10D, 0xD110, 0xD113, 0xD116, 0xD118];
 
 /// A PostgreSQL major version from 13 to 18. The default is 18.
 ///
@@ -21,11 +23,11 @@ pub struct Version(u8);
 
 impl Version {
     pub(crate) fn from_magic(magic: u16) -> Option<Self> {
-        MAGICS.iter().find(|known| known.1 == magic).map(|known| Self(known.0))
+        (OLDEST..=NEWEST).map(Self).find(|version| version.magic() == magic)
     }
 
     pub(crate) fn magic(self) -> u16 {
-        MAGICS[usize::from(self.0 - MAGICS[0].0)].1
+        MAGICS[usize::from(self.0 - OLDEST)]
     }
 
     /// Version 14 added the top-level transaction id.
@@ -37,11 +39,16 @@ impl Version {
     pub(crate) fn is_15_or_later(self) -> bool {
         self.0 >= 15
     }
+
+    /// Version 17 added `wal_level` to checkpoints and to the end of a recovery.
+    pub(crate) fn has_level_in_checkpoints(self) -> bool {
+        self.0 >= 17
+    }
 }
 
 impl Default for Version {
     fn default() -> Self {
-        Self(18)
+        Self(NEWEST)
     }
 }
 
@@ -49,10 +56,12 @@ impl TryFrom<u32> for Version {
     type Error = Error;
 
     fn try_from(major: u32) -> Result<Self> {
-        let known = MAGICS.iter().find(|known| u32::from(known.0) == major);
-        known
-            .map(|known| Self(known.0))
-            .ok_or_else(|| Error::Invalid(format!("PostgreSQL {major} is not supported; choose 13 to 18")))
+        match u8::try_from(major) {
+            Ok(major @ OLDEST..=NEWEST) => Ok(Self(major)),
+            _ => Err(Error::Invalid(format!(
+                "PostgreSQL {major} is not supported; choose {OLDEST} to {NEWEST}"
+            ))),
+        }
     }
 }
 

@@ -174,7 +174,7 @@ pub fn written_extent<D: Disk>(disk: &D, catalog: &Catalog, from: u64) -> Result
                 .step_by(layout.page as usize)
                 .zip(chunk[..len].chunks(layout.page as usize))
             {
-                if PageHeader::parse(bytes).is_some_and(|header| header.address == page) {
+                if PageHeader::parse(bytes).is_some_and(|header| catalog.is_written_at(page, &header)) {
                     extent =
                         page + bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last as u64 + 1);
                 }

@@ -13,7 +13,8 @@ const BITMAP_WORDS: usize = 4096;
 
 impl Summary {
     /// Writes the summary into `folder` durably, under PostgreSQL's name for it, and returns the
-    /// file's path. A crash leaves either the whole file or none.
+    /// file's path. A crash leaves either the whole file or none. As in PostgreSQL, a summary that is
+    /// not [complete](Self::check_complete) gets no file.
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
@@ -22,6 +23,7 @@ impl Summary {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn write_into(&self, folder: impl AsRef<Path>) -> Result<PathBuf> {
+        self.check_complete()?;
         let folder = folder.as_ref();
         let path =
             folder.join(format!("{:08X}{:016X}{:016X}.summary", self.timeline, self.start.0, self.end.0));
@@ -45,7 +47,8 @@ impl Summary {
     fn encode(&self) -> Vec<u8> {
         let mut bytes = MAGIC.to_le_bytes().to_vec();
         for (relation, fork, changes) in self.forks() {
-            let (chunks, limit) = (chunks(changes), changes.limit.unwrap_or(u32::MAX));
+            let chunks = chunks(changes);
+            let limit = changes.limit.unwrap_or(u32::MAX);
             let entry = [
                 relation.tablespace,
                 relation.database,
@@ -54,9 +57,15 @@ impl Summary {
                 limit,
                 chunks.len() as u32,
             ];
-            bytes.extend(entry.into_iter().flat_map(u32::to_le_bytes));
-            let lengths = chunks.iter().map(|words| words.len() as u16);
-            bytes.extend(lengths.chain(chunks.iter().flatten().copied()).flat_map(u16::to_le_bytes));
+            for field in entry {
+                bytes.extend(field.to_le_bytes());
+            }
+            for chunk in &chunks {
+                bytes.extend((chunk.len() as u16).to_le_bytes());
+            }
+            for word in chunks.iter().flatten() {
+                bytes.extend(word.to_le_bytes());
+            }
         }
         // An entry of zeros ends the list.
         bytes.extend([0; 24]);

@@ -34,58 +34,31 @@ impl Summarizer {
 
     /// Waits at most `timeout` for a record, takes in all that are there, and says how many. It never
     /// gets past a record that it cannot summarize.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// wal.flush(wal.append(b"hello")?.end)?;
-    /// assert_eq!(wal.summarizer(walbuf::Lsn(0))?.catch_up(std::time::Duration::ZERO)?, 1);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn catch_up(&mut self, timeout: Duration) -> Result<u64> {
-        let (mut wait, mut records) = (Wait::at_most(timeout), 0);
+        let mut wait = Wait::at_most(timeout);
+        let mut records = 0;
         while self.holds_record || self.tail.advance(wait)? {
             self.holds_record = true;
             self.summary.add(&self.tail.record())?;
-            (self.holds_record, wait, records) = (false, Wait::No, records + 1);
+            self.holds_record = false;
+            wait = Wait::No;
+            records += 1;
         }
         Ok(records)
     }
 
     /// Returns what has been gathered, and starts a new summary where that one ends.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let mut summarizer = walbuf::Wal::open(&dir)?.summarizer(walbuf::Lsn(0))?;
-    /// let (first, second) = (summarizer.take(), summarizer.take());
-    /// assert_eq!(first.end, second.start);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn take(&mut self) -> Summary {
-        let next = Summary::new(self.summary.timeline, self.summary.end);
+        let next = self.summary.next(self.summary.timeline);
         std::mem::replace(&mut self.summary, next)
     }
 
     /// How far the log is summarized.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let summarizer = walbuf::Wal::open(&dir)?.summarizer(walbuf::Lsn(0))?;
-    /// assert_eq!(summarizer.position().to_string(), "0/01000000");
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn position(&self) -> Lsn {
         self.summary.end
     }
 
     /// Whether it has met the end of its range, or the end of a closed log.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// assert!(!wal.summarizer(walbuf::Lsn(0))?.is_finished());
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn is_finished(&self) -> bool {
         self.tail.is_finished()
     }

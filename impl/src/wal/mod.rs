@@ -61,6 +61,7 @@ impl Wal {
 
     fn start(folder: &Path, direct_io: bool, config: Config, duties: background::Duties) -> Result<Self> {
         let (folder, lock) = storage::claim(folder)?;
+        crate::catalog::refuse_special_files(&folder)?;
         let log = Arc::new(Log::open(OsDisk::new(folder, direct_io), config)?);
         let (bell, threads) = background::start(&log, duties)?;
         Ok(Self { log, bell, running: RwLock::new(Some((threads, lock))) })
