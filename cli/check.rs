@@ -215,7 +215,10 @@ impl From<Verdict> for Status {
 
 pub fn bounds(report: &Report) -> String {
     match report.job.method.preemptions() {
-        Some(bound) => format!("preemptions<={bound}"),
+        Some(bound) => match report.job.scenario.stale_reads() {
+            Some(stale_reads) => format!("preemptions<={bound}, stale reads<={stale_reads}"),
+            None => format!("preemptions<={bound}"),
+        },
         None => format!("sampled, seed {}", report.seed.unwrap_or_default()),
     }
 }
@@ -223,11 +226,11 @@ pub fn bounds(report: &Report) -> String {
 /// Why a search is inconclusive.
 fn doubt(report: &Report) -> Option<String> {
     let missing = || format!("never reached: {}", report.missing().join("; "));
-    let doubt = report.findings.cap.map_or_else(missing, |cap| format!("stopped by {cap}"));
+    let doubt = report.findings.doubt().unwrap_or_else(missing);
     (report.verdict() == Verdict::Inconclusive).then_some(doubt)
 }
 
-fn as_text(report: &Report) -> String {
+pub fn as_text(report: &Report) -> String {
     let (job, findings) = (report.job, &report.findings);
     let (name, engine) = (job.scenario.name, job.method.engine());
     let row = format!(
@@ -240,7 +243,7 @@ fn as_text(report: &Report) -> String {
     failure.or(doubt(report)).map_or(row.clone(), |remark| format!("{row}\n  {remark}"))
 }
 
-fn as_json(report: &Report, trace: Option<&Trace>) -> Value {
+pub fn as_json(report: &Report, trace: Option<&Trace>) -> Value {
     let mut outcomes: Vec<_> = report.findings.outcomes.iter().flatten().collect();
     outcomes.sort();
     outcomes.dedup();
@@ -254,6 +257,9 @@ fn as_json(report: &Report, trace: Option<&Trace>) -> Value {
         "outcomes": outcomes,
         "seconds": report.elapsed.as_secs_f64(),
     });
+    if let Some(stale_reads) = report.job.scenario.stale_reads() {
+        row["stale_reads"] = stale_reads.into();
+    }
     if let Some(violation) = &report.findings.violation {
         (row["property"], row["message"]) =
             (violation.property.to_string().into(), violation.message.as_str().into());

@@ -110,10 +110,8 @@ fn the_audit_of_one_site_prints_its_witness() {
 
 /// This reader sees `flushed` ahead of a stale `written`, and tries again for as long as that lasts.
 #[test]
-fn a_weakening_that_makes_a_reader_spin_ends_as_inconclusive() {
-    let args = ["check", "--weaken", "load-flushed", "--scenario", "reader-changes-segment", "--time", "60s"];
-    let stdout = walbuf(&args).exits(3).stdout;
-    assert!(stdout.contains("stopped by the limit on unusual choices"), "{stdout}");
+fn a_search_ends_although_a_reader_spins_on_a_stale_value() {
+    walbuf(&["check", "--weaken", "load-flushed", "--scenario", "reader-changes-segment"]).exits(0);
 }
 
 /// The audit can weaken only what goes through the back end.

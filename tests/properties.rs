@@ -87,7 +87,7 @@ proptest! {
         let rig = RingRig::<Std>::new(geometry);
         ops.iter().for_each(|op| RingOp::generate(&mut chooser(op), geometry.capacity()).run(&rig));
         rig.check_all();
-        prop_assert_eq!(observer::take().0, None);
+        prop_assert_eq!(observer::take_violation(), None);
     }
 
     /// Walks word by word across an edge, counting usable bytes by hand.

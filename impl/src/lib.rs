@@ -75,7 +75,7 @@ pub mod checking {
     pub use crate::sender::request::{Hangup, Request, read_request, read_startup};
     pub use crate::stats::ReaderKind;
     pub use crate::sys::{
-        Atomic, Break, Condvar, Mutex, PageUse, Role, Shown, Site, SiteDescription, SiteKind, Std, Sys, Var,
-        VarDescription,
+        Atomic, Break, Condvar, Fetch, Mutex, PageUse, Role, Shown, Site, SiteDescription, SiteKind, Std,
+        Sys, Var, VarDescription,
     };
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::engine::weak::{Bounds, Driver, Schedule, Search};
+use crate::engine::weak::{Driver, Schedule, Search};
 use crate::engine::{Findings, Sabotage, loom};
 use crate::scenarios::{Depth, Scenario};
 
@@ -107,7 +107,7 @@ impl Report {
     pub fn verdict(&self) -> Verdict {
         match self.findings {
             Findings { violation: Some(_), .. } => Verdict::Violated,
-            Findings { cap: None, .. } if self.missing().is_empty() => Verdict::Holds,
+            Findings { cap: None, unsupported: None, .. } if self.missing().is_empty() => Verdict::Holds,
             _ => Verdict::Inconclusive,
         }
     }
@@ -118,7 +118,9 @@ impl Campaign {
     pub fn methods(&self, scenario: &Scenario) -> Vec<Method> {
         let extra = u32::from(self.deep);
         let mut methods = match scenario.depth {
-            Depth::Complete(bound) => vec![Method::DepthFirst(bound + extra)],
+            Depth::Complete(bound) | Depth::Limited { preemptions: bound, .. } => {
+                vec![Method::DepthFirst(bound + extra)]
+            }
             Depth::Sampled(samples) => {
                 let default = if self.deep { samples * DEEP_SAMPLES } else { samples };
                 let samples = self.executions.or(self.budget.map(|_| u64::MAX)).unwrap_or(default);
@@ -187,7 +189,7 @@ impl Campaign {
                 return report(loom::search(plan, self.sabotage, bound, deadline), None);
             }
             Method::DepthFirst(bound) => {
-                Search { bounds: Bounds::preemptions(bound), ..Search::new(Driver::depth_first()) }
+                Search { bounds: job.scenario.bounds(bound), ..Search::new(Driver::depth_first()) }
             }
             Method::Random(executions) => Search { executions, ..Search::new(Driver::random(seed)) },
             Method::Pct(executions) => Search { executions, ..Search::new(Driver::pct(seed, PCT_DEPTH)) },
@@ -198,7 +200,7 @@ impl Campaign {
             Method::DepthFirst(_) => found.exhausted,
             _ => wanted == u64::MAX || found.findings.executions == wanted,
         };
-        if !finished && found.findings.violation.is_none() {
+        if !finished && found.findings.violation.is_none() && found.findings.unsupported.is_none() {
             found.findings.cap.get_or_insert("the time budget");
         }
         let schedule = found.findings.violation.is_some().then_some(found.schedule);

@@ -1,7 +1,5 @@
 //! From a violation to the smallest execution that shows it.
 
-use std::cell::Cell;
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use crate::check::{Method, Report};
@@ -30,17 +28,9 @@ pub struct Replay {
 impl Replay {
     /// Runs the execution that `schedule` describes.
     pub fn run(scenario: &'static Scenario, sabotage: Sabotage, schedule: Schedule) -> Self {
-        let recording = Rc::new(Cell::new(Recording::default()));
-        let own = Rc::clone(&recording);
-        let inspect = Box::new(move |recorded| own.set(recorded));
-        let found = Search { sabotage, inspect: Some(inspect), ..Search::new(Driver::replay(schedule)) }
-            .run(scenario.plan);
-        Self {
-            scenario,
-            schedule: found.schedule,
-            recording: recording.take(),
-            violation: found.findings.violation,
-        }
+        let (found, recording) =
+            Search { sabotage, ..Search::new(Driver::replay(schedule)) }.record(scenario.plan);
+        Self { scenario, schedule: found.schedule, recording, violation: found.findings.violation }
     }
 
     /// Whether this execution is impossible, or harmless, under sequential consistency.
@@ -87,11 +77,12 @@ impl Shrinker {
     fn fewest(&self, bound: u32) -> Option<Schedule> {
         let within = |bounds| self.find(Search { bounds, ..Search::new(Driver::depth_first()) });
         let sequential =
-            (0..=bound).find_map(|preemptions| within(Bounds::preemptions(preemptions).sequential()));
+            (0..=bound).find_map(|preemptions| within(self.scenario.bounds(preemptions).sequential()));
         sequential.or_else(|| {
-            let (bounds, any) =
-                (0..=bound).map(Bounds::preemptions).find_map(|bounds| Some((bounds, within(bounds)?)))?;
-            (0..any.0.len() as u32)
+            let (bounds, any) = (0..=bound)
+                .map(|preemptions| self.scenario.bounds(preemptions))
+                .find_map(|bounds| Some((bounds, within(bounds)?)))?;
+            (0..bounds.stale_reads.min(any.deviations.len() as u32))
                 .find_map(|stale_reads| within(Bounds { stale_reads, ..bounds }))
                 .or(Some(any))
         })
@@ -104,21 +95,21 @@ impl Shrinker {
         };
         let deadline = Instant::now() + SHRINK_BUDGET;
         let mut best = Replay::run(self.scenario, self.sabotage, schedule);
-        let mut run = best.schedule.0.len().div_ceil(2);
+        let mut run = best.schedule.deviations.len().div_ceil(2);
         while run > 0 {
-            let (before, mut end) = (best.schedule.0.len(), best.schedule.0.len());
+            let (before, mut end) = (best.schedule.deviations.len(), best.schedule.deviations.len());
             while end > 0 && Instant::now() < deadline {
                 let (mut fewer, start) = (best.schedule.clone(), end.saturating_sub(run));
-                fewer.0.drain(start..end);
+                fewer.deviations.drain(start..end);
                 let tried = Replay::run(self.scenario, self.sabotage, fewer);
                 if tried.violation.as_ref().is_some_and(|violation| violation.property == self.property)
                     && size(&tried) <= size(&best)
                 {
                     best = tried;
                 }
-                end = start.min(best.schedule.0.len());
+                end = start.min(best.schedule.deviations.len());
             }
-            if run > 1 || best.schedule.0.len() == before {
+            if run > 1 || best.schedule.deviations.len() == before {
                 run /= 2;
             }
         }

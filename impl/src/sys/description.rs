@@ -127,12 +127,14 @@ impl Site {
 impl Deref for Site {
     type Target = SiteDescription;
 
+    #[inline]
     fn deref(&self) -> &SiteDescription {
         self.0
     }
 }
 
 impl PartialEq for Site {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         ptr::eq(self.0, other.0)
     }
@@ -141,6 +143,7 @@ impl PartialEq for Site {
 impl Eq for Site {}
 
 impl Hash for Site {
+    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         ptr::hash(self.0, state);
     }
@@ -228,6 +231,7 @@ impl Var {
     }
 
     /// What it holds.
+    #[inline]
     pub const fn role(self) -> Role {
         self.description.role
     }

@@ -71,10 +71,62 @@ pub trait Atomic: Send + Sync {
     fn store(&self, site: Site, value: u64, ordering: Ordering);
     /// Stores the word and returns what it held.
     fn swap(&self, site: Site, value: u64, ordering: Ordering) -> u64;
+    /// Combines the word with `operand`, and returns what it held: `fetch_add` and its kin.
+    fn fetch(&self, site: Site, operator: Fetch, operand: u64, ordering: Ordering) -> u64;
+    /// Stores `new` if the word holds `old`. Either way it returns what it saw. A failure is a load, and
+    /// what it saw may be stale.
+    fn compare_exchange(
+        &self,
+        site: Site,
+        old: u64,
+        new: u64,
+        success: Ordering,
+        failure: Ordering,
+    ) -> Result<u64, u64>;
+
     /// Raises the word to at least `value`.
-    fn fetch_max(&self, site: Site, value: u64, ordering: Ordering);
+    #[inline(always)]
+    #[cfg_attr(feature = "checking", track_caller)]
+    fn fetch_max(&self, site: Site, value: u64, ordering: Ordering) {
+        self.fetch(site, Fetch::Max, value, ordering);
+    }
+
     /// Stores `new` if the word holds `old`, and says whether it did. A failure is Relaxed.
-    fn compare_and_set(&self, site: Site, old: u64, new: u64, ordering: Ordering) -> bool;
+    #[inline(always)]
+    #[cfg_attr(feature = "checking", track_caller)]
+    fn compare_and_set(&self, site: Site, old: u64, new: u64, ordering: Ordering) -> bool {
+        self.compare_exchange(site, old, new, ordering, Ordering::Relaxed).is_ok()
+    }
+}
+
+/// How [`Atomic::fetch`] combines a word with its operand. Sums and differences wrap around.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+#[cfg_attr(not(feature = "checking"), allow(dead_code))]
+pub enum Fetch {
+    Add,
+    Sub,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+}
+
+#[cfg(feature = "checking")]
+impl Fetch {
+    /// The word's new value.
+    pub fn apply(self, word: u64, operand: u64) -> u64 {
+        match self {
+            Self::Add => word.wrapping_add(operand),
+            Self::Sub => word.wrapping_sub(operand),
+            Self::And => word & operand,
+            Self::Or => word | operand,
+            Self::Xor => word ^ operand,
+            Self::Min => word.min(operand),
+            Self::Max => word.max(operand),
+        }
+    }
 }
 
 /// The waking half of a condition variable; [`Sys::wait`] is the other.

@@ -4,7 +4,7 @@ use std::sync::atomic::{self, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{self, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use super::{Atomic, Condvar, Site, Sys, Var};
+use super::{Atomic, Condvar, Fetch, Site, Sys, Var};
 use crate::aligned::Aligned;
 
 /// The back end that ships.
@@ -81,13 +81,28 @@ impl Atomic for AtomicU64 {
     }
 
     #[inline(always)]
-    fn fetch_max(&self, _: Site, value: u64, ordering: Ordering) {
-        self.fetch_max(value, ordering);
+    fn fetch(&self, _: Site, operator: Fetch, operand: u64, ordering: Ordering) -> u64 {
+        match operator {
+            Fetch::Add => self.fetch_add(operand, ordering),
+            Fetch::Sub => self.fetch_sub(operand, ordering),
+            Fetch::And => self.fetch_and(operand, ordering),
+            Fetch::Or => self.fetch_or(operand, ordering),
+            Fetch::Xor => self.fetch_xor(operand, ordering),
+            Fetch::Min => self.fetch_min(operand, ordering),
+            Fetch::Max => self.fetch_max(operand, ordering),
+        }
     }
 
     #[inline(always)]
-    fn compare_and_set(&self, _: Site, old: u64, new: u64, ordering: Ordering) -> bool {
-        self.compare_exchange(old, new, ordering, Ordering::Relaxed).is_ok()
+    fn compare_exchange(
+        &self,
+        _: Site,
+        old: u64,
+        new: u64,
+        success: Ordering,
+        failure: Ordering,
+    ) -> Result<u64, u64> {
+        self.compare_exchange(old, new, success, failure)
     }
 }
 

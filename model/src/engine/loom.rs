@@ -10,7 +10,7 @@ use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
 use itertools::Itertools;
-use walbuf::checking::{Atomic, Break, Condvar, Site, Sys, Var};
+use walbuf::checking::{Atomic, Break, Condvar, Fetch, Site, Sys, Var};
 
 use super::{Engine, Findings, Plan, Sabotage, observer, panics};
 use crate::property::{Property, Violation};
@@ -71,12 +71,12 @@ fn must_stop(findings: &mut Findings, deadline: Option<Instant>) -> bool {
     if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
         findings.cap = Some("the time budget");
     }
-    findings.violation.is_some() || findings.cap.is_some()
+    findings.violation.is_some() || findings.doubt().is_some()
 }
 
 /// Runs one execution with the threads in their `order`th order, and returns how many there are.
 fn execute(plan: Plan, order: usize) -> usize {
-    let mut bodies = plan.threads.into_iter().map(|thread| Some(thread.1)).collect_vec();
+    let mut bodies = plan.threads.into_iter().map(|thread| Some(thread.body)).collect_vec();
     let count = bodies.len();
     let order = (0..count).permutations(count).nth(order).expect("an order of the threads");
     let spawn = |index: usize| {
@@ -189,7 +189,7 @@ impl Sys for Loom {
 
     fn fence(site: Site, ordering: Ordering) {
         count_step(site);
-        match observer::sabotage().ordering(site, ordering) {
+        match observer::ordering(site, ordering) {
             Ordering::Relaxed => {}
             ordering => loom::sync::atomic::fence(ordering),
         }
@@ -239,32 +239,53 @@ impl Atomic for LoomAtomic {
 
     fn load(&self, site: Site, ordering: Ordering) -> u64 {
         count_step(site);
-        self.word.load(observer::sabotage().ordering(site, ordering))
+        self.word.load(observer::ordering(site, ordering))
     }
 
     fn store(&self, site: Site, value: u64, ordering: Ordering) {
         if observer::sabotage() != Sabotage::Skip(site) {
             count_step(site);
-            self.word.store(value, observer::sabotage().ordering(site, ordering));
+            self.word.store(value, observer::ordering(site, ordering));
             self.stored(value);
         }
     }
 
     fn swap(&self, site: Site, value: u64, ordering: Ordering) -> u64 {
         count_step(site);
-        if running() { self.word.swap(value, observer::sabotage().ordering(site, ordering)) } else { 0 }
+        if running() { self.word.swap(value, observer::ordering(site, ordering)) } else { 0 }
     }
 
-    fn fetch_max(&self, site: Site, value: u64, ordering: Ordering) {
+    fn fetch(&self, site: Site, operator: Fetch, operand: u64, ordering: Ordering) -> u64 {
         count_step(site);
-        self.stored(value.max(self.word.fetch_max(value, observer::sabotage().ordering(site, ordering))));
+        let ordering = observer::ordering(site, ordering);
+        let old = match operator {
+            Fetch::Add => self.word.fetch_add(operand, ordering),
+            Fetch::Sub => self.word.fetch_sub(operand, ordering),
+            Fetch::And => self.word.fetch_and(operand, ordering),
+            Fetch::Or => self.word.fetch_or(operand, ordering),
+            Fetch::Xor => self.word.fetch_xor(operand, ordering),
+            Fetch::Min => self.word.fetch_min(operand, ordering),
+            Fetch::Max => self.word.fetch_max(operand, ordering),
+        };
+        self.stored(operator.apply(old, operand));
+        old
     }
 
-    fn compare_and_set(&self, site: Site, old: u64, new: u64, ordering: Ordering) -> bool {
+    fn compare_exchange(
+        &self,
+        site: Site,
+        old: u64,
+        new: u64,
+        success: Ordering,
+        failure: Ordering,
+    ) -> Result<u64, u64> {
         count_step(site);
-        self.word
-            .compare_exchange(old, new, observer::sabotage().ordering(site, ordering), Ordering::Relaxed)
-            .is_ok()
+        self.word.compare_exchange(
+            old,
+            new,
+            observer::ordering(site, success),
+            observer::ordering(site, failure),
+        )
     }
 }
 

@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering;
 
 use walbuf::checking::{Break, Geometry, Site, Std, Sys};
 
+use self::observer::Ending;
 use crate::property::Violation;
 
 /// The most threads in an execution, counting the one that sets up and finishes.
@@ -56,25 +57,32 @@ impl Engine for Std {}
 /// One thread's work.
 pub type Body = Box<dyn FnOnce() + Send>;
 
+struct NamedThread {
+    name: &'static str,
+    body: Body,
+}
+
 /// One execution of a scenario, set up and ready to run.
 pub struct Plan {
-    threads: Vec<(&'static str, Body)>,
+    threads: Vec<NamedThread>,
     finish: Body,
     /// The ring, for traces.
     geometry: Option<Geometry>,
     /// Whether a copy to or from one page is a single step.
     whole_pages: bool,
+    /// Whether the threads run the ring and nothing else.
+    ring_alone: bool,
 }
 
 impl Plan {
     /// A plan with no threads yet.
     pub fn new(geometry: Option<Geometry>) -> Self {
-        Self { threads: Vec::new(), finish: Box::new(|| ()), geometry, whole_pages: false }
+        Self { threads: Vec::new(), finish: Box::new(|| ()), geometry, whole_pages: false, ring_alone: false }
     }
 
     /// Adds a thread.
     pub fn thread(mut self, name: &'static str, body: impl FnOnce() + Send + 'static) -> Self {
-        self.threads.push((name, Box::new(body)));
+        self.threads.push(NamedThread { name, body: Box::new(body) });
         self
     }
 
@@ -86,6 +94,11 @@ impl Plan {
     /// Makes each copy to or from a page one step, which is new as a whole or stale as a whole.
     pub fn whole_pages(self) -> Self {
         Self { whole_pages: true, ..self }
+    }
+
+    /// Says that the threads run the ring and nothing else. Their executions must then conform to the proof.
+    pub fn ring_alone(self) -> Self {
+        Self { ring_alone: true, ..self }
     }
 }
 
@@ -121,16 +134,31 @@ pub struct Findings {
     pub violation: Option<Violation>,
     /// The cap that ended the search early.
     pub cap: Option<&'static str>,
+    /// What the engine met and cannot model, which ended the search.
+    pub unsupported: Option<String>,
     /// Each combination of outcomes that some execution reached.
     pub outcomes: BTreeSet<Vec<&'static str>>,
 }
 
 impl Findings {
+    /// Why the search stopped short, if a cap or something unsupported stopped it.
+    pub fn doubt(&self) -> Option<String> {
+        match (&self.unsupported, self.cap) {
+            (Some(what), _) => Some(format!("unsupported: {what}")),
+            (None, Some(cap)) => Some(format!("stopped by {cap}")),
+            (None, None) => None,
+        }
+    }
+
     /// Takes in the execution that has just ended.
     fn add_execution(&mut self) {
-        let (violation, outcomes) = observer::take();
+        let (ending, outcomes) = observer::take_ending();
         self.executions += 1;
-        self.violation = self.violation.take().or(violation);
         self.outcomes.insert(outcomes);
+        match ending {
+            Some(Ending::Violation(violation)) => _ = self.violation.get_or_insert(violation),
+            Some(Ending::Unsupported(what)) => _ = self.unsupported.get_or_insert(what),
+            None => {}
+        }
     }
 }

@@ -4,6 +4,7 @@
 //! no memory in the model, and so cannot hide a missing barrier.
 
 use std::cell::{Cell, RefCell};
+use std::sync::atomic::Ordering;
 
 use walbuf::checking::{PageUse, Role, Site, SiteKind, Var};
 
@@ -13,11 +14,17 @@ use crate::spec::Marks;
 
 thread_local! {
     static SABOTAGE: Cell<Sabotage> = const { Cell::new(Sabotage::None) };
-    static VIOLATED: Cell<bool> = const { Cell::new(false) };
-    static VIOLATION: RefCell<Option<Violation>> = const { RefCell::new(None) };
+    static ENDED: Cell<bool> = const { Cell::new(false) };
+    static ENDING: RefCell<Option<Ending>> = const { RefCell::new(None) };
     static OUTCOMES: RefCell<Vec<&'static str>> = const { RefCell::new(Vec::new()) };
     static MARKS: Cell<Marks> = Cell::default();
     static ACTIVITY: RefCell<[Activity; THREADS]> = const { RefCell::new([Activity::NONE; THREADS]) };
+}
+
+/// Why an execution was ended early.
+pub(super) enum Ending {
+    Violation(Violation),
+    Unsupported(String),
 }
 
 /// What one thread has done. The counts only grow, so a caller subtracts an earlier reading.
@@ -39,8 +46,22 @@ pub(super) fn set_sabotage(sabotage: Sabotage) {
     SABOTAGE.set(sabotage);
 }
 
+#[inline]
 pub(super) fn sabotage() -> Sabotage {
     SABOTAGE.get()
+}
+
+/// The ordering that a site has in this search. A SeqCst access ends the execution, as neither engine
+/// could give it that ordering.
+#[inline]
+pub(super) fn ordering(site: Site, written: Ordering) -> Ordering {
+    let ordering = sabotage().ordering(site, written);
+    if ordering == Ordering::SeqCst && site.kind != SiteKind::Fence {
+        unsupported(format!(
+            "{site} is a SeqCst access; use acquire and release, with a SeqCst fence if need be"
+        ));
+    }
+    ordering
 }
 
 /// Fails the execution. Only its first violation counts.
@@ -49,14 +70,24 @@ pub fn violate(property: Property, message: String) {
 }
 
 pub(super) fn record(violation: Violation) {
-    if !VIOLATED.replace(true) {
-        VIOLATION.set(Some(violation));
+    end(Ending::Violation(violation));
+}
+
+/// Ends the execution at something that cannot be modelled, which makes its search inconclusive.
+pub fn unsupported(what: String) {
+    end(Ending::Unsupported(what));
+}
+
+fn end(ending: Ending) {
+    if !ENDED.replace(true) {
+        ENDING.set(Some(ending));
     }
 }
 
-/// Whether the execution has failed.
+/// Whether the execution has failed, or has met something unsupported.
+#[inline]
 pub fn violated() -> bool {
-    VIOLATED.get()
+    ENDED.get()
 }
 
 /// Says that the execution reached a named outcome.
@@ -75,10 +106,19 @@ pub fn without_outcomes(work: impl FnOnce()) {
     OUTCOMES.set(before);
 }
 
-/// Ends the execution, and returns its violation and its outcomes.
-pub fn take() -> (Option<Violation>, Vec<&'static str>) {
-    VIOLATED.set(false);
-    (VIOLATION.take(), OUTCOMES.take())
+/// Starts afresh, and returns how the last execution was ended early and the outcomes that it reached.
+pub(super) fn take_ending() -> (Option<Ending>, Vec<&'static str>) {
+    ENDED.set(false);
+    (ENDING.take(), OUTCOMES.take())
+}
+
+/// Starts afresh after a run on the production back end, and returns its violation.
+pub fn take_violation() -> Option<Violation> {
+    match take_ending() {
+        (Some(Ending::Violation(violation)), _) => Some(violation),
+        (Some(Ending::Unsupported(what)), _) => unreachable!("only an engine finds this unsupported: {what}"),
+        (None, _) => None,
+    }
 }
 
 /// The newest values of the newest ring's marks, whatever any thread has seen of them.
@@ -103,6 +143,7 @@ pub(super) fn created(var: Var, value: u64) {
 }
 
 /// Counts a step of the thread with this number.
+#[inline]
 pub(super) fn stepped(thread: usize, site: Site) {
     ACTIVITY.with_borrow_mut(|threads| {
         let activity = &mut threads[thread];

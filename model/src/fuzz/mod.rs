@@ -81,5 +81,5 @@ pub fn operations(bytes: &[u8]) {
         RingOp::generate(&mut |count| input.choose_index(count).unwrap_or(0), geometry.capacity()).run(&rig);
     }
     rig.check_all();
-    assert_holds(observer::take().0);
+    assert_holds(observer::take_violation());
 }

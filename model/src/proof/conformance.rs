@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::Proof;
 use super::run::{Mismatch, follow};
 use crate::check::PCT_DEPTH;
-use crate::engine::weak::{Bounds, Driver, Recording, Search};
+use crate::engine::weak::{Driver, Recording, Search};
 use crate::property::Violation;
 use crate::scenarios::{Depth, Scenario};
 
@@ -48,8 +48,8 @@ impl Proof {
         let sample = |driver, executions| Search { executions, ..Search::new(driver) };
         let searches = match (coverage, scenario.depth) {
             (Coverage::Sampled(executions), _) => vec![sample(Driver::random(1), executions)],
-            (Coverage::Checked, Depth::Complete(bound)) => {
-                vec![Search { bounds: Bounds::preemptions(bound), ..Search::new(Driver::depth_first()) }]
+            (Coverage::Checked, Depth::Complete(bound) | Depth::Limited { preemptions: bound, .. }) => {
+                vec![Search { bounds: scenario.bounds(bound), ..Search::new(Driver::depth_first()) }]
             }
             (Coverage::Checked, Depth::Sampled(executions)) => {
                 vec![sample(Driver::random(0), executions), sample(Driver::pct(0, PCT_DEPTH), executions)]

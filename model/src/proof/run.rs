@@ -116,6 +116,9 @@ impl Run<'_> {
             Operation::Load { site, var, value, timestamp, .. } => {
                 self.access(site, Seen { access: SiteKind::Load, var, stamp: timestamp, value }, None)
             }
+            Operation::Store { overtaken_by: Some(_), var, .. } => {
+                Err(format!("The proof has no two unordered stores to {var}."))
+            }
             Operation::Store { site, var, value, timestamp, replaced, .. } => {
                 let access = if replaced.is_some() { SiteKind::Update } else { SiteKind::Store };
                 self.access(site, Seen { access, var, stamp: timestamp, value }, replaced)

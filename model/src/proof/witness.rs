@@ -1,9 +1,7 @@
 //! The proof is not vacuous: one real execution takes every action, and all that the solver assumes
 //! is true in each of its states.
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
 use walbuf::checking::{Extent, Geometry, Layout, Site};
 
@@ -55,11 +53,8 @@ fn plan() -> Plan {
 }
 
 fn record(seed: u64, sabotage: Sabotage) -> Recording {
-    let recording = Rc::new(Cell::default());
-    let own = Rc::clone(&recording);
-    let inspect = Box::new(move |recorded| own.set(recorded));
-    Search { sabotage, executions: 1, inspect: Some(inspect), ..Search::new(Driver::random(seed)) }.run(plan);
-    recording.take()
+    let (_, recording) = Search { sabotage, ..Search::new(Driver::random(seed)) }.record(plan);
+    recording
 }
 
 impl Proof {

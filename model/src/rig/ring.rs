@@ -114,7 +114,7 @@ impl<S: Engine> RingRig<S> {
 
     /// Ends the setup, to add threads.
     pub fn plan(self) -> PlanBuilder<Self> {
-        let plan = Plan::new(Some(*self.ring.geometry()));
+        let plan = Plan::new(Some(*self.ring.geometry())).ring_alone();
         PlanBuilder::new(self, plan)
     }
 

@@ -9,6 +9,7 @@ mod read;
 mod readers;
 
 use crate::engine::Plan;
+use crate::engine::weak::Bounds;
 
 /// Threads on a small log, and what they must get up to.
 pub struct Scenario {
@@ -32,8 +33,30 @@ pub struct Scenario {
 pub enum Depth {
     /// Every execution with at most this many preemptions.
     Complete(u32),
+    /// The same, for a scenario that is too large unless its stale reads are limited too.
+    Limited {
+        /// The most preemptions in an execution.
+        preemptions: u32,
+        /// The most stale reads in an execution.
+        stale_reads: u32,
+    },
     /// This many executions each from shuttle's random and PCT schedulers.
     Sampled(u64),
+}
+
+impl Scenario {
+    /// The most stale reads in an execution of a complete search, if they are limited.
+    pub fn stale_reads(&self) -> Option<u32> {
+        match self.depth {
+            Depth::Limited { stale_reads, .. } => Some(stale_reads),
+            Depth::Complete(_) | Depth::Sampled(_) => None,
+        }
+    }
+
+    /// The bounds of a complete search with at most this many preemptions.
+    pub fn bounds(&self, preemptions: u32) -> Bounds {
+        Bounds { preemptions, stale_reads: self.stale_reads().unwrap_or(u32::MAX), races: true }
+    }
 }
 
 /// A scenario that both engines search completely, within these preemption bounds.

@@ -20,7 +20,7 @@ pub struct Step {
     pub text: String,
     /// The step, counted from 1, whose store this one reads, if that was another thread's.
     pub reads_from: Option<usize>,
-    /// For a stale load: which store it read, and which it missed.
+    /// For a stale load, which store it read and which it missed. For a store, which one overtook it.
     pub stale: Option<String>,
     /// The newest values after the step.
     pub state: RingState,
@@ -101,7 +101,7 @@ impl<'a> StepList<'a> {
         self.copying = copying;
 
         let (function, source) = match event.operation {
-            Operation::Note { function, .. } => (function, None),
+            Operation::Note { function, source, .. } => (function, source),
             _ => event.operation.site().map(|site| (site.function, site.source))?,
         };
         let step = Step {
@@ -143,18 +143,23 @@ impl<'a> StepList<'a> {
         Some(self.origins[&(var, timestamp)])
     }
 
-    /// What a stale load has read, and what it has missed.
+    /// What a stale load has read and missed, or what has overtaken a store.
     fn staleness(&self, event: &Event) -> Option<String> {
-        let Operation::Load { var, timestamp, newest, .. } = event.operation else { return None };
-        if timestamp == newest {
-            return None;
-        }
-        let name = |timestamp, unshown: &str| match self.origins[&(var, timestamp)].step {
+        let name = |var, timestamp| match self.origins[&(var, timestamp)].step {
             Some(step) => format!("the store of step {step}"),
-            None => unshown.into(),
+            None => "an earlier store".into(),
         };
-        let (read, missed) = (name(timestamp, "the value from the start"), name(newest, "an earlier store"));
-        Some(format!("STALE: reads {read}, not {missed}"))
+        match event.operation {
+            Operation::Load { var, timestamp, newest, .. } if timestamp != newest => {
+                let is_shown = self.origins[&(var, timestamp)].step.is_some();
+                let read = if is_shown { name(var, timestamp) } else { "the value from the start".into() };
+                Some(format!("STALE: reads {read}, not {}", name(var, newest)))
+            }
+            Operation::Store { var, overtaken_by: Some(newer), .. } => {
+                Some(format!("OVERTAKEN: takes effect before {}", name(var, newer)))
+            }
+            _ => None,
+        }
     }
 
     /// Takes in an event that stores.
@@ -166,7 +171,9 @@ impl<'a> StepList<'a> {
         };
         let holds = self.state.position_stored(site, var);
         self.origins.insert((var, timestamp), StoreOrigin { step, thread: event.thread, holds });
-        self.state.store(site, var, value);
+        if !matches!(event.operation, Operation::Store { overtaken_by: Some(_), .. }) {
+            self.state.store(site, var, value);
+        }
     }
 }
 

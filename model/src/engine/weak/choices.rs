@@ -1,10 +1,10 @@
-//! Who makes the choices, and how they are written down.
+//! Who makes the choices.
 
-use std::fmt;
-use std::str::FromStr;
+use std::mem::ManuallyDrop;
 
-use itertools::Itertools;
-use shuttle::scheduler::{PctScheduler, RandomScheduler, Scheduler};
+use shuttle::scheduler::{PctScheduler, RandomScheduler, Scheduler, Task};
+
+use super::Schedule;
 
 /// When sampling, one call in this many has a fault, while any are left.
 const FAULT_ODDS: u64 = 16;
@@ -14,7 +14,7 @@ const FAULT_ODDS: u64 = 16;
 pub enum Choice {
     /// The thread to run: the present one, or another.
     Thread,
-    /// The store that a load reads: the newest, or an older one.
+    /// The store that a load reads, or that a new store follows: the newest, or an older one.
     Store,
     /// Whether a disk call goes well, or how it fails.
     Fault,
@@ -27,7 +27,7 @@ pub enum Choice {
 pub struct Bounds {
     /// Switches away from a thread that could have gone on.
     pub preemptions: u32,
-    /// Loads that do not read the newest store.
+    /// Loads that do not read the newest store, and stores that do not become the newest.
     pub stale_reads: u32,
     /// Whether happens-before is checked. Without it and without stale reads, memory is
     /// sequentially consistent.
@@ -49,69 +49,53 @@ impl Bounds {
     }
 }
 
-/// One choice that was not the ordinary one. Counting decisions by thread keeps the others
-/// meaningful when shrinking drops one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Deviation {
+/// A decision that is to be made.
+#[derive(Clone, Copy)]
+pub(super) struct Decision {
+    pub choice: Choice,
+    /// How many options there are: at least two.
+    pub options: usize,
+    /// The present thread, and how many decisions it has met before.
     pub thread: usize,
-    pub decision: u32,
-    pub option: usize,
-}
-
-/// The choices that replay an execution exactly. It reads like `b3.1-c0.2`: thread `b` takes
-/// option 1 at its decision 3, and so on. `none` is the execution with no unusual choice.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Schedule(pub(crate) Vec<Deviation>);
-
-impl fmt::Display for Schedule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = |choice: &Deviation| {
-            format!("{}{}.{}", char::from(b'a' + choice.thread as u8), choice.decision, choice.option)
-        };
-        if self.0.is_empty() { f.write_str("none") } else { f.write_str(&self.0.iter().map(text).join("-")) }
-    }
-}
-
-impl FromStr for Schedule {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parse = |choice: &str| {
-            let thread = choice.bytes().next().filter(u8::is_ascii_lowercase)? - b'a';
-            let (decision, option) = choice[1..].split_once('.')?;
-            Some(Deviation {
-                thread: thread.into(),
-                decision: decision.parse().ok()?,
-                option: option.parse().ok()?,
-            })
-        };
-        let choices: Option<_> = text.split('-').filter(|_| text != "none").map(parse).collect();
-        choices.map(Self).ok_or("a schedule reads like b3.1-c0.2, as printed under a counterexample")
-    }
+    pub number: u32,
 }
 
 /// A source of choices.
-pub struct Driver(pub(super) Strategy);
+pub struct Driver(Strategy);
 
-pub(super) enum Strategy {
-    /// Each entry is an option taken and how many there were.
-    DepthFirst {
-        path: Vec<(usize, usize)>,
-        depth: usize,
-    },
-    Sample {
-        scheduler: Box<dyn Scheduler>,
-        /// Whether it has ever had two threads to pick from.
-        has_picked: bool,
-    },
+enum Strategy {
+    DepthFirst(DepthFirst),
+    Sample(Sampler),
     Bytes(std::vec::IntoIter<u8>),
     Replay(Schedule),
+}
+
+/// A walk over the tree of decisions.
+#[derive(Default)]
+struct DepthFirst {
+    /// The decisions of the present execution.
+    path: Vec<Branch>,
+    /// How many of them it has come to.
+    depth: usize,
+}
+
+struct Branch {
+    taken: usize,
+    options: usize,
+}
+
+/// One of shuttle's schedulers.
+pub(super) struct Sampler {
+    /// It is never dropped, as shuttle's random scheduler would then print its seed.
+    scheduler: ManuallyDrop<Box<dyn Scheduler>>,
+    /// Whether it has ever had two threads to pick from.
+    has_picked: bool,
 }
 
 impl Driver {
     /// Every execution within the bounds, once.
     pub fn depth_first() -> Self {
-        Self(Strategy::DepthFirst { path: Vec::new(), depth: 0 })
+        Self(Strategy::DepthFirst(DepthFirst::default()))
     }
 
     /// shuttle's uniform scheduler.
@@ -125,7 +109,10 @@ impl Driver {
     }
 
     fn sample(scheduler: impl Scheduler + 'static) -> Self {
-        Self(Strategy::Sample { scheduler: Box::new(scheduler), has_picked: false })
+        Self(Strategy::Sample(Sampler {
+            scheduler: ManuallyDrop::new(Box::new(scheduler)),
+            has_picked: false,
+        }))
     }
 
     /// One execution, with a byte for each choice and ordinary choices once they run out.
@@ -133,69 +120,100 @@ impl Driver {
         Self(Strategy::Bytes(bytes.into_iter()))
     }
 
-    /// One execution that was recorded.
+    /// One execution that was recorded. A choice that does not fit becomes the nearest that does.
     pub fn replay(schedule: Schedule) -> Self {
         Self(Strategy::Replay(schedule))
+    }
+
+    /// The sampler, if this driver is one. It picks threads by shuttle's tasks, and not through `pick`.
+    pub(super) fn sampler(&mut self) -> Option<&mut Sampler> {
+        match &mut self.0 {
+            Strategy::Sample(sampler) => Some(sampler),
+            _ => None,
+        }
     }
 
     /// Moves to the next execution, if there is one.
     pub(super) fn next_execution(&mut self, first: bool) -> bool {
         match &mut self.0 {
-            Strategy::DepthFirst { path, depth } => {
-                *depth = 0;
-                while path.pop_if(|(option, count)| *option + 1 == *count).is_some() {}
-                path.last_mut().map(|last| last.0 += 1).is_some() || first
-            }
+            Strategy::DepthFirst(walk) => first || walk.backtrack(),
             // PCT panics if its first execution has one thread, as a generated workload may. So to
             // the scheduler, that execution lasts until there has been a pick.
-            Strategy::Sample { has_picked: false, .. } if !first => true,
-            Strategy::Sample { scheduler, .. } => scheduler.new_execution().is_some(),
+            Strategy::Sample(sampler) if !first && !sampler.has_picked => true,
+            Strategy::Sample(sampler) => sampler.scheduler.new_execution().is_some(),
             Strategy::Bytes(_) | Strategy::Replay(_) => first,
         }
     }
 
-    /// Picks one of `count` options at a thread's `decision`.
-    pub(super) fn pick(&mut self, choice: Choice, count: usize, thread: usize, decision: u32) -> usize {
-        let spread = |random: u64, odds: u64| match random % odds {
-            0 => 1 + (random / odds) as usize % (count - 1),
-            _ => 0,
-        };
+    /// Picks one of a decision's options.
+    pub(super) fn pick(&mut self, decision: Decision) -> usize {
+        let Decision { choice, options, thread, number } = decision;
         match &mut self.0 {
-            Strategy::DepthFirst { path, depth } => {
-                if *depth == path.len() {
-                    path.push((0, count));
+            Strategy::DepthFirst(walk) => walk.descend(options),
+            Strategy::Sample(sampler) => {
+                let random = sampler.scheduler.next_u64();
+                match choice {
+                    Choice::Fault => unusual_one_in(FAULT_ODDS, random, options),
+                    Choice::Store => unusual_one_in(2, random, options),
+                    Choice::Thread | Choice::Other => random as usize % options,
                 }
-                assert_eq!(path[*depth].1, count, "a scenario must be deterministic");
-                *depth += 1;
-                path[*depth - 1].0
             }
-            Strategy::Sample { scheduler, .. } => match choice {
-                Choice::Fault => spread(scheduler.next_u64(), FAULT_ODDS),
-                Choice::Store => spread(scheduler.next_u64(), 2),
-                Choice::Thread | Choice::Other => scheduler.next_u64() as usize % count,
-            },
-            Strategy::Bytes(bytes) => bytes.next().map_or(0, |byte| match choice {
-                Choice::Fault => spread(u64::from(!byte), FAULT_ODDS),
-                Choice::Thread => spread(u64::from(!byte), 4),
-                Choice::Store | Choice::Other => usize::from(byte) % count,
-            }),
-            Strategy::Replay(Schedule(deviations)) => {
-                let recorded = deviations
-                    .iter()
-                    .find(|deviation| (deviation.thread, deviation.decision) == (thread, decision));
-                recorded.map_or(0, |deviation| deviation.option.min(count - 1))
+            Strategy::Bytes(bytes) => {
+                let Some(byte) = bytes.next() else { return 0 };
+                // Inverted, so that a zero byte is the ordinary choice.
+                match choice {
+                    Choice::Fault => unusual_one_in(FAULT_ODDS, u64::from(!byte), options),
+                    Choice::Thread => unusual_one_in(4, u64::from(!byte), options),
+                    Choice::Store | Choice::Other => usize::from(byte) % options,
+                }
+            }
+            Strategy::Replay(schedule) => {
+                let recorded =
+                    schedule.deviations.iter().find(|it| it.thread == thread && it.decision == number);
+                recorded.map_or(0, |deviation| deviation.option.min(options - 1))
             }
         }
     }
 }
 
-impl Drop for Driver {
-    fn drop(&mut self) {
-        // shuttle's random scheduler prints its seed when it is dropped with executions to spare.
-        if let Strategy::Sample { scheduler, .. } =
-            std::mem::replace(&mut self.0, Strategy::Replay(Schedule::default()))
-        {
-            std::mem::forget(scheduler);
+/// The ordinary option, or one time in `odds` any other.
+fn unusual_one_in(odds: u64, random: u64, options: usize) -> usize {
+    if random.is_multiple_of(odds) { 1 + (random / odds) as usize % (options - 1) } else { 0 }
+}
+
+impl DepthFirst {
+    /// The option to take at the execution's next decision.
+    fn descend(&mut self, options: usize) -> usize {
+        if self.depth == self.path.len() {
+            self.path.push(Branch { taken: 0, options });
         }
+        let branch = &self.path[self.depth];
+        assert_eq!(branch.options, options, "a scenario must be deterministic");
+        self.depth += 1;
+        branch.taken
+    }
+
+    /// Turns to the next option of the last decision that has one, and says whether any has.
+    fn backtrack(&mut self) -> bool {
+        self.depth = 0;
+        while let Some(last) = self.path.last_mut() {
+            if last.taken + 1 < last.options {
+                last.taken += 1;
+                return true;
+            }
+            self.path.pop();
+        }
+        false
+    }
+}
+
+impl Sampler {
+    /// Picks one of `threads`, and returns its place among them. shuttle numbers its tasks as we number threads.
+    pub fn pick_thread(&mut self, tasks: &[&Task], threads: &[usize], me: usize) -> usize {
+        self.has_picked = true;
+        let tasks: Vec<&Task> =
+            tasks.iter().copied().filter(|task| threads.contains(&task.id().into())).collect();
+        let picked = self.scheduler.next_task(&tasks, Some(me.into()), false).map(usize::from);
+        threads.iter().position(|&thread| Some(thread) == picked).expect("a runnable thread")
     }
 }

@@ -6,18 +6,27 @@ use walbuf::checking::{Geometry, Site, Var};
 
 use crate::engine::Landmark;
 
-/// One step. A store's timestamp is its place in its word's modification order, from 0.
+/// One step. A store's timestamp is the number of stores to its word that ran before it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Operation {
     /// A word comes into being.
     Create { var: Var, value: u64 },
-    /// A load, or a compare-and-set that failed. It is stale if `timestamp` is below `newest`.
+    /// A load, or a compare-and-set that failed. It is stale unless `timestamp` is `newest`.
     Load { site: Site, var: Var, ordering: Ordering, value: u64, timestamp: u32, newest: u32 },
     /// A file write reads a word of the ring.
     FileRead { var: Var, value: u64, timestamp: u32 },
-    /// A store, or a read-modify-write that `replaced` a value.
-    Store { site: Site, var: Var, ordering: Ordering, value: u64, timestamp: u32, replaced: Option<u64> },
+    /// A store, or a read-modify-write that `replaced` a value. If it does not become its word's newest,
+    /// it is `overtaken_by` the store that follows it in modification order.
+    Store {
+        site: Site,
+        var: Var,
+        ordering: Ordering,
+        value: u64,
+        timestamp: u32,
+        replaced: Option<u64>,
+        overtaken_by: Option<u32>,
+    },
     /// A fence. Its `ordering` is weaker than the `written` one if it was switched off.
     Fence { site: Site, ordering: Ordering, written: Ordering },
     /// A store that was switched off.
@@ -33,7 +42,7 @@ pub enum Operation {
     /// The thread can never take this mutex.
     Stuck { site: Site, var: Var },
     /// A step of the scenario or the disk, under PostgreSQL's name for it.
-    Note { function: &'static str, text: String },
+    Note { function: &'static str, source: Option<(&'static str, u32)>, text: String },
     /// A call or a file operation, for the proof.
     Landmark(Landmark),
 }
@@ -73,12 +82,14 @@ pub struct Recording {
     pub geometry: Option<Geometry>,
     /// Whether page copies were single steps.
     pub whole_pages: bool,
+    /// Whether the threads ran the ring alone.
+    pub ring_alone: bool,
     /// The steps.
     pub events: Vec<Event>,
     /// How many of them set the scenario up.
     pub setup: usize,
     /// The preemptions among them.
     pub preemptions: u32,
-    /// The stale reads among them.
+    /// The stale reads among them, and the stores that were overtaken.
     pub stale_reads: u32,
 }

@@ -4,25 +4,23 @@ use std::cell::RefCell;
 use std::panic::Location;
 use std::sync::atomic::Ordering;
 
-use itertools::Itertools;
+use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
 use shuttle::scheduler::Task;
 use walbuf::checking::{Site, SiteKind, Var};
 
-use super::choices::{Deviation, Strategy};
+use super::choices::Decision;
+use super::endless::{MAX_STEPS, OVERDUE_STEPS};
+use super::fairness::Fairness;
 use super::memory::{Memory, View};
+use super::schedule::Deviation;
 use super::{Bounds, Choice, Driver, Event, Operation, Recording, Schedule};
 use crate::engine::{THREADS, observer};
 use crate::property::Property;
 
-/// A longer execution is cut off, and its search is inconclusive.
-const MAX_STEPS: u32 = 200_000;
-/// So is a depth-first execution with more unusual choices. That search gives a loop which retries on
-/// a stale value one more turn in each execution, and would take quadratic time to reach `MAX_STEPS`.
-const MAX_DEVIATIONS: usize = 100;
+thread_local!(static EXECUTION: RefCell<Execution> = RefCell::new(Execution::new()));
 
-thread_local!(pub(super) static EXECUTION: RefCell<Execution> = RefCell::new(Execution::new()));
-
+#[inline]
 pub(super) fn with<T>(work: impl FnOnce(&mut Execution) -> T) -> T {
     EXECUTION.with_borrow_mut(work)
 }
@@ -38,52 +36,87 @@ pub struct SiteUse {
     pub concurrent: bool,
 }
 
-/// What a thread needs before its next step.
+/// What must happen before a thread's next step.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum WaitsFor {
     Nothing,
-    Mutex(usize, Site),
+    /// This mutex is free.
+    Mutex {
+        mutex: usize,
+        site: Site,
+    },
     /// A notification on this condition variable, and then this mutex.
-    Wakeup(usize, usize, Site),
+    Wakeup {
+        condvar: usize,
+        mutex: usize,
+        site: Site,
+    },
     OthersEnded,
     /// It has ended, or does not exist.
     #[default]
     Never,
 }
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct Thread {
-    pub need: WaitsFor,
-    /// It was picked and has done nothing since, so its next step needs no new choice.
-    pub just_picked: bool,
-    decisions: u32,
-    /// The site of the page copy that it is in, and whether that copy is stale.
-    pub copying: Option<(Site, Option<bool>)>,
+/// A copy to or from a page that counts as one step.
+#[derive(Clone, Copy)]
+pub(super) struct PageCopy {
+    pub site: Site,
+    /// Whether it is stale, once that has been chosen.
+    pub stale: Option<bool>,
 }
 
-pub(super) struct Mutex {
+#[derive(Clone, Copy, Default)]
+pub(super) struct ThreadState {
+    pub waits_for: WaitsFor,
+    /// It was picked and has done nothing since, so its next step needs no new choice.
+    pub just_picked: bool,
+    /// The page copy that it is in.
+    pub copying: Option<PageCopy>,
+    /// The execution's count of steps when it took its last.
+    pub last_step: u32,
+    decisions: u32,
+}
+
+pub(super) struct MutexState {
     pub var: Var,
     pub held: bool,
+    /// What its last holder knew.
     pub view: View,
+}
+
+/// A point in an execution.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Moment {
+    pub step: u32,
+    /// The number of recorded events.
+    pub event: usize,
 }
 
 pub(super) struct Execution {
     pub driver: Driver,
     pub bounds: Bounds,
+    /// The sites that the search has come to.
     pub sites: FxHashMap<Site, SiteUse>,
+    /// Whether events are recorded.
+    pub records: bool,
+
     pub memory: Memory,
-    pub mutexes: Vec<Mutex>,
+    pub mutexes: Vec<MutexState>,
+    /// How many condition variables there are.
     pub condvars: usize,
-    pub threads: [Thread; THREADS],
+    pub threads: [ThreadState; THREADS],
+    /// The present thread. Thread 0 sets up and finishes.
     pub me: usize,
-    /// The present thread has yielded to shuttle for a choice of thread.
+    /// The present thread has yielded to shuttle, which is yet to call `pick_thread`.
     pub choosing: bool,
     /// Only ordinary choices of threads and stores are made from here on.
     pub settled: bool,
+    pub fairness: Fairness,
     pub steps: u32,
+    /// When a word last got another value.
+    pub last_change: Moment,
     pub schedule: Schedule,
     pub recording: Recording,
-    pub records: bool,
 }
 
 impl Execution {
@@ -92,6 +125,7 @@ impl Execution {
             driver: Driver::depth_first(),
             bounds: Bounds::NONE,
             sites: FxHashMap::default(),
+            records: false,
             memory: Memory::default(),
             mutexes: Vec::new(),
             condvars: 0,
@@ -99,38 +133,42 @@ impl Execution {
             me: 0,
             choosing: false,
             settled: false,
+            fairness: Fairness::default(),
             steps: 0,
+            last_change: Moment::default(),
             schedule: Schedule::default(),
             recording: Recording::default(),
-            records: false,
         }
     }
 
+    /// Starts the search's next execution.
     pub fn reset(&mut self) {
         self.memory.clear();
         self.mutexes.clear();
-        self.schedule.0.clear();
-        (self.condvars, self.threads, self.me, self.steps, self.recording) = Default::default();
-        (self.choosing, self.settled, self.threads[0].need) = (false, false, WaitsFor::Nothing);
+        self.condvars = 0;
+        self.threads = Default::default();
+        self.threads[0].waits_for = WaitsFor::Nothing;
+        self.me = 0;
+        self.choosing = false;
+        self.settled = false;
+        self.fairness.reset();
+        self.steps = 0;
+        self.last_change = Moment::default();
+        self.schedule.deviations.clear();
+        self.recording = Recording::default();
     }
 
-    /// The limit that cuts this execution off, once it has passed one.
-    pub fn cap(&self) -> Option<&'static str> {
-        if self.steps > MAX_STEPS {
-            Some("the limit on steps in one execution")
-        } else if self.schedule.0.len() > MAX_DEVIATIONS
-            && matches!(self.driver.0, Strategy::DepthFirst { .. })
-        {
-            Some("the limit on unusual choices in one execution")
-        } else {
-            None
-        }
+    /// Whether the execution is too long to be explored.
+    #[inline]
+    pub fn is_overdue(&self) -> bool {
+        self.steps > OVERDUE_STEPS
     }
 
     pub fn name(&self, thread: usize) -> &'static str {
-        thread.checked_sub(1).map_or("main thread", |index| self.recording.threads[index])
+        if thread == 0 { "main thread" } else { self.recording.threads[thread - 1] }
     }
 
+    #[inline]
     pub fn record(&mut self, operation: impl FnOnce() -> Operation) {
         if self.records && !observer::violated() {
             self.recording.events.push(Event { thread: self.me, operation: operation() });
@@ -139,13 +177,13 @@ impl Execution {
 
     /// Notes that the present thread has come to `site`, in a call from `caller`.
     pub fn use_site(&mut self, site: Site, kind: SiteKind, ordering: Ordering, caller: &'static Location) {
-        assert_eq!(
-            site.kind, kind,
+        assert!(
+            site.kind == kind,
             "the site {site} is declared as another kind of access than {caller} makes"
         );
         let used = self.sites.entry(site).or_insert(SiteUse { caller, ordering, concurrent: false });
-        assert_eq!(
-            used.ordering, ordering,
+        assert!(
+            used.ordering == ordering,
             "the site {site} has two orderings, at {} and {caller}",
             used.caller
         );
@@ -153,111 +191,146 @@ impl Execution {
         observer::stepped(self.me.saturating_sub(1), site);
     }
 
-    pub fn choose(&mut self, choice: Choice, count: usize) -> usize {
-        self.decide(count, |driver, me, decision| driver.pick(choice, count, me, decision))
+    /// Notes that the present thread has given a word another value.
+    pub fn note_change(&mut self) {
+        self.fairness.changed();
+        self.last_change = Moment { step: self.steps, event: self.recording.events.len() };
     }
 
-    fn decide(&mut self, count: usize, pick: impl FnOnce(&mut Driver, usize, u32) -> usize) -> usize {
-        if count < 2 || observer::violated() {
-            return 0;
-        }
-        let (thread, decision) = (self.me, self.threads[self.me].decisions);
-        self.threads[thread].decisions += 1;
-        let option = pick(&mut self.driver, thread, decision);
-        if option > 0 {
-            self.schedule.0.push(Deviation { thread, decision, option });
-        }
-        option
+    /// Lets the driver pick one of so many options.
+    pub fn choose(&mut self, choice: Choice, options: usize) -> usize {
+        self.decide(choice, options, Driver::pick)
     }
 
     /// Counts a decision that a bound has taken away, so that a replay, which has no bounds, numbers
     /// the later ones alike.
-    pub fn forgo(&mut self, count: usize) {
-        self.decide(count, |_, _, _| 0);
+    pub fn forgo(&mut self, choice: Choice, options: usize) {
+        self.decide(choice, options, |_, _| 0);
     }
 
+    fn decide(
+        &mut self,
+        choice: Choice,
+        options: usize,
+        pick: impl FnOnce(&mut Driver, Decision) -> usize,
+    ) -> usize {
+        if options < 2 || observer::violated() {
+            return 0;
+        }
+        let (thread, number) = (self.me, self.threads[self.me].decisions);
+        self.threads[thread].decisions += 1;
+        let option = pick(&mut self.driver, Decision { choice, options, thread, number });
+        if option > 0 {
+            self.schedule.deviations.push(Deviation { thread, decision: number, option });
+        }
+        option
+    }
+
+    #[inline]
     fn can_run(&self, thread: usize) -> bool {
-        match self.threads[thread].need {
+        let is_ready = match self.threads[thread].waits_for {
             WaitsFor::Nothing => true,
-            WaitsFor::Mutex(mutex, _) => !self.mutexes[mutex].held,
-            WaitsFor::OthersEnded => self.threads[1..].iter().all(|other| other.need == WaitsFor::Never),
-            WaitsFor::Wakeup(..) | WaitsFor::Never => false,
-        }
+            WaitsFor::Mutex { mutex, .. } => !self.mutexes[mutex].held,
+            WaitsFor::OthersEnded => {
+                self.threads[1..].iter().all(|other| matches!(other.waits_for, WaitsFor::Never))
+            }
+            WaitsFor::Wakeup { .. } | WaitsFor::Never => false,
+        };
+        is_ready && !self.fairness.gives_way(thread)
     }
 
-    /// The threads that can run, the present one first, and how many they are.
-    fn runnable(&self) -> ([usize; THREADS], usize) {
-        let (mut threads, mut count) = ([0; THREADS], 0);
-        let others = (0..=self.recording.threads.len()).filter(|&thread| thread != self.me);
-        for thread in std::iter::once(self.me).chain(others).filter(|&thread| self.can_run(thread)) {
-            threads[count] = thread;
-            count += 1;
+    /// The threads that can run: the present one first, and then the others by number.
+    fn runnable(&self) -> ArrayVec<usize, THREADS> {
+        let mut threads = ArrayVec::new();
+        if self.can_run(self.me) {
+            threads.push(self.me);
         }
-        (threads, count)
+        for thread in 0..=self.recording.threads.len() {
+            if thread != self.me && self.can_run(thread) {
+                threads.push(thread);
+            }
+        }
+        threads
     }
 
     /// The present thread is about to take a step. Says whether it must yield to shuttle first.
-    pub fn arrive(&mut self, need: WaitsFor) -> bool {
+    pub fn arrive(&mut self, waits_for: WaitsFor) -> bool {
         self.steps += 1;
+        self.settled |= self.is_overdue();
+        if self.steps == MAX_STEPS && !observer::violated() {
+            self.report_endless();
+            self.choosing = true;
+            return true;
+        }
+        self.fairness.step(self.me);
         let thread = &mut self.threads[self.me];
-        (thread.need, thread.copying) = (need, None);
+        thread.waits_for = waits_for;
+        thread.copying = None;
+        thread.last_step = self.steps;
         let just_picked = std::mem::take(&mut thread.just_picked);
-        self.choosing = if observer::violated() || self.cap().is_some() || !self.can_run(self.me) {
-            true
-        } else if just_picked || self.settled || self.me == 0 {
-            false
-        } else if self.recording.preemptions >= self.bounds.preemptions {
-            self.forgo(self.runnable().1);
-            false
-        } else {
-            true
-        };
-        self.choosing
+
+        let can_go_on = !observer::violated() && self.can_run(self.me);
+        if can_go_on && (just_picked || self.settled || self.me == 0) {
+            return false;
+        }
+        if can_go_on && self.recording.preemptions >= self.bounds.preemptions {
+            self.forgo(Choice::Thread, self.runnable().len());
+            return false;
+        }
+        self.choosing = true;
+        true
     }
 
     /// Picks the thread to run, or none to stop the execution.
     pub fn pick_thread(&mut self, tasks: &[&Task]) -> Option<usize> {
-        if observer::violated() || self.cap().is_some() {
+        if observer::violated() {
             return None;
         }
-        let (threads, count) = self.runnable();
-        let threads = &threads[..count];
+        let mut threads = self.runnable();
+        let in_turn = self.fairness.gives_way(self.me) || self.is_overdue();
+        if threads.is_empty() {
+            self.fairness.resume_all();
+            threads = self.runnable();
+        }
         if threads.is_empty() {
             self.report_deadlock();
             return None;
         }
-        let option = self.decide(if self.settled { 1 } else { count }, |driver, me, decision| {
-            let Strategy::Sample { scheduler, has_picked } = &mut driver.0 else {
-                return driver.pick(Choice::Thread, count, me, decision);
-            };
-            *has_picked = true;
-            let tasks =
-                tasks.iter().copied().filter(|task| threads.contains(&task.id().into())).collect_vec();
-            let picked = scheduler.next_task(&tasks, Some(me.into()), false).map(usize::from);
-            threads.iter().position(|&thread| Some(thread) == picked).expect("a runnable thread")
+        if in_turn {
+            // The threads after the present one come first, so that none is passed over for ever.
+            threads.sort_by_key(|&thread| (thread <= self.me, thread));
+        }
+        let options = if self.settled { 1 } else { threads.len() };
+        let option = self.decide(Choice::Thread, options, |driver, decision| match driver.sampler() {
+            Some(sampler) => sampler.pick_thread(tasks, &threads, decision.thread),
+            None => driver.pick(decision),
         });
-        self.recording.preemptions += u32::from(option > 0 && threads[0] == self.me);
-        self.me = threads[option];
-        Some(self.me)
+        let next = threads[option];
+        if next != self.me && threads[0] == self.me {
+            self.recording.preemptions += 1;
+        }
+        if next != self.me || in_turn {
+            self.fairness.start_turn();
+        }
+        self.me = next;
+        Some(next)
     }
 
     fn report_deadlock(&mut self) {
         let mut waiting = Vec::new();
         for thread in 0..THREADS {
-            match self.threads[thread].need {
-                WaitsFor::Mutex(mutex, site) => {
+            match self.threads[thread].waits_for {
+                WaitsFor::Mutex { mutex, site } => {
                     let var = self.mutexes[mutex].var;
                     self.me = thread;
                     self.record(|| Operation::Stuck { site, var });
+                    waiting.push(self.name(thread));
                 }
-                WaitsFor::Wakeup(..) => {}
-                _ => continue,
+                WaitsFor::Wakeup { .. } => waiting.push(self.name(thread)),
+                WaitsFor::Nothing | WaitsFor::OthersEnded | WaitsFor::Never => {}
             }
-            waiting.push(self.name(thread));
         }
-        observer::violate(
-            Property::Progress,
-            format!("Nobody is left to wake the {}.", waiting.join(" or the ")),
-        );
+        let message = format!("Nobody is left to wake the {}.", waiting.join(" or the "));
+        observer::violate(Property::Progress, message);
     }
 }

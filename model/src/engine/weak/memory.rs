@@ -1,66 +1,109 @@
 //! Release/acquire memory, with vector clocks as views.
 //!
-//! Each word keeps all its stores. A load may read any that is not older than one which its thread
-//! knows of: one that was made or read by something that happens before the load. A thread has three
-//! views: what it knows now, what an acquire fence would add, and what its last release fence covered.
+//! Each word keeps all its stores, in modification order. A thread *knows of* a store if something that
+//! happens before the thread's next step made or read it. It may read any store from the newest that it
+//! knows of on, and may put a store of its own after any of those, but never between a read-modify-write
+//! and the store that it read.
+//!
+//! A thread has three views: what it knows now, what an acquire fence would add, and what its last
+//! release fence covered.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
 
 use walbuf::checking::{Site, Var};
 
 use crate::engine::THREADS;
 
+/// The two models differ in one rule: what carries a release store's effect on to later stores.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum MemoryModel {
+    /// Only read-modify-writes do. This is Rust's model, and the weaker of the two.
+    #[default]
+    Cpp20,
+    /// So do the same thread's later stores to the word, as in C11. Published litmus results assume this.
+    Rc11,
+}
+
 /// For each thread, how many of its steps are known.
 #[derive(Clone, Copy, Default)]
 pub struct View([u32; THREADS]);
 
 impl View {
+    #[inline]
     pub fn join(&mut self, other: &Self) {
-        self.0 = std::array::from_fn(|thread| self.0[thread].max(other.0[thread]));
+        for (own, other) in self.0.iter_mut().zip(other.0) {
+            *own = other.max(*own);
+        }
     }
 }
 
 #[derive(Clone, Copy, Default)]
-struct Thread {
+struct ThreadViews {
     current: View,
     acquire: View,
     release: View,
 }
+
+/// A store, among those of all words.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct StoreId(usize);
 
 pub struct Store {
     pub value: u64,
     pub thread: usize,
     /// `None` for a word's first value.
     pub site: Option<Site>,
-    /// Its place in its word's modification order.
+    /// How many stores to its word ran before it.
     pub timestamp: u32,
-    older: Option<usize>,
+    /// How often each thread has read it when a newer store existed.
+    pub stale_reads: [u8; THREADS],
+    /// Its neighbours in modification order.
+    older: Option<StoreId>,
+    newer: Option<StoreId>,
+    /// Whether a read-modify-write has read it, so that nothing else can follow it directly.
+    modified: bool,
     /// What an acquiring load of it learns.
     message: View,
     /// The step at which each thread first made or read it.
     touched: [u32; THREADS],
 }
 
-struct Word {
+/// A store that is about to be made.
+pub struct NewStore {
+    pub site: Site,
+    pub value: u64,
+    pub ordering: Ordering,
+    /// The store that it directly follows in modification order.
+    pub after: StoreId,
+    /// Whether it is the second half of a read-modify-write, which has read that store.
+    pub modifies: bool,
+}
+
+struct WordState {
     var: Var,
-    newest: usize,
+    newest: StoreId,
+    stores: u32,
     /// The step of each thread's last non-atomic read.
     read_plainly: View,
 }
 
 /// What a plain store or a non-atomic read is not ordered after.
 pub enum Race {
-    Store(Option<Site>),
-    PlainRead,
+    Store { thread: usize, site: Option<Site> },
+    PlainRead { thread: usize },
 }
 
 #[derive(Default)]
 pub struct Memory {
-    threads: [Thread; THREADS],
-    words: Vec<Word>,
+    pub model: MemoryModel,
+    threads: [ThreadViews; THREADS],
+    words: Vec<WordState>,
     stores: Vec<Store>,
     /// What all SeqCst fences so far have known.
     fenced: View,
+    /// Under RC11, what each thread has released through each word.
+    released: BTreeMap<(usize, usize), View>,
 }
 
 fn acquires(ordering: Ordering) -> bool {
@@ -71,78 +114,149 @@ fn releases(ordering: Ordering) -> bool {
     matches!(ordering, Release | AcqRel | SeqCst)
 }
 
+impl Store {
+    /// Whether another store may come directly after this one.
+    pub fn can_be_followed(&self) -> bool {
+        !self.modified
+    }
+
+    /// The next store in modification order.
+    pub fn newer(&self) -> Option<StoreId> {
+        self.newer
+    }
+}
+
+impl std::ops::Index<StoreId> for Memory {
+    type Output = Store;
+
+    #[inline]
+    fn index(&self, id: StoreId) -> &Store {
+        &self.stores[id.0]
+    }
+}
+
 impl Memory {
     pub fn clear(&mut self) {
         self.words.clear();
         self.stores.clear();
-        (self.threads, self.fenced) = Default::default();
+        self.released.clear();
+        self.threads = Default::default();
+        self.fenced = View::default();
     }
 
-    pub fn new_word(&mut self, me: usize, var: Var, value: u64) -> usize {
-        let touched = self.touch_now(me);
-        let first = Store {
+    /// A new word. With no `creator`, it has held `value` since before any thread began.
+    pub fn new_word(&mut self, creator: Option<usize>, var: Var, value: u64) -> usize {
+        let touched = creator.map_or([0; THREADS], |me| self.touch_now(me));
+        let newest = StoreId(self.stores.len());
+        self.stores.push(Store {
             value,
-            thread: me,
+            thread: creator.unwrap_or(0),
             site: None,
             timestamp: 0,
+            stale_reads: [0; THREADS],
             older: None,
+            newer: None,
+            modified: false,
             message: View::default(),
             touched,
-        };
-        self.stores.push(first);
-        self.words.push(Word { var, newest: self.stores.len() - 1, read_plainly: View::default() });
+        });
+        self.words.push(WordState { var, newest, stores: 1, read_plainly: View::default() });
         self.words.len() - 1
     }
 
+    #[inline]
     pub fn var(&self, word: usize) -> Var {
         self.words[word].var
     }
 
-    pub fn newest(&self, word: usize) -> &Store {
-        &self.stores[self.words[word].newest]
+    /// The last store in modification order.
+    #[inline]
+    pub fn newest(&self, word: usize) -> StoreId {
+        self.words[word].newest
     }
 
-    /// How many stores `me` may read, counting back from the newest.
-    pub fn readable(&self, me: usize, word: usize) -> usize {
-        let view = &self.threads[me].current.0;
-        let unknown = |&index: &usize| {
-            self.stores[index].touched.iter().zip(view).all(|(touched, known)| touched > known)
-        };
-        self.history(word).take_while(unknown).filter(|&index| self.stores[index].older.is_some()).count() + 1
+    /// Whether the newest store is the only one that `me` may read.
+    #[inline]
+    pub fn is_up_to_date(&self, me: usize, word: usize) -> bool {
+        self.older_and_readable(me, self.newest(word)).is_none()
     }
 
-    /// Reads the store `age` places behind the newest.
-    pub fn load(&mut self, me: usize, word: usize, age: usize, ordering: Ordering) -> &Store {
+    /// The stores that `me` may read, the newest first.
+    pub fn readable(&self, me: usize, word: usize) -> impl Iterator<Item = StoreId> + Clone {
+        std::iter::successors(Some(self.newest(word)), move |&id| self.older_and_readable(me, id))
+    }
+
+    /// The store before `id`, unless `me` knows of `id`.
+    #[inline]
+    fn older_and_readable(&self, me: usize, id: StoreId) -> Option<StoreId> {
+        let (store, view) = (&self[id], &self.threads[me].current);
+        let older = store.older?;
+        let known = store.touched.iter().zip(&view.0).any(|(touched, known)| touched <= known);
+        if known { None } else { Some(older) }
+    }
+
+    /// Whether `me` has made or read a store before.
+    #[inline]
+    pub fn has_touched(&self, me: usize, id: StoreId) -> bool {
+        self[id].touched[me] != u32::MAX
+    }
+
+    /// Reads a store.
+    pub fn load(&mut self, me: usize, id: StoreId, ordering: Ordering) {
         let now = self.tick(me);
-        let index = self.history(word).nth(age).expect("a readable store");
-        let (store, thread) = (&mut self.stores[index], &mut self.threads[me]);
+        let (store, views) = (&mut self.stores[id.0], &mut self.threads[me]);
         store.touched[me] = store.touched[me].min(now);
-        thread.acquire.join(&store.message);
-        if acquires(ordering) {
-            thread.current.join(&store.message);
+        if store.newer.is_some() {
+            store.stale_reads[me] = store.stale_reads[me].saturating_add(1);
         }
-        store
+        views.acquire.join(&store.message);
+        if acquires(ordering) {
+            views.current.join(&store.message);
+        }
     }
 
-    /// Adds a store. The second half of a read-modify-write carries on the release sequence.
-    pub fn store(
-        &mut self,
-        me: usize,
-        word: usize,
-        site: Site,
-        value: u64,
-        ordering: Ordering,
-        modifies: bool,
-    ) {
+    /// Adds a store.
+    pub fn store(&mut self, me: usize, word: usize, new: NewStore) -> StoreId {
         let touched = self.touch_now(me);
-        let (thread, older) = (&self.threads[me], self.newest(word));
-        let mut message = if releases(ordering) { thread.current } else { thread.release };
-        if modifies {
-            message.join(&older.message);
+        let message = self.message(me, word, &new);
+        let id = StoreId(self.stores.len());
+        let older = &mut self.stores[new.after.0];
+        assert!(older.can_be_followed(), "a read-modify-write is atomic");
+        older.modified = new.modifies;
+        let newer = older.newer.replace(id);
+        match newer {
+            Some(newer) => self.stores[newer.0].older = Some(id),
+            None => self.words[word].newest = id,
         }
-        let (timestamp, older) = (older.timestamp + 1, Some(self.words[word].newest));
-        self.stores.push(Store { value, thread: me, site: Some(site), timestamp, older, message, touched });
-        self.words[word].newest = self.stores.len() - 1;
+        self.stores.push(Store {
+            value: new.value,
+            thread: me,
+            site: Some(new.site),
+            timestamp: self.words[word].stores,
+            stale_reads: [0; THREADS],
+            older: Some(new.after),
+            newer,
+            modified: false,
+            message,
+            touched,
+        });
+        self.words[word].stores += 1;
+        id
+    }
+
+    /// What a new store releases, and what the release sequences that it carries on do.
+    fn message(&mut self, me: usize, word: usize, new: &NewStore) -> View {
+        let views = &self.threads[me];
+        let mut message = if releases(new.ordering) { views.current } else { views.release };
+        if self.model == MemoryModel::Rc11 {
+            let earlier = self.released.entry((me, word)).or_default();
+            earlier.join(&message);
+            message = *earlier;
+        }
+        if new.modifies {
+            message.join(&self[new.after].message);
+        }
+        message
     }
 
     /// Marks the step that `me` has just taken as a non-atomic read.
@@ -150,28 +264,30 @@ impl Memory {
         self.words[word].read_plainly.0[me] = self.threads[me].current.0[me];
     }
 
-    /// The thread and access on `word` that do not happen before `me`'s next step. Reads race only
-    /// with a store.
-    pub fn race(&self, me: usize, word: usize, storing: bool) -> Option<(usize, Race)> {
-        let (view, newest) = (&self.threads[me].current.0, self.newest(word));
-        let reader =
-            (0..THREADS).find(|&thread| storing && self.words[word].read_plainly.0[thread] > view[thread]);
-        let writer = (newest.touched[newest.thread] > view[newest.thread])
-            .then_some((newest.thread, Race::Store(newest.site)));
-        reader.map(|thread| (thread, Race::PlainRead)).or(writer)
+    /// The newest store, if it does not happen before `me`'s next step.
+    pub fn race_with_store(&self, me: usize, word: usize) -> Option<Race> {
+        let Store { thread, site, touched, .. } = self[self.newest(word)];
+        (touched[thread] > self.threads[me].current.0[thread]).then_some(Race::Store { thread, site })
+    }
+
+    /// A non-atomic read that does not happen before `me`'s next step.
+    pub fn race_with_plain_read(&self, me: usize, word: usize) -> Option<Race> {
+        let (reads, view) = (&self.words[word].read_plainly, &self.threads[me].current);
+        let thread = reads.0.iter().zip(&view.0).position(|(read, known)| read > known)?;
+        Some(Race::PlainRead { thread })
     }
 
     pub fn fence(&mut self, me: usize, ordering: Ordering) {
-        let thread = &mut self.threads[me];
+        let views = &mut self.threads[me];
         if acquires(ordering) {
-            thread.current.join(&thread.acquire);
+            views.current.join(&views.acquire);
         }
         if ordering == SeqCst {
-            thread.current.join(&self.fenced);
-            self.fenced = thread.current;
+            views.current.join(&self.fenced);
+            self.fenced = views.current;
         }
         if releases(ordering) {
-            thread.release = thread.current;
+            views.release = views.current;
         }
     }
 
@@ -184,15 +300,13 @@ impl Memory {
         self.threads[me].current.join(view);
     }
 
-    fn history(&self, word: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(self.words[word].newest), |&index| self.stores[index].older)
-    }
-
+    #[inline]
     fn tick(&mut self, me: usize) -> u32 {
         self.threads[me].current.0[me] += 1;
         self.threads[me].current.0[me]
     }
 
+    #[inline]
     fn touch_now(&mut self, me: usize) -> [u32; THREADS] {
         let mut touched = [u32::MAX; THREADS];
         touched[me] = self.tick(me);

@@ -1,27 +1,39 @@
-//! The weak-memory engine: shuttle runs the threads, and this adds C++20's release/acquire memory.
+//! The weak-memory engine: shuttle runs the threads, and this adds C++20's memory model.
 //!
-//! One sequence of choices decides an execution: which thread runs, which store each load reads, and
-//! which faults the disk has. A [`Driver`] makes them depth-first, at random, from a fuzzer's bytes,
-//! or from a recording. There is no partial-order reduction to get wrong.
+//! One sequence of choices decides an execution: which thread runs, which store each load reads, where
+//! each store falls among its word's other stores, and which faults the disk has. A [`Driver`] makes
+//! them depth-first, at random, from a fuzzer's bytes, or from a recording. There is no partial-order
+//! reduction to get wrong.
 //!
-//! It cannot produce:
-//! - load buffering, where a load reads a store that runs later;
-//! - a store that is ordered before an earlier one. Two unordered plain stores to one word are
-//!   reported instead, so that no such order is possible in an execution that passes;
-//! - a failed compare-and-set that reads a stale value;
-//! - a spurious wake-up or a time-out.
+//! | File | Holds |
+//! |---|---|
+//! | `memory` | The memory model. It makes no choices. |
+//! | `backend`, `atomic`, `locks` | The engine as a [`Sys`](walbuf::checking::Sys): each call is a step. |
+//! | `execution` | Who can run, and who runs next. |
+//! | `fairness`, `endless` | Loops that wait for another thread, and loops that never end. |
+//! | `choices`, `schedule` | Who makes the choices, and how they are written down. |
+//! | `search`, `event` | Running many executions, and what is recorded of each. |
 //!
-//! SeqCst fences are modelled. SeqCst accesses count as acquire and release only.
+//! It cannot produce load buffering, where a load reads a store that runs later, nor a spurious
+//! wake-up or a time-out. SeqCst fences are modelled. A SeqCst access is refused as unsupported.
 
+mod atomic;
 mod backend;
 mod choices;
+mod endless;
 mod event;
 mod execution;
+mod fairness;
+mod locks;
 mod memory;
+mod schedule;
 mod search;
 
-pub use backend::{Weak, WeakAtomic};
-pub use choices::{Bounds, Choice, Driver, Schedule};
+pub use atomic::WeakAtomic;
+pub use backend::Weak;
+pub use choices::{Bounds, Choice, Driver};
 pub use event::{Event, Operation, Recording};
 pub use execution::SiteUse;
+pub use memory::MemoryModel;
+pub use schedule::Schedule;
 pub use search::{Exploration, Search};

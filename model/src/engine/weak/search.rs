@@ -11,7 +11,7 @@ use walbuf::checking::Site;
 
 use super::backend::step;
 use super::execution::{WaitsFor, with};
-use super::{Bounds, Driver, Recording, Schedule, SiteUse};
+use super::{Bounds, Driver, MemoryModel, Recording, Schedule, SiteUse};
 use crate::engine::{Findings, Plan, Sabotage, THREADS, observer, panics};
 
 const STACK_BYTES: usize = 256 << 10;
@@ -22,6 +22,8 @@ pub struct Search {
     pub driver: Driver,
     /// Limits on each execution.
     pub bounds: Bounds,
+    /// The memory model.
+    pub model: MemoryModel,
     /// What is switched off.
     pub sabotage: Sabotage,
     /// Stops after this many executions.
@@ -51,6 +53,7 @@ impl Search {
         Self {
             driver,
             bounds: Bounds::NONE,
+            model: MemoryModel::default(),
             sabotage: Sabotage::None,
             executions: u64::MAX,
             deadline: None,
@@ -60,18 +63,23 @@ impl Search {
 
     /// Runs executions of `plan` until one fails, or the driver or a limit ends the search.
     pub fn run(self, plan: impl Fn() -> Plan + Send + Sync + 'static) -> Exploration {
-        let Self { driver, bounds, sabotage, executions, deadline, inspect } = self;
+        let Self { driver, bounds, model, sabotage, executions, deadline, inspect } = self;
         observer::set_sabotage(sabotage);
         with(|execution| {
-            (execution.driver, execution.bounds, execution.records) = (driver, bounds, inspect.is_some());
+            execution.driver = driver;
+            execution.bounds = bounds;
+            execution.memory.model = model;
+            execution.records = inspect.is_some();
             execution.sites.clear();
         });
         let found = Rc::new(RefCell::new(Exploration::default()));
         let scheduler =
             ShuttleScheduler { found: Rc::clone(&found), started: false, executions, deadline, inspect };
         let mut config = shuttle::Config::new();
-        (config.stack_size, config.max_steps) = (STACK_BYTES, shuttle::MaxSteps::None);
-        (config.failure_persistence, config.silence_warnings) = (shuttle::FailurePersistence::None, true);
+        config.stack_size = STACK_BYTES;
+        config.max_steps = shuttle::MaxSteps::None;
+        config.failure_persistence = shuttle::FailurePersistence::None;
+        config.silence_warnings = true;
         panics::quietly(|| shuttle::Runner::new(scheduler, config).run(move || catching(|| execute(plan()))));
 
         let mut found = found.take();
@@ -80,6 +88,15 @@ impl Search {
             found.sites = execution.sites.drain().collect();
         });
         found
+    }
+
+    /// Runs the first execution of `plan` alone, and records its steps.
+    pub fn record(self, plan: impl Fn() -> Plan + Send + Sync + 'static) -> (Exploration, Recording) {
+        let recording = Rc::new(RefCell::new(Recording::default()));
+        let filled = Rc::clone(&recording);
+        let inspect = Box::new(move |recorded| *filled.borrow_mut() = recorded);
+        let found = Self { executions: 1, inspect: Some(inspect), ..self }.run(plan);
+        (found, recording.take())
     }
 }
 
@@ -91,34 +108,39 @@ fn catching(body: impl FnOnce()) {
 
 /// The main thread. shuttle numbers its tasks as we number threads.
 fn execute(plan: Plan) {
-    let Plan { threads, finish, geometry, whole_pages } = plan;
+    let Plan { threads, finish, geometry, whole_pages, ring_alone } = plan;
     assert!(threads.len() < THREADS, "a plan has at most {} threads", THREADS - 1);
     let count = threads.len();
     with(|execution| {
         let recording = &mut execution.recording;
-        (recording.geometry, recording.whole_pages, recording.setup) =
-            (geometry, whole_pages, recording.events.len());
-        recording.threads = threads.iter().map(|thread| thread.0).collect();
+        recording.geometry = geometry;
+        recording.whole_pages = whole_pages;
+        recording.ring_alone = ring_alone;
+        recording.setup = recording.events.len();
+        recording.threads = threads.iter().map(|thread| thread.name).collect();
         for thread in 1..=count {
             execution.memory.learn(thread, &execution.memory.view(0));
-            (execution.threads[thread].need, execution.threads[thread].just_picked) =
-                (WaitsFor::Nothing, true);
+            execution.threads[thread].waits_for = WaitsFor::Nothing;
+            execution.threads[thread].just_picked = true;
         }
     });
-    for (_, body) in threads {
+    for thread in threads {
         shuttle::thread::spawn(move || {
-            catching(body);
-            with(|execution| execution.threads[execution.me].need = WaitsFor::Never);
+            catching(thread.body);
+            with(|execution| execution.threads[execution.me].waits_for = WaitsFor::Never);
         });
     }
     step(WaitsFor::OthersEnded);
     with(|execution| {
-        (1..=count).for_each(|thread| execution.memory.learn(0, &execution.memory.view(thread)))
+        for thread in 1..=count {
+            execution.memory.learn(0, &execution.memory.view(thread));
+        }
     });
     finish();
 }
 
-/// shuttle's scheduler. shuttle takes every live thread for runnable; the execution knows better.
+/// What shuttle asks for each execution and each thread. It takes every live thread for runnable; the
+/// execution knows better.
 struct ShuttleScheduler {
     found: Rc<RefCell<Exploration>>,
     started: bool,
@@ -130,15 +152,18 @@ struct ShuttleScheduler {
 impl Scheduler for ShuttleScheduler {
     fn new_execution(&mut self) -> Option<shuttle::scheduler::Schedule> {
         let Exploration { findings, exhausted, .. } = &mut *self.found.borrow_mut();
-        let first = !std::mem::replace(&mut self.started, true);
+        let first = !self.started;
+        self.started = true;
         if !first {
             findings.add_execution();
-            findings.cap = with(|execution| execution.cap());
+            if findings.violation.is_none() && with(|execution| execution.is_overdue()) {
+                findings.cap = Some("the limit on steps in one execution");
+            }
             if let Some(inspect) = &mut self.inspect {
                 inspect(with(|execution| std::mem::take(&mut execution.recording)));
             }
         }
-        if findings.violation.is_some() || findings.cap.is_some() {
+        if findings.violation.is_some() || findings.doubt().is_some() {
             return None;
         }
         *exhausted = !with(|execution| execution.driver.next_execution(first));

@@ -1,0 +1,91 @@
+//! Fairness: what lets a loop that waits for another thread come to an end.
+//!
+//! Real threads all get to run, and a store becomes visible in the end. Without these two rules a
+//! search would follow a spinning thread for ever:
+//!
+//! 1. A thread reads one outdated store at most [`STALE_READS`] times.
+//! 2. A thread *gives way* once it has gone round [`ROUNDS`] times with nothing new to read, or has
+//!    taken [`TURN`] steps in a row. It then waits until some word changes, or nobody else can run.
+//!    That is no preemption.
+
+use walbuf::checking::Site;
+
+use crate::engine::THREADS;
+
+/// How often a thread may read a store that is not its word's newest.
+pub const STALE_READS: u8 = 8;
+/// How often a thread reads the same value again at one site before it gives way.
+const ROUNDS: u32 = 8;
+/// The most steps that a thread takes in a row while another can run.
+const TURN: u32 = 1_000;
+
+/// A load that the present thread has repeated.
+struct Repeat {
+    site: Site,
+    word: usize,
+    count: u32,
+}
+
+#[derive(Default)]
+pub struct Fairness {
+    gives_way: [bool; THREADS],
+    /// The present thread's steps since it was picked.
+    turn: u32,
+    /// Its repeated loads since it last read or stored anything new.
+    repeats: Vec<Repeat>,
+}
+
+impl Fairness {
+    pub fn reset(&mut self) {
+        self.resume_all();
+        self.start_turn();
+    }
+
+    /// Whether a thread must let the others run first.
+    #[inline]
+    pub fn gives_way(&self, thread: usize) -> bool {
+        self.gives_way[thread]
+    }
+
+    /// Lets every thread run again.
+    pub fn resume_all(&mut self) {
+        self.gives_way = [false; THREADS];
+    }
+
+    /// Another thread has been picked, or the same one after giving way.
+    pub fn start_turn(&mut self) {
+        self.turn = 0;
+        self.repeats.clear();
+    }
+
+    /// The present thread is about to take a step.
+    #[inline]
+    pub fn step(&mut self, me: usize) {
+        self.turn += 1;
+        if self.turn > TURN {
+            self.gives_way[me] = true;
+        }
+    }
+
+    /// The present thread has read a store that is new to it.
+    pub fn read_new(&mut self) {
+        self.repeats.clear();
+    }
+
+    /// It has read a word's newest store, which it had read or made before.
+    pub fn read_again(&mut self, me: usize, site: Site, word: usize) {
+        match self.repeats.iter_mut().find(|repeat| repeat.word == word && repeat.site == site) {
+            Some(repeat) => {
+                repeat.count += 1;
+                self.gives_way[me] |= repeat.count >= ROUNDS;
+            }
+            None => self.repeats.push(Repeat { site, word, count: 1 }),
+        }
+    }
+
+    /// It has given a word another value.
+    pub fn changed(&mut self) {
+        self.resume_all();
+        self.repeats.clear();
+    }
+}
