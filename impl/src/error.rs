@@ -52,6 +52,9 @@ pub enum Error {
     /// An append panicked after reserving its space. Seen as the cause of [`Error::Poisoned`].
     #[error("an append was abandoned halfway")]
     Abandoned,
+    /// A thread panicked while it was writing or syncing the log. Seen as the cause of [`Error::Poisoned`].
+    #[error("a thread panicked while writing the log")]
+    Panicked,
     /// The position lies in a segment that was removed or recycled.
     #[error("the WAL at {lsn} has been removed; the log now starts at {oldest}")]
     #[non_exhaustive]

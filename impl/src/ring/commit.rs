@@ -8,7 +8,7 @@
 use super::write::Goal;
 use super::{Output, Ring};
 use crate::sys::{Break, Condvar, Mutex, Site, Sys, Var};
-use crate::{EndLsn, Mark, Result};
+use crate::{EndLsn, Error, Mark, Result};
 
 pub struct Group<S: Sys> {
     /// The commit group's lock. A leader does not hold it while it writes.
@@ -88,12 +88,27 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
     /// Leads a round, as a committer that needs the log durable up to `upto`.
     fn lead(&self, mut rounds: S::Guard<'_, Rounds>, upto: u64) -> Result<()> {
         let goal = self.marks.group_goal();
-        invariant!(goal >= upto, "a round covers its leader");
         rounds.goal = Some(goal);
         drop(rounds);
 
+        let guard = EndRoundOnPanic { ring: self };
+        invariant!(goal >= upto, "a round covers its leader");
         let result = self.write_out(Goal::Durable(goal));
+        std::mem::forget(guard);
         self.group.end_round(result.is_ok());
         result
+    }
+}
+
+/// Keeps a leader's panic from leaving its followers asleep. It is forgotten when there is none.
+struct EndRoundOnPanic<'a, S: Sys, O: Output<S>> {
+    /// The ring whose round it is.
+    ring: &'a Ring<S, O>,
+}
+
+impl<S: Sys, O: Output<S>> Drop for EndRoundOnPanic<'_, S, O> {
+    fn drop(&mut self) {
+        self.ring.poison(Error::Panicked);
+        self.ring.group.end_round(false);
     }
 }

@@ -82,14 +82,14 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
             return Err(failure.clone());
         }
         let (written_before, flushed_before) = (state.written, state.flushed);
-        if let Err(cause) = self.meet(&mut state, goal) {
+        let guard = FailOnPanic { ring: self, state: &mut state };
+        let result = self.meet(guard.state, goal);
+        std::mem::forget(guard);
+        if let Err(cause) = result {
             if S::broken(Break::RetryFailedSync) {
                 return Err(cause);
             }
-            // A failed sync may have dropped data, and a second one would not say so.
-            let error = self.poison(cause);
-            state.failure = Some(error.clone());
-            return Err(error);
+            return Err(self.fail(&mut state, cause));
         }
         let (wrote, synced) = (state.written > written_before, state.flushed > flushed_before);
         drop(state);
@@ -98,6 +98,14 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
             self.writer.counters.forced_evictions.add(1);
         }
         Ok(())
+    }
+
+    /// Poisons the log and ends all writing. A failed sync may have dropped data, and a second one
+    /// would not say so.
+    fn fail(&self, state: &mut State<O>, cause: Error) -> Error {
+        let error = self.poison(cause);
+        state.failure = Some(error.clone());
+        error
     }
 
     fn meet(&self, state: &mut State<O>, goal: Goal) -> Result<()> {
@@ -157,6 +165,20 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         state.flushed = state.written;
         self.marks.raise_flushed(state.flushed);
         Ok(())
+    }
+}
+
+/// Treats a panic under the write lock as a failed write. It is forgotten when there is none.
+struct FailOnPanic<'a, S: Sys, O: Output<S>> {
+    /// The ring to poison.
+    ring: &'a Ring<S, O>,
+    /// What the write lock guards. The lock is still held when this is dropped.
+    state: &'a mut State<O>,
+}
+
+impl<S: Sys, O: Output<S>> Drop for FailOnPanic<'_, S, O> {
+    fn drop(&mut self) {
+        self.ring.fail(self.state, Error::Panicked);
     }
 }
 

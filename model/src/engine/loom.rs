@@ -299,7 +299,9 @@ impl Condvar for LoomCondvar {
 
     fn notify_one(&self, site: Site) {
         count_step(site);
-        self.0.notify_one();
+        if running() {
+            self.0.notify_one();
+        }
     }
 
     fn notify_all(&self, site: Site) {

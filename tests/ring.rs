@@ -1,0 +1,181 @@
+//! The ring on real threads, behind an output that panics or cannot open. The engines cannot follow a
+//! thread through a panic, and have no clock for a retry to wait on.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+use std::time::Duration;
+
+use walbuf::checking::{Extent, Framing, Geometry, MAX_HEADER_WORDS, Output, Resume, Ring, Std, WORD};
+use walbuf::{EndLsn, Error, Mark, Result};
+use walbuf_model::rig::tiny;
+
+/// Far longer than any call here takes, even on a loaded machine.
+const HANG: Duration = Duration::from_secs(60);
+const PAGE: u64 = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Call {
+    Write,
+    Sync,
+}
+
+#[derive(Clone, Copy)]
+enum Answer {
+    Succeed,
+    Panic,
+}
+
+/// An output that reports each call to the test, and waits to be told what to do.
+struct Scripted {
+    calls: Sender<Call>,
+    answers: Receiver<Answer>,
+}
+
+impl Scripted {
+    fn ask(&self, call: Call) -> Result<()> {
+        self.calls.send(call).unwrap();
+        match self.answers.recv().unwrap() {
+            Answer::Succeed => Ok(()),
+            Answer::Panic => panic!("the output panics in {call:?}"),
+        }
+    }
+}
+
+impl Output<Std> for Scripted {
+    fn write(&mut self, _: u64, _: &[AtomicU64], _: &[u8]) -> Result<()> {
+        self.ask(Call::Write)
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        self.ask(Call::Sync)
+    }
+}
+
+struct NoHeaders;
+
+impl Framing for NoHeaders {
+    fn page_header(&self, _: u64, _: u64) -> [[u8; WORD]; MAX_HEADER_WORDS] {
+        Default::default()
+    }
+}
+
+type TestRing = Ring<Std, Scripted>;
+
+fn append(ring: &TestRing, len: u64) -> Result<EndLsn> {
+    let mut insertion = ring.reserve(len, Extent::Record, &NoHeaders)?;
+    insertion.put(&vec![1; len as usize])?;
+    Ok(insertion.finish()?.end)
+}
+
+/// A ring of one page, which is full and unwritten, and the test's end of its output.
+struct Fixture {
+    ring: Arc<TestRing>,
+    calls: Receiver<Call>,
+    answers: Sender<Answer>,
+}
+
+/// A call on a thread of its own, which is left behind if it hangs.
+struct Pending<T>(Receiver<thread::Result<T>>);
+
+impl<T> Pending<T> {
+    fn join(self) -> thread::Result<T> {
+        self.0.recv_timeout(HANG).expect("the call hangs")
+    }
+}
+
+impl Fixture {
+    fn new() -> Self {
+        let (call_sender, calls) = mpsc::channel();
+        let (answers, answer_receiver) = mpsc::channel();
+        let output = Scripted { calls: call_sender, answers: answer_receiver };
+        let geometry = Geometry { locks: 2, ..tiny(1, PAGE / WORD as u64) };
+        let ring = Ring::new(geometry, output, &Resume { end: EndLsn(0), last: None, tail: &[] }).unwrap();
+        append(&ring, PAGE).unwrap();
+        Self { ring: Arc::new(ring), calls, answers }
+    }
+
+    fn spawn<T: Send + 'static>(&self, call: impl FnOnce(&TestRing) -> T + Send + 'static) -> Pending<T> {
+        let (sender, receiver) = mpsc::channel();
+        let ring = Arc::clone(&self.ring);
+        let worker = thread::spawn(move || call(&ring));
+        thread::spawn(move || sender.send(worker.join()).is_ok());
+        Pending(receiver)
+    }
+
+    /// Lets calls succeed until one of this kind comes, which is left waiting for its answer.
+    fn run_until(&self, wanted: Call) {
+        while self.calls.recv_timeout(HANG).expect("the output is not called") != wanted {
+            self.answers.send(Answer::Succeed).unwrap();
+        }
+    }
+}
+
+fn assert_poisoned<T>(result: Result<T>, cause: &str) {
+    let error = result.err().expect("the call fails");
+    assert!(matches!(error, Error::Poisoned { .. }) && error.to_string().contains(cause), "{error}");
+}
+
+/// `holder` takes the write lock and panics in `call`, while others wait in every way that there is.
+fn assert_a_panic_wakes_everyone(call: Call, holder: fn(&TestRing)) {
+    let fixture = Fixture::new();
+    let holder = fixture.spawn(holder);
+    fixture.run_until(call);
+    let followers = [(); 3].map(|()| fixture.spawn(|ring| ring.flush(EndLsn(PAGE))));
+    let reader = fixture.spawn(|ring| ring.wait_beyond(Mark::Flushed, 0, None));
+    let appender = fixture.spawn(|ring| append(ring, 2 * PAGE));
+    // Most have gone to sleep by then. One that comes later must get the same answer.
+    thread::sleep(Duration::from_millis(50));
+    fixture.answers.send(Answer::Panic).unwrap();
+
+    assert!(holder.join().is_err(), "the panic reaches the caller");
+    for follower in followers {
+        assert_poisoned(follower.join().unwrap(), "panicked");
+    }
+    assert_poisoned(reader.join().unwrap(), "panicked");
+    assert_poisoned(appender.join().unwrap(), "panicked");
+    assert_poisoned(fixture.spawn(TestRing::close).join().unwrap(), "panicked");
+    assert!(fixture.calls.try_recv().is_err(), "nothing is written or synced after the panic");
+    assert_eq!(fixture.ring.mark(Mark::Flushed), 0);
+}
+
+#[test]
+fn a_panic_in_the_commit_leader_poisons_the_log_and_wakes_everyone() {
+    for call in [Call::Write, Call::Sync] {
+        assert_a_panic_wakes_everyone(call, |ring| _ = ring.flush(EndLsn(PAGE)));
+    }
+}
+
+#[test]
+fn a_panic_in_the_background_writer_poisons_the_log_and_wakes_everyone() {
+    assert_a_panic_wakes_everyone(Call::Write, |ring| _ = ring.write_behind(u64::MAX));
+}
+
+#[test]
+fn a_panic_in_an_eviction_poisons_the_log_and_wakes_everyone() {
+    assert_a_panic_wakes_everyone(Call::Write, |ring| _ = append(ring, 8));
+}
+
+/// A `Wal` that is dropped by a panic elsewhere closes, and so commits, while its thread unwinds.
+#[test]
+fn a_commit_during_an_unrelated_panic_poisons_nothing() {
+    struct FlushOnDrop<'a>(&'a TestRing);
+
+    impl Drop for FlushOnDrop<'_> {
+        fn drop(&mut self) {
+            _ = self.0.flush(EndLsn(PAGE));
+        }
+    }
+
+    let fixture = Fixture::new();
+    let thread = fixture.spawn(|ring| {
+        let _flush = FlushOnDrop(ring);
+        panic!("unrelated");
+    });
+    fixture.run_until(Call::Sync);
+    fixture.answers.send(Answer::Succeed).unwrap();
+    assert!(thread.join().is_err());
+    assert_eq!(fixture.ring.mark(Mark::Flushed), PAGE);
+    fixture.ring.check_open().unwrap();
+}
