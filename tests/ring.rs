@@ -7,7 +7,9 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
-use walbuf::checking::{Extent, Framing, Geometry, MAX_HEADER_WORDS, Output, Resume, Ring, Std, WORD};
+use walbuf::checking::{
+    Extent, Framing, Geometry, MAX_HEADER_WORDS, Output, OutputError, Resume, Ring, Std, WORD,
+};
 use walbuf::{EndLsn, Error, Mark, Result};
 use walbuf_model::rig::tiny;
 
@@ -17,6 +19,7 @@ const PAGE: u64 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Call {
+    Open,
     Write,
     Sync,
 }
@@ -24,6 +27,7 @@ enum Call {
 #[derive(Clone, Copy)]
 enum Answer {
     Succeed,
+    Fail,
     Panic,
 }
 
@@ -38,12 +42,17 @@ impl Scripted {
         self.calls.send(call).unwrap();
         match self.answers.recv().unwrap() {
             Answer::Succeed => Ok(()),
+            Answer::Fail => Err(Error::Invalid("no descriptor".into())),
             Answer::Panic => panic!("the output panics in {call:?}"),
         }
     }
 }
 
 impl Output<Std> for Scripted {
+    fn open(&mut self, _: u64) -> Result<(), OutputError> {
+        self.ask(Call::Open).map_err(OutputError::Passing)
+    }
+
     fn write(&mut self, _: u64, _: &[AtomicU64], _: &[u8]) -> Result<()> {
         self.ask(Call::Write)
     }
@@ -142,7 +151,7 @@ fn assert_a_panic_wakes_everyone(call: Call, holder: fn(&TestRing)) {
 
 #[test]
 fn a_panic_in_the_commit_leader_poisons_the_log_and_wakes_everyone() {
-    for call in [Call::Write, Call::Sync] {
+    for call in [Call::Open, Call::Write, Call::Sync] {
         assert_a_panic_wakes_everyone(call, |ring| _ = ring.flush(EndLsn(PAGE)));
     }
 }
@@ -178,4 +187,38 @@ fn a_commit_during_an_unrelated_panic_poisons_nothing() {
     assert!(thread.join().is_err());
     assert_eq!(fixture.ring.mark(Mark::Flushed), PAGE);
     fixture.ring.check_open().unwrap();
+}
+
+#[test]
+fn an_append_waits_for_a_descriptor_while_a_flush_is_refused() {
+    let fixture = Fixture::new();
+    let flush = fixture.spawn(|ring| ring.flush(EndLsn(PAGE)));
+    fixture.run_until(Call::Open);
+    fixture.answers.send(Answer::Fail).unwrap();
+    assert!(matches!(flush.join().unwrap(), Err(Error::Invalid(_))));
+
+    let appender = fixture.spawn(|ring| append(ring, 8));
+    for _ in 0..5 {
+        fixture.run_until(Call::Open);
+        fixture.answers.send(Answer::Fail).unwrap();
+    }
+    fixture.run_until(Call::Write);
+    fixture.answers.send(Answer::Succeed).unwrap();
+    assert_eq!(appender.join().unwrap().unwrap(), EndLsn(PAGE + 8));
+    fixture.ring.check_open().unwrap();
+}
+
+#[test]
+fn a_close_ends_the_wait_for_a_descriptor_and_names_the_cause() {
+    let fixture = Fixture::new();
+    let appender = fixture.spawn(|ring| append(ring, 8));
+    fixture.run_until(Call::Open);
+    let reader = fixture.spawn(|ring| ring.wait_beyond(Mark::Flushed, 0, None));
+    let close = fixture.spawn(TestRing::close);
+    let Fixture { calls, answers, .. } = fixture;
+    // From here on every open fails.
+    thread::spawn(move || while answers.send(Answer::Fail).is_ok() && calls.recv().is_ok() {});
+    assert_poisoned(appender.join().unwrap(), "no descriptor");
+    assert_poisoned(close.join().unwrap(), "no descriptor");
+    assert_poisoned(reader.join().unwrap(), "no descriptor");
 }

@@ -71,7 +71,7 @@ pub mod checking {
     pub use crate::layout::{Framing, Layout, MAX_HEADER_WORDS, WORD};
     pub use crate::log::{Config, Log};
     pub use crate::read::{Cursor, Files, Tail, Wait, buffer_first};
-    pub use crate::ring::{Extent, Geometry, LockState, Output, Resume, Ring};
+    pub use crate::ring::{Extent, Geometry, LockState, Output, OutputError, Resume, Ring};
     pub use crate::sender::request::{Hangup, Request, read_request, read_startup};
     pub use crate::stats::ReaderKind;
     pub use crate::sys::{

@@ -6,7 +6,7 @@
 //! followers find that they are not served, and lead in turn.
 
 use super::write::Goal;
-use super::{Output, Ring};
+use super::{Output, OutputError, Ring};
 use crate::sys::{Break, Condvar, Mutex, Site, Sys, Var};
 use crate::{EndLsn, Error, Mark, Result};
 
@@ -63,7 +63,7 @@ impl<S: Sys> Group<S> {
 }
 
 impl<S: Sys, O: Output<S>> Ring<S, O> {
-    /// Returns once the log is durable up to `upto`.
+    /// Returns once the log is durable up to `upto`. After a passing failure it may be called again.
     pub fn flush(&self, EndLsn(upto): EndLsn) -> Result<()> {
         if self.mark(Mark::Flushed) >= upto {
             return Ok(());
@@ -96,7 +96,7 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         let result = self.write_out(Goal::Durable(goal));
         std::mem::forget(guard);
         self.group.end_round(result.is_ok());
-        result
+        result.map_err(OutputError::into_error)
     }
 }
 

@@ -80,7 +80,7 @@ mod write;
 pub use geometry::Geometry;
 #[cfg(feature = "checking")]
 pub use locks::LockState;
-pub use output::Output;
+pub use output::{Output, OutputError};
 pub use reserve::Extent;
 
 use crate::layout::WORD;

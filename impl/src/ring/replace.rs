@@ -1,10 +1,15 @@
 //! Preparing pages: `AdvanceXLInsertBuffer`. A page is *prepared* once it has its slot, all zeros.
 
+use std::time::Duration;
+
 use super::write::Goal;
-use super::{Output, Ring};
+use super::{Output, OutputError, Ring};
 use crate::aligned::Padded;
 use crate::sys::{Break, Mutex, Site, Sys, Var};
 use crate::{PrepareAhead, Result};
+
+/// How long an inserter waits before it tries an eviction again.
+const RETRY: Duration = Duration::from_millis(10);
 
 pub struct Mapping<S: Sys> {
     /// The mapping lock, `WALBufMappingLock`, around `InitializedUpTo`: the end of the newest prepared page.
@@ -31,9 +36,25 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         while let Pass::Blocked { old_end } = self.replace_written(upto) {
             // The mapping lock is free again here (rule 5).
             self.wait_for_insertions(old_end)?;
-            self.write_out(Goal::Evict(old_end))?;
+            self.evict(old_end)?;
         }
         Ok(())
+    }
+
+    /// Writes the page that ends at `page_end`. An inserter cannot give up without leaving a hole, so
+    /// it waits out a passing failure, holding only its insertion lock. Once the log is closing or
+    /// poisoned, it tries one last time.
+    fn evict(&self, page_end: u64) -> Result<()> {
+        let mut is_last_try = false;
+        loop {
+            match self.write_out(Goal::Evict(page_end)) {
+                Ok(()) => return Ok(()),
+                Err(OutputError::Fatal(error)) => return Err(error),
+                Err(OutputError::Passing(cause)) if is_last_try => return Err(self.poison(cause)),
+                Err(OutputError::Passing(_)) => S::sleep(RETRY),
+            }
+            is_last_try = !self.reservation.is_open();
+        }
     }
 
     /// The background writer's way: prepares pages as far as `policy` asks, and writes nothing.

@@ -77,6 +77,11 @@ impl<S: Sys> Reservation<S> {
         })
     }
 
+    /// Whether the log still takes appends.
+    pub fn is_open(&self) -> bool {
+        self.state.lock(Site::CheckReserving).open
+    }
+
     /// Refuses every later reservation.
     pub fn stop(&self) {
         self.state.lock(Site::StopReserving).open = false;

@@ -85,8 +85,10 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
     /// Refuses new appends, flushes those that have begun, and wakes every waiter.
     pub fn close(&self) -> Result<()> {
         self.reservation.stop();
-        if let Err(error) = self.flush(self.reserved()) {
-            // Records before a hole could still be flushed later, when the files may be another writer's.
+        if let Err(cause) = self.flush(self.reserved()) {
+            // Even a passing failure is final here. Nothing may be written later, not even the records
+            // before a hole, because by then the files may be another writer's.
+            let error = self.poison(cause);
             self.writer.refuse(error.clone());
             return Err(error);
         }

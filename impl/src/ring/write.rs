@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Output, Ring};
+use super::{Output, OutputError, Ring};
 use crate::aligned::{Aligned, Padded};
 use crate::layout::{Layout, WORD};
 use crate::stats::{WriteCounters, WriteStats};
@@ -71,33 +71,33 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         let reserved = self.reserved().0;
         let upto = self.geometry.layout.page_start(reserved.min(limit));
         self.wait_for_insertions(upto)?;
-        self.write_out(Goal::Pages(upto))?;
+        self.write_out(Goal::Pages(upto)).map_err(OutputError::into_error)?;
         Ok(reserved > limit)
     }
 
     /// Meets `goal` under the write lock, and then wakes those who wait for the marks that moved.
-    pub(super) fn write_out(&self, goal: Goal) -> Result<()> {
+    /// After a fatal failure the log is poisoned.
+    pub(super) fn write_out(&self, goal: Goal) -> Result<(), OutputError> {
         let mut state = self.writer.state.lock(Site::LockWriter);
         if let Some(failure) = &state.failure {
-            return Err(failure.clone());
+            return Err(OutputError::Fatal(failure.clone()));
         }
         let (written_before, flushed_before) = (state.written, state.flushed);
         let guard = FailOnPanic { ring: self, state: &mut state };
         let result = self.meet(guard.state, goal);
         std::mem::forget(guard);
-        if let Err(cause) = result {
-            if S::broken(Break::RetryFailedSync) {
-                return Err(cause);
-            }
-            return Err(self.fail(&mut state, cause));
+        if let Err(OutputError::Fatal(cause)) = result {
+            let error = if S::broken(Break::RetryFailedSync) { cause } else { self.fail(&mut state, cause) };
+            return Err(OutputError::Fatal(error));
         }
+        // The marks may have moved even if a passing failure kept them from the goal.
         let (wrote, synced) = (state.written > written_before, state.flushed > flushed_before);
         drop(state);
         self.watch.wake(wrote, synced);
         if wrote && matches!(goal, Goal::Evict(_)) {
             self.writer.counters.forced_evictions.add(1);
         }
-        Ok(())
+        result
     }
 
     /// Poisons the log and ends all writing. A failed sync may have dropped data, and a second one
@@ -108,7 +108,7 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         error
     }
 
-    fn meet(&self, state: &mut State<O>, goal: Goal) -> Result<()> {
+    fn meet(&self, state: &mut State<O>, goal: Goal) -> Result<(), OutputError> {
         let layout = &self.geometry.layout;
         let inserted = self.marks.write_bound();
         // The writes must reach `needed`, and may go on to `limit`.
@@ -120,14 +120,15 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         invariant!(needed <= limit, "a goal is inserted, and only a flush ends inside a page");
         invariant!(limit <= inserted, "nothing beyond `inserted` is written (rule 3)");
         while state.written < needed {
-            self.write_batch(state, limit)?;
+            state.output.open(state.written)?;
+            self.write_batch(state, limit).map_err(OutputError::Fatal)?;
             // So at most one segment is ever unsynced.
             if state.written.is_multiple_of(layout.segment) && !S::broken(Break::NoSyncAtSegmentEnd) {
-                self.sync(state)?;
+                self.sync(state).map_err(OutputError::Fatal)?;
             }
         }
         if matches!(goal, Goal::Durable(_)) && state.flushed < needed {
-            self.sync(state)?;
+            self.sync(state).map_err(OutputError::Fatal)?;
         }
         Ok(())
     }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Segments;
-use crate::Result;
 use crate::disk::{Disk, File, Word};
-use crate::ring::Output;
+use crate::ring::{Output, OutputError};
+use crate::{Error, Result};
 
 /// Writes the ring's batches to segment files.
 pub struct SegmentWriter<D: Disk> {
@@ -21,17 +21,30 @@ impl<D: Disk> SegmentWriter<D> {
 }
 
 impl<D: Disk> Output<D::Sys> for SegmentWriter<D> {
+    fn open(&mut self, at: u64) -> Result<(), OutputError> {
+        let number = self.segments.identity.layout.segment_of(at);
+        if self.open.as_ref().is_none_or(|(open, _)| *open != number) {
+            self.open = Some((number, self.segments.open_for_writing(number).map_err(classify)?));
+        }
+        Ok(())
+    }
+
     fn write(&mut self, at: u64, pages: &[Word<D>], tail: &[u8]) -> Result<()> {
-        let layout = &self.segments.identity.layout;
-        let number = layout.segment_of(at);
-        let (_, file) = match &mut self.open {
-            Some(open) if open.0 == number => open,
-            other => other.insert((number, self.segments.open_for_writing(number)?)),
-        };
-        file.write(&self.segments.disk, at - layout.segment_start(at), pages, tail)
+        let (_, file) = self.open.as_ref().expect("the ring opens a segment before it writes");
+        file.write(&self.segments.disk, at - self.segments.identity.layout.segment_start(at), pages, tail)
     }
 
     fn sync(&mut self) -> Result<()> {
         self.open.as_ref().map_or(Ok(()), |(_, file)| file.sync(&self.segments.disk))
+    }
+}
+
+/// Descriptors come back. Any other failure may be that of a write or a sync.
+fn classify(error: Error) -> OutputError {
+    match &error {
+        Error::Io { cause, .. } if matches!(cause.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) => {
+            OutputError::Passing(error)
+        }
+        _ => OutputError::Fatal(error),
     }
 }

@@ -9,7 +9,7 @@ mod real;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub use description::{Break, Role, Site, SiteDescription, SiteKind, Var, VarDescription};
 #[cfg(feature = "checking")]
@@ -51,6 +51,8 @@ pub trait Sys: Sized + 'static {
         guard: Self::Guard<'a, T>,
         deadline: Option<Instant>,
     ) -> Self::Guard<'a, T>;
+    /// Lets time pass before a retry. An engine has no clock, and may switch threads at any step anyway.
+    fn sleep(_duration: Duration) {}
     /// A small number that differs between threads, to spread them over the insertion locks.
     fn thread_number() -> usize;
 

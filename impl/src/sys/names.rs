@@ -93,6 +93,8 @@ sites! {
     AwaitMark: Wait in "WalSndWaitForWal";
     /// Wakes those who wait for a mark.
     WakeWatchers: Wake in "WalSndWakeup";
+    /// An inserter that cannot evict looks whether the log has stopped.
+    CheckReserving: Lock in "AdvanceXLInsertBuffer", hidden();
     /// Refuses further reservations.
     StopReserving: Lock in "ShutdownXLOG";
     /// Takes the lock under which segment files get their names.

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{self, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{self, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::{Atomic, Condvar, Fetch, Site, Sys, Var};
 use crate::aligned::Aligned;
@@ -50,6 +50,10 @@ impl Sys for Std {
         };
         let left = deadline.saturating_duration_since(Instant::now());
         condvar.wait_timeout(guard, left).unwrap_or_else(PoisonError::into_inner).0
+    }
+
+    fn sleep(duration: Duration) {
+        std::thread::sleep(duration);
     }
 
     #[inline]

@@ -36,6 +36,10 @@ struct RigState {
 pub struct FlatFile<S>(Arc<Mutex<RigState>>, PhantomData<fn() -> S>);
 
 impl<S: Engine> Output<S> for FlatFile<S> {
+    fn open(&mut self, _: u64) -> Result<(), walbuf::checking::OutputError> {
+        Ok(())
+    }
+
     fn write(&mut self, at: u64, pages: &[S::Atomic], tail: &[u8]) -> Result<()> {
         S::pause();
         if unmodelled(&self.0).writes_fail {
