@@ -4,7 +4,7 @@ use walbuf::checking::{Break, Site};
 
 use crate::engine::Sabotage::{self, Hook, Skip, Weaken};
 use crate::property::Property::{
-    self, Durable, ExactRead, Progress, SafeReuse, StableFlushed, StreamOrder, WalBeforeData,
+    self, BoundedRead, Durable, ExactRead, Progress, SafeReuse, StableFlushed, StreamOrder, WalBeforeData,
 };
 use crate::scenarios::{self, Scenario};
 
@@ -63,6 +63,9 @@ bugs! {
     "read-past-inserted": Hook(Break::ReadPastInserted) => ExactRead in "out-of-order-inserters",
         "bounding a read by the inserted mark",
         "PostgreSQL's logInsertResult guard";
+    "read-past-written": Hook(Break::ReadPastWritten) => BoundedRead in "partly-valid-page",
+        "bounding a read of the file by the written mark",
+        "A written page is padded with zeros, which a later commit fills";
     "reuse-before-written": Hook(Break::ReuseBeforeWritten) => SafeReuse in "lagging-writer",
         "waiting for the writer before reusing a slot",
         "The basic hazard";

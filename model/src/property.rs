@@ -9,6 +9,8 @@ pub enum Property {
     ExactRead,
     /// `no-gap`.
     NoGap,
+    /// `bounded-read`.
+    BoundedRead,
     /// `ordered-marks`.
     OrderedMarks,
     /// `safe-reuse`.
@@ -39,6 +41,10 @@ impl Property {
             Self::NoGap => {
                 ("no-gap", "A read below its bound succeeds, or says that the segment was removed.")
             }
+            Self::BoundedRead => (
+                "bounded-read",
+                "No reader gets a byte beyond the mark that it asked for, or from a file beyond the written mark.",
+            ),
             Self::OrderedMarks => {
                 ("ordered-marks", "flushed <= written <= inserted <= reserved, and no mark goes back.")
             }
@@ -46,7 +52,10 @@ impl Property {
                 "safe-reuse",
                 "A slot is reused only after its page was written, and that write happens before the reuse.",
             ),
-            Self::Progress => ("progress", "No thread waits for ever."),
+            Self::Progress => (
+                "progress",
+                "No thread waits for ever, and a ring read takes no lock and a bounded number of steps.",
+            ),
             Self::Durable => (
                 "durable",
                 "Recovery gives a prefix of the log that holds every acknowledged record and nothing never appended.",

@@ -91,6 +91,15 @@ pub struct Marks {
 }
 
 impl Marks {
+    /// One of the three.
+    pub fn get(self, mark: walbuf::Mark) -> u64 {
+        match mark {
+            walbuf::Mark::Flushed => self.flushed,
+            walbuf::Mark::Written => self.written,
+            _ => self.inserted,
+        }
+    }
+
     /// Whether these marks are in order, and none is behind where it was `before`.
     pub fn may_follow(self, before: Self) -> bool {
         let ordered = self.flushed <= self.written && self.written <= self.inserted;

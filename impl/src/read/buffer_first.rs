@@ -41,7 +41,8 @@ pub fn buffer_first<S: Sys, O: Output<S>>(
         }
         // A page leaves the ring only once it is written, and a miss lets us see that it is. Later
         // pages may be in the ring alone, so the file serves only up to `written`.
-        let in_file = ring.mark(Mark::Written).min(layout.segment_end(at)).saturating_sub(at);
+        let written = if S::broken(Break::ReadPastWritten) { u64::MAX } else { ring.mark(Mark::Written) };
+        let in_file = written.min(layout.segment_end(at)).saturating_sub(at);
         let len = in_file.min((dst.len() - done) as u64) as usize;
         if len == 0 {
             break;

@@ -60,7 +60,7 @@ impl<D: Disk> Cursor<D> {
     /// if the log has ended there.
     pub fn wait_for(&self, at: u64, wait: Wait) -> Result<bool> {
         let deadline = match wait {
-            Wait::No => Some(Instant::now()),
+            Wait::No => return self.log.ring.poll_beyond(self.bound, at),
             Wait::Until(deadline) => Some(deadline),
             Wait::Forever => None,
         };

@@ -58,8 +58,9 @@ impl ReadOptions {
 
     /// Reads up to `bound` in place of [`Mark::Flushed`], and so may see what a crash then loses.
     ///
-    /// With [`Mark::Inserted`], even a non-blocking read first lets the appends in flight finish,
-    /// and a waiting reader polls every millisecond.
+    /// Appends do not raise [`Mark::Inserted`] themselves. So a reader that has caught up with it
+    /// takes the reservation lock, which every append needs, to read one number, and then waits for
+    /// the appends in flight. Even a non-blocking read does, and a waiting one does every millisecond.
     ///
     /// ```
     /// let options = walbuf::ReadOptions::new(walbuf::Lsn(0)).bound(walbuf::Mark::Written);

@@ -4,10 +4,12 @@
 //! lock to look for sleepers. So one of the two sees the other, and no wake-up is lost.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::{Output, Ring};
-use crate::sys::{Break, Condvar, Mutex, Site, Sys, Var};
+use crate::aligned::Padded;
+use crate::sys::{Atomic, Break, Condvar, Mutex, Site, Sys, Var};
 use crate::{Error, Mark, Result};
 
 pub struct Watch<S: Sys> {
@@ -15,6 +17,8 @@ pub struct Watch<S: Sys> {
     state: Mutex<S, State>,
     /// Where threads sleep until a mark moves or the log stops.
     changed: S::Condvar,
+    /// 1 once `state` has a reason for stopping, else 0. It lets a poll do without the lock.
+    has_stopped: Padded<S::Atomic>,
 }
 
 #[derive(Default)]
@@ -38,7 +42,11 @@ impl State {
 
 impl<S: Sys> Watch<S> {
     pub fn new() -> Self {
-        Self { state: Mutex::new(Var::Watch, State::default()), changed: S::Condvar::new(Var::Watch) }
+        Self {
+            state: Mutex::new(Var::Watch, State::default()),
+            changed: S::Condvar::new(Var::Watch),
+            has_stopped: Padded(S::Atomic::new(Var::Stopped, 0)),
+        }
     }
 
     /// Follows a write-out, which says what it did.
@@ -54,7 +62,11 @@ impl<S: Sys> Watch<S> {
 
     /// Wakes every sleeper for good. The first reason stands, and is returned.
     fn stop(&self, reason: Error) -> Error {
-        let first = self.state.lock(Site::LockWatch).stopped.get_or_insert(reason).clone();
+        let mut state = self.state.lock(Site::LockWatch);
+        let first = state.stopped.get_or_insert(reason).clone();
+        // Relaxed: whoever sees this goes on to take the lock that we hold.
+        self.has_stopped.store(Site::AnnounceStop, 1, Relaxed);
+        drop(state);
         self.changed.notify_all(Site::WakeWatchers);
         first
     }
@@ -80,6 +92,17 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
             is_beyond = self.mark(mark) > at;
         }
         Ok(true)
+    }
+
+    /// [`Self::wait_beyond`] with no time to wait. It takes no lock until the log has stopped, so a
+    /// reader that polls cannot hold up a commit.
+    pub fn poll_beyond(&self, mark: Mark, at: u64) -> Result<bool> {
+        // Relaxed: a stale 0 only makes the reader come back.
+        if self.watch.has_stopped.load(Site::PeekStop, Relaxed) == 0 {
+            return Ok(self.mark(mark) > at);
+        }
+        // This cannot sleep. Under the lock it sees the mark's last value, or else gives the reason.
+        self.wait_beyond(mark, at, None)
     }
 
     /// Refuses new appends, flushes those that have begun, and wakes every waiter.

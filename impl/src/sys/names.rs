@@ -93,6 +93,10 @@ sites! {
     AwaitMark: Wait in "WalSndWaitForWal";
     /// Wakes those who wait for a mark.
     WakeWatchers: Wake in "WalSndWakeup";
+    /// Says that the log has stopped, to those who poll.
+    AnnounceStop: Store in "ShutdownXLOG";
+    /// A poll looks whether the log has stopped.
+    PeekStop: Load in "WalSndWaitForWal";
     /// An inserter that cannot evict looks whether the log has stopped.
     CheckReserving: Lock in "AdvanceXLInsertBuffer", hidden();
     /// Refuses further reservations.
@@ -131,6 +135,8 @@ vars! {
     Group: Lock, "the commit queue";
     /// Those who wait for a mark.
     Watch: Lock, "the readers' queue";
+    /// Whether the log has stopped.
+    Stopped: Number, "the stop flag";
     /// The naming of segment files.
     Install: Lock, "ControlFileLock";
     /// Pins and `lastRemovedSegNo`.
@@ -154,6 +160,8 @@ breaks! {
     WaitUnderWriteLock,
     /// After a partial ring read, read the file from the old position.
     ShortReadNoAdvance,
+    /// Do not bound a read of the file by `written`.
+    ReadPastWritten,
     /// Sleep without looking again at the mark.
     LostWakeup,
     /// Keep the open file after a ring hit in another segment.

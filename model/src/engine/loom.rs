@@ -243,7 +243,7 @@ impl Atomic for LoomAtomic {
     }
 
     fn store(&self, site: Site, value: u64, ordering: Ordering) {
-        if observer::sabotage() != Sabotage::Skip(site) {
+        if running() && observer::sabotage() != Sabotage::Skip(site) {
             count_step(site);
             self.word.store(value, observer::ordering(site, ordering));
             self.stored(value);

@@ -18,6 +18,9 @@ pub const THREADS: usize = 8;
 
 /// A back end that scenarios can run on.
 pub trait Engine: Sys {
+    /// Whether the [`observer`] hears of its accesses.
+    const IS_OBSERVED: bool = true;
+
     /// A point at which another thread may run. It orders no memory. Disk calls are such points.
     fn pause() {}
 
@@ -52,7 +55,9 @@ pub enum Landmark {
 }
 
 /// Property tests run single threads on the production back end.
-impl Engine for Std {}
+impl Engine for Std {
+    const IS_OBSERVED: bool = false;
+}
 
 /// One thread's work.
 pub type Body = Box<dyn FnOnce() + Send>;

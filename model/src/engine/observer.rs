@@ -126,11 +126,6 @@ pub fn marks() -> Marks {
     MARKS.get()
 }
 
-/// How many words all ring reads have copied, kept or not.
-pub fn words_read() -> u64 {
-    ACTIVITY.with_borrow(|threads| threads.iter().map(|thread| thread.words_copied).sum())
-}
-
 /// What the thread with this [number](walbuf::checking::Sys::thread_number) has done.
 pub fn activity(thread: usize) -> Activity {
     ACTIVITY.with_borrow(|threads| threads.get(thread).copied().unwrap_or(Activity::NONE))

@@ -13,7 +13,7 @@ use crate::scenarios::{self, Scenario};
 const SURVEY_EXECUTIONS: u64 = 100;
 
 /// The scenarios that run the ring alone, from an empty log onto a flat file.
-const RING_SCENARIOS: [&str; 18] = [
+const RING_SCENARIOS: [&str; 27] = [
     "reader-vs-replacer",
     "third-thread-inserter",
     "overtaken-read",
@@ -29,6 +29,15 @@ const RING_SCENARIOS: [&str; 18] = [
     "marks-in-order",
     "reader-vs-flush",
     "reader-vs-flush-and-close",
+    "partly-valid-page",
+    "two-preparers",
+    "waiter-on-flushed",
+    "waiter-on-written",
+    "waiter-on-inserted",
+    "poller-vs-close",
+    "failed-open-in-commit",
+    "failed-open-in-eviction",
+    "abandoned-append",
     "many-laps",
     "many-committers",
     "any-workload",

@@ -12,9 +12,9 @@ use super::world::World;
 use crate::engine::Landmark;
 use crate::engine::weak::{Event, Operation, Recording};
 
-/// The sites that ring executions reach and the proof leaves out. They take mutexes that guard
-/// nothing of the proof's, sleep, or wake: all that can only order more, or take executions away.
-pub const OUTSIDE: [Site; 11] = [
+/// The sites that ring executions reach and the proof leaves out. They touch mutexes and a flag that
+/// are none of the proof's, sleep, or wake: all that can only order more, or take executions away.
+pub const OUTSIDE: [Site; 14] = [
     Site::LockQueue,
     Site::AwaitInserter,
     Site::WakeScanners,
@@ -25,6 +25,9 @@ pub const OUTSIDE: [Site; 11] = [
     Site::LockWatch,
     Site::AwaitMark,
     Site::WakeWatchers,
+    Site::AnnounceStop,
+    Site::PeekStop,
+    Site::CheckReserving,
     Site::StopReserving,
 ];
 
@@ -103,6 +106,9 @@ impl Run<'_> {
         | Operation::Store { site, ordering, .. }
         | Operation::Fence { site, ordering, .. } = *event
         {
+            if OUTSIDE.contains(&site) {
+                return Ok(());
+            }
             // A compare-and-set that fails changes nothing, and its thread only tries again.
             if matches!(event, Operation::Load { .. }) && [Site::TakeLock, Site::MarkSleeper].contains(&site)
             {
@@ -112,6 +118,7 @@ impl Run<'_> {
             require(ordering == expected, || format!("The proof has {site} as {expected:?}."))?;
         }
         match *event {
+            Operation::Create { var, .. } if var == Var::Stopped => Ok(()),
             Operation::Create { var, value } => self.create(var, value),
             Operation::Load { site, var, value, timestamp, .. } => {
                 self.access(site, Seen { access: SiteKind::Load, var, stamp: timestamp, value }, None)

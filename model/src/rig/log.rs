@@ -381,6 +381,13 @@ impl Reader<'_> {
                     Weak::note("XLogReadRecord", || {
                         format!("returns the record at {}", lsn(record.span.start.0))
                     });
+                    if record.span.end.0 > observer::marks().flushed {
+                        let message = format!(
+                            "A reader gets the record at {} before it is flushed.",
+                            lsn(record.span.start.0)
+                        );
+                        violate(Property::BoundedRead, message);
+                    }
                     reach("the reader gets a record");
                     self.got.push((record.span, record.main_data.to_vec()));
                     return true;

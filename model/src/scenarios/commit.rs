@@ -1,7 +1,7 @@
 //! Committers, and readers that wait for them.
 
+use walbuf::Mark;
 use walbuf::checking::Geometry;
-use walbuf::{Error, Mark};
 
 use super::{Scenario, on_both_engines};
 use crate::engine::observer::{reach, violate};
@@ -33,6 +33,30 @@ pub const SCENARIOS: &[Scenario] = &[
         "reader-vs-flush",
         "A reader goes to sleep just as the record that it wants is flushed.",
         &["reader waits", "hit"]
+    ),
+    on_both_engines!(
+        waiter_on_flushed, weak: 3, loom: 3,
+        "waiter-on-flushed",
+        "A lone reader waits for the flushed mark, which a sync moves with no write.",
+        &["reader waits", "hit"]
+    ),
+    on_both_engines!(
+        waiter_on_written, weak: 3, loom: 3,
+        "waiter-on-written",
+        "A lone reader waits for the written mark, which a write moves with no sync.",
+        &["reader waits", "hit"]
+    ),
+    on_both_engines!(
+        waiter_on_inserted, weak: 3, loom: 3,
+        "waiter-on-inserted",
+        "A lone reader waits for the inserted mark, which the background writer moves.",
+        &["reader waits", "hit"]
+    ),
+    on_both_engines!(
+        poller_vs_close, weak: 3, loom: 3,
+        "poller-vs-close",
+        "A reader polls without a lock, while a close flushes the last record.",
+        &["nothing yet", "the record is there", "the reader is told of the close"]
     ),
     on_both_engines!(
         reader_vs_close, weak: 2, loom: 2,
@@ -87,26 +111,75 @@ fn marks_in_order<S: Engine>() -> Plan {
 }
 
 fn reader_vs_flush<S: Engine>() -> Plan {
-    let rig = prepared::<S>(1, 1);
-    rig.append(8);
-    rig.plan()
+    appended::<S>()
+        .plan()
         .thread("committer", |rig| _ = rig.flush(8))
         .thread("reader", |rig| _ = rig.follow(Mark::Flushed, 8))
         .finish(RingRig::check_all)
+}
+
+/// One reader of `mark`, and one thread that moves it. No second sleeper can cause the wake-up.
+fn lone_waiter<S: Engine>(rig: RingRig<S>, mark: Mark, mover: fn(&RingRig<S>)) -> Plan {
+    rig.plan()
+        .thread("writer", mover)
+        .thread("reader", move |rig| _ = rig.follow(mark, 8))
+        .finish(RingRig::check_all_and_close)
+}
+
+fn appended<S: Engine>() -> RingRig<S> {
+    let rig = prepared::<S>(1, 1);
+    rig.append(8);
+    rig
+}
+
+fn waiter_on_flushed<S: Engine>() -> Plan {
+    let rig = appended::<S>();
+    rig.write_behind();
+    lone_waiter(rig, Mark::Flushed, |rig| _ = rig.flush(8))
+}
+
+fn waiter_on_written<S: Engine>() -> Plan {
+    lone_waiter(appended::<S>(), Mark::Written, RingRig::write_behind)
+}
+
+fn waiter_on_inserted<S: Engine>() -> Plan {
+    lone_waiter(appended::<S>(), Mark::Inserted, RingRig::write_behind)
+}
+
+fn poller_vs_close<S: Engine>() -> Plan {
+    appended::<S>()
+        .plan()
+        .thread("closer", RingRig::close)
+        .thread("reader", |rig| match rig.poll(Mark::Flushed, 0) {
+            Ok(false) => reach("nothing yet"),
+            Ok(true) => {
+                reach("the record is there");
+                if rig.poll(Mark::Flushed, 8).is_err() {
+                    reach("the reader is told of the close");
+                }
+            }
+            Err(_) => check_nothing_is_missed(rig, 0),
+        })
+        .finish(RingRig::check_all)
+}
+
+/// For a reader at `at` that has been told of the close.
+fn check_nothing_is_missed<S: Engine>(rig: &RingRig<S>, at: u64) {
+    if at < rig.end() {
+        let message = format!("A reader is told of the close at {}, before the end of the log.", lsn(at));
+        violate(Property::NoGap, message);
+    }
 }
 
 fn reader_vs_close<S: Engine>() -> Plan {
     prepared::<S>(1, 1)
         .plan()
         .thread("committer", |rig| _ = rig.commit(8))
-        .thread("closer", |rig| rig.ring.close().expect("the flat file cannot fail"))
+        .thread("closer", RingRig::close)
         .thread("reader", |rig| {
             let (at, why) = rig.follow(Mark::Flushed, u64::MAX);
-            if matches!(why, Some(Error::Closed)) && at < rig.end() {
-                violate(
-                    Property::NoGap,
-                    format!("A reader is told of the close at {}, before the end of the log.", lsn(at)),
-                );
+            if why.is_some() {
+                check_nothing_is_missed(rig, at);
             }
         })
         .finish(RingRig::check_all)

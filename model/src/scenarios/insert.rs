@@ -40,10 +40,10 @@ pub const SCENARIOS: &[Scenario] = &[
         &["the switch comes first", "the switch comes second"]
     ),
     on_both_engines!(
-        failed_eviction, weak: 2, loom: 2,
-        "failed-eviction",
-        "An inserter's write fails and leaves a hole, while a committer and a reader wait.",
-        &["refused as poisoned", "the reader is told of the failure"]
+        two_preparers, weak: 2, loom: 1,
+        "two-preparers",
+        "Two threads prepare pages of one slot, while an inserter fills and evicts them.",
+        &["the inserter evicts"]
     ),
 ];
 
@@ -56,7 +56,11 @@ fn out_of_order<S: Engine>() -> Plan {
                 reach("the later record finishes first");
             }
         })
-        .thread("inserter B", |rig| rig.append(8).into_iter().for_each(|end| rig.await_inserted(end)))
+        .thread("inserter B", |rig| {
+            if let Some(end) = rig.append(8) {
+                rig.await_inserted(end);
+            }
+        })
         .thread("reader", |rig| _ = rig.read(0, rig.end(), 0))
         .finish(RingRig::check_all)
 }
@@ -79,15 +83,19 @@ fn one_lock<S: Engine>() -> Plan {
         .finish(RingRig::check_all)
 }
 
+fn append_through_eviction<S: Engine>(len: u64) -> impl FnOnce(&RingRig<S>) {
+    move |rig| {
+        rig.append(len);
+        if observer::marks().written > 0 {
+            reach("the inserter evicts");
+        }
+    }
+}
+
 fn long_record<S: Engine>() -> Plan {
     RingRig::<S>::new(tiny(2, 1))
         .plan()
-        .thread("inserter", |rig| {
-            rig.append(24);
-            if observer::marks().written > 0 {
-                reach("the inserter evicts");
-            }
-        })
+        .thread("inserter", append_through_eviction(24))
         .thread("committer", |rig| _ = rig.flush(rig.ring.reserved().0))
         .finish(RingRig::check_all)
 }
@@ -124,18 +132,12 @@ fn segment_switch<S: Engine>() -> Plan {
         .finish(RingRig::check_all)
 }
 
-fn failed_eviction<S: Engine>() -> Plan {
-    let rig = RingRig::<S>::new(tiny(1, 1));
-    rig.append(8);
-    rig.await_inserted(8);
-    rig.fail_writes();
-    rig.plan()
-        .thread("inserter", |rig| _ = rig.append(8))
-        .thread("committer", |rig| _ = rig.flush(rig.ring.reserved().0))
-        .thread("reader", |rig| {
-            if let (_, Some(walbuf::Error::Poisoned { .. })) = rig.follow(Mark::Flushed, 8) {
-                reach("the reader is told of the failure");
-            }
-        })
+/// A preparer can stall halfway while the inserter laps the ring, and the other comes to its slot.
+fn two_preparers<S: Engine>() -> Plan {
+    RingRig::<S>::new(tiny(1, 1))
+        .plan()
+        .thread("preparer A", RingRig::replace)
+        .thread("preparer B", RingRig::replace)
+        .thread("inserter", append_through_eviction(16))
         .finish(RingRig::check_all)
 }

@@ -2,6 +2,7 @@
 
 mod commit;
 mod crash;
+mod failure;
 mod insert;
 mod large;
 mod pool;
@@ -80,6 +81,7 @@ pub fn all() -> impl Iterator<Item = &'static Scenario> {
         read::SCENARIOS,
         insert::SCENARIOS,
         commit::SCENARIOS,
+        failure::SCENARIOS,
         readers::SCENARIOS,
         crash::SCENARIOS,
         large::SCENARIOS,

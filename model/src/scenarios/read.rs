@@ -1,6 +1,7 @@
 //! A lock-free read against the replacement of its page.
 
 use super::{Scenario, on_both_engines};
+use crate::engine::observer::reach;
 use crate::engine::{Engine, Plan};
 use crate::rig::{RingRig, tiny};
 
@@ -28,6 +29,12 @@ pub const SCENARIOS: &[Scenario] = &[
         "lagging-writer",
         "A page is written, replaced and read at the same time.",
         &["hit", "miss", "copy rejected"]
+    ),
+    on_both_engines!(
+        partly_valid_page, weak: 2, loom: 2,
+        "partly-valid-page",
+        "A reader comes back to a half-filled page, while it is filled, written again and replaced.",
+        &["the page has grown in between", "hit", "miss", "nothing to read", "copy rejected"]
     ),
 ];
 
@@ -77,5 +84,23 @@ fn lagging_writer<S: Engine>() -> Plan {
         .thread("writer", RingRig::write_behind)
         .thread("replacer", RingRig::replace)
         .thread("reader", read_all(8))
+        .finish(RingRig::check_all)
+}
+
+/// The file holds the page's second word as padding at first, and the ring as a zero.
+fn partly_valid_page<S: Engine>() -> Plan {
+    let rig = RingRig::<S>::new(tiny(1, 2));
+    rig.commit(8);
+    rig.plan()
+        .thread("committer", |rig| {
+            rig.commit(8);
+            rig.replace();
+        })
+        .thread("reader", |rig| {
+            let got = rig.read(0, 16, 8);
+            if got < 16 && rig.read(got, 16 - got, 0) > 0 {
+                reach("the page has grown in between");
+            }
+        })
         .finish(RingRig::check_all)
 }

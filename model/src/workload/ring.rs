@@ -124,6 +124,6 @@ impl RingWork {
                 }
             });
         }
-        plan.finish(RingRig::check_all)
+        plan.finish(RingRig::check_all_and_close)
     }
 }
