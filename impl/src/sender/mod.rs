@@ -1,29 +1,20 @@
 //! The physical sender: enough of PostgreSQL's replication protocol for `pg_receivewal`.
 
 mod connection;
+mod listener;
 mod reply;
 pub mod request;
 mod socket;
+mod stream;
+mod system;
 
-use std::net::Shutdown;
-use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use self::connection::Connection;
-use self::reply::Reply;
-use self::request::Refusal;
-use crate::disk::OsDisk;
-use crate::log::Log;
+use self::socket::SocketFiles;
 use crate::{Error, Result, Wal};
-
-/// How often the listener looks for a client, and for the order to stop.
-const POLL: Duration = Duration::from_millis(20);
-/// How long the clients of a closed log get to take the rest of it.
-const GRACE: Duration = Duration::from_secs(2);
 
 /// Settings for a [`Sender`].
 ///
@@ -41,6 +32,9 @@ pub struct SenderOptions {
     /// Drops a client that is silent or takes nothing for this long: a minute by default. A
     /// keepalive goes out six times as often.
     pub timeout: Duration,
+    /// How long the clients of a closed log get to take the rest of it, once the sender is told to
+    /// stop: 2 seconds by default.
+    pub grace: Duration,
     /// Reports the oldest position in place of the flushed one, so that a `pg_receivewal` with an
     /// empty folder takes the whole log.
     pub from_oldest: bool,
@@ -48,14 +42,21 @@ pub struct SenderOptions {
 
 impl Default for SenderOptions {
     fn default() -> Self {
-        Self { port: 5432, max_clients: 16, timeout: Duration::from_secs(60), from_oldest: false }
+        Self {
+            port: 5432,
+            max_clients: 16,
+            timeout: Duration::from_secs(60),
+            grace: Duration::from_secs(2),
+            from_oldest: false,
+        }
     }
 }
 
 /// Streams a log's durable bytes to replication clients, on a Unix socket for its owner alone.
 ///
 /// Each client has a thread of its own and holds nothing that a commit needs. Dropping the sender
-/// removes the socket and hangs up. Close the log first, and clients get its end before that.
+/// removes the socket and hangs up. Close the log first, and clients get [some time](SenderOptions::grace)
+/// to reach its end before that.
 ///
 /// ```
 /// # let (dir, sockets) = (tempfile::tempdir()?, tempfile::tempdir()?);
@@ -63,25 +64,27 @@ impl Default for SenderOptions {
 /// let sender = walbuf::Sender::start(&wal, &sockets, walbuf::SenderOptions::default())?;
 /// // pg_receivewal --host SOCKETS --directory ARCHIVE
 /// wal.close()?;
-/// drop(sender);
+/// assert_eq!(sender.finish(), 0, "no client was cut off");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[must_use = "a sender stops when it is dropped"]
 pub struct Sender {
     path: PathBuf,
-    /// Dropping the channel stops the listener.
-    listener: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+    running: Option<Running>,
+}
+
+struct Running {
+    /// The process that started the sender. A forked child has copies of these fields, but no threads.
+    process: u32,
+    files: SocketFiles,
+    /// Dropping it stops the listener.
+    stop: mpsc::Sender<()>,
+    listener: JoinHandle<usize>,
 }
 
 impl Sender {
-    /// Starts to listen in `socket_folder`, which clients give as their host.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// assert!(walbuf::Sender::start(&wal, "no/such/folder", Default::default()).is_err());
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
+    /// Starts to listen in `socket_folder`, which clients give as their host. It takes the lock file
+    /// that a PostgreSQL server would, and fails if a live server has that or the socket.
     pub fn start(wal: &Wal, socket_folder: impl AsRef<Path>, options: SenderOptions) -> Result<Self> {
         if options.timeout.is_zero() {
             return Err(Error::Invalid("a sender's time-out must be more than zero".into()));
@@ -89,75 +92,44 @@ impl Sender {
         let path = socket_folder.as_ref().join(format!(".s.PGSQL.{}", options.port));
         let failed = |cause| Error::io("listen at", &path, cause);
         let absolute = std::path::absolute(&path).map_err(failed)?;
-        let listener = socket::bind(&path).map_err(failed)?;
-        let mut sender = Self { path: absolute, listener: None };
-        listener.set_nonblocking(true).map_err(failed)?;
-        let (log, (stop, stopped)) = (Arc::clone(&wal.log), mpsc::channel());
-        let thread = thread::Builder::new().name("walbuf-listener".into());
-        sender.listener =
-            Some((stop, thread.spawn(move || listen(&listener, &log, &options, &stopped)).map_err(failed)?));
-        Ok(sender)
+        let (socket, files) = socket::bind(&path, options.port).map_err(failed)?;
+        socket.set_nonblocking(true).map_err(failed)?;
+        let log = Arc::clone(&wal.log);
+        let (stop, stopped) = mpsc::channel();
+        let listener = thread::Builder::new()
+            .name("walbuf-listener".into())
+            .spawn(move || listener::listen(&socket, &log, &options, &stopped))
+            .map_err(failed)?;
+        let running = Running { process: std::process::id(), files, stop, listener };
+        Ok(Self { path: absolute, running: Some(running) })
     }
 
     /// The socket's path.
-    ///
-    /// ```
-    /// # let (dir, sockets) = (tempfile::tempdir()?, tempfile::tempdir()?);
-    /// # let sender = walbuf::Sender::start(&walbuf::Wal::open(&dir)?, &sockets, Default::default())?;
-    /// assert!(sender.path().ends_with(".s.PGSQL.5432"));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Stops as dropping the sender does, and returns how many clients it cut off in the middle of
+    /// a stream. Once the log is closed, those are the ones that lack its end.
+    pub fn finish(mut self) -> usize {
+        self.stop()
+    }
+
+    fn stop(&mut self) -> usize {
+        let Some(running) = self.running.take() else { return 0 };
+        if running.process != std::process::id() {
+            // The socket and its lock file are the parent's.
+            std::mem::forget(running);
+            return 0;
+        }
+        drop(running.files);
+        drop(running.stop);
+        running.listener.join().unwrap_or(0)
     }
 }
 
 impl Drop for Sender {
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.path);
-        if let Some((stop, thread)) = self.listener.take() {
-            drop(stop);
-            let _ = thread.join();
-        }
+        self.stop();
     }
-}
-
-fn listen(listener: &UnixListener, log: &Arc<Log<OsDisk>>, options: &SenderOptions, stopped: &Receiver<()>) {
-    thread::scope(|threads| {
-        let mut clients: Vec<(Arc<UnixStream>, thread::ScopedJoinHandle<'_, ()>)> = Vec::new();
-        let mut pause = Duration::ZERO;
-        while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-            clients.retain(|(_, thread)| !thread.is_finished());
-            let accepted =
-                listener.accept().and_then(|(socket, _)| socket.set_nonblocking(false).map(|()| socket));
-            pause = if accepted.is_ok() { Duration::ZERO } else { POLL };
-            let Ok(socket) = accepted.map(Arc::new) else { continue };
-            if clients.len() >= options.max_clients {
-                turn_away(&socket, options.max_clients);
-                continue;
-            }
-            let own = Arc::clone(&socket);
-            let serve = move || Connection { log, options, socket: &own }.serve();
-            // With no thread to spare, the client sees its connection closed.
-            clients.extend(
-                thread::Builder::new()
-                    .name("walbuf-sender".into())
-                    .spawn_scoped(threads, serve)
-                    .map(|thread| (socket, thread)),
-            );
-        }
-        let deadline = Instant::now() + if log.ring.check_open().is_err() { GRACE } else { Duration::ZERO };
-        while Instant::now() < deadline && clients.iter().any(|(_, thread)| !thread.is_finished()) {
-            thread::sleep(POLL);
-        }
-        clients.iter().for_each(|(socket, _)| drop(socket.shutdown(Shutdown::Both)));
-    });
-}
-
-fn turn_away(mut socket: &UnixStream, max_clients: usize) {
-    // Hanging up on an unread startup packet would reset the connection, and lose the reason.
-    let _ =
-        socket.set_read_timeout(Some(POLL)).and_then(|()| std::io::Read::read(&mut socket, &mut [0; 1024]));
-    let refusal = Refusal { code: "53300", message: format!("too many clients: the limit is {max_clients}") };
-    let _ = Reply::default().error("FATAL", &refusal).send(socket);
 }

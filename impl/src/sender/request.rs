@@ -32,15 +32,20 @@ impl Refusal {
 /// Why a connection ends.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Hangup {
-    /// The client has left, or has been silent or stalled for too long.
+    /// The client has left.
     Gone,
+    /// The client has been silent or stalled for too long.
+    TimedOut,
     /// The client is told why.
     Fatal(Refusal),
 }
 
 impl From<io::Error> for Hangup {
-    fn from(_: io::Error) -> Self {
-        Self::Gone
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => Self::TimedOut,
+            _ => Self::Gone,
+        }
     }
 }
 
@@ -59,6 +64,8 @@ pub enum Startup {
     Replication {
         /// Whether it wants a protocol newer than 3.0.
         newer: bool,
+        /// The protocol options that it names, which all start with `_pq_.`. walbuf knows none.
+        unknown_options: Vec<Vec<u8>>,
     },
 }
 
@@ -66,7 +73,7 @@ pub enum Startup {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Request {
     /// A command, or why it cannot be run.
-    Query(Result<Command, Refusal>),
+    Query(Result<Query, Refusal>),
     /// A report from a client that is streaming.
     Feedback {
         /// Whether it wants a keepalive now.
@@ -78,15 +85,20 @@ pub enum Request {
 
 /// A replication command.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Command {
+pub enum Query {
     /// No command at all.
     Empty,
     /// `IDENTIFY_SYSTEM`.
     IdentifySystem,
     /// `SHOW`, with the setting in lower case.
     Show(String),
-    /// `START_REPLICATION`, from a position and perhaps on a timeline.
-    Start(Lsn, Option<u32>),
+    /// `START_REPLICATION`.
+    Start {
+        /// The first position to send.
+        from: Lsn,
+        /// The timeline, if one is named.
+        timeline: Option<u32>,
+    },
 }
 
 /// Reads a length that counts itself, and then the body.
@@ -120,17 +132,23 @@ pub fn read_startup(input: &mut impl Read) -> Result<Startup, Hangup> {
         ))
         .into());
     }
-    let words: Vec<_> = settings.split(|&byte| byte == 0).map(<[u8]>::to_ascii_lowercase).collect();
-    let is_physical = |[name, value]: &[Vec<u8>; 2]| {
-        name == b"replication" && [&b"true"[..], b"on", b"yes", b"1"].contains(&&value[..])
-    };
-    if !words.as_chunks().0.iter().any(is_physical) {
+    let mut is_physical = false;
+    let mut unknown_options = Vec::new();
+    let mut words = settings.split(|&byte| byte == 0);
+    while let (Some(name), Some(value)) = (words.next(), words.next()) {
+        if name.starts_with(b"_pq_.") {
+            unknown_options.push(name.to_vec());
+        } else if name.eq_ignore_ascii_case(b"replication") {
+            is_physical = matches!(&value.to_ascii_lowercase()[..], b"true" | b"on" | b"yes" | b"1");
+        }
+    }
+    if !is_physical {
         return Err(Refusal::unsupported(
             "walbuf serves only physical replication; connect with replication=true",
         )
         .into());
     }
-    Ok(Startup::Replication { newer: minor > 0 })
+    Ok(Startup::Replication { newer: minor > 0, unknown_options })
 }
 
 /// Reads any later message. A goodbye is [`Hangup::Gone`].
@@ -138,7 +156,7 @@ pub fn read_request(input: &mut impl Read) -> Result<Request, Hangup> {
     let mut tag = [0];
     input.read_exact(&mut tag)?;
     match (tag[0], &read_body(input)?[..]) {
-        (b'Q', [text @ .., 0]) => Ok(Request::Query(parse_command(&String::from_utf8_lossy(text)))),
+        (b'Q', [text @ .., 0]) => Ok(Request::Query(parse_query(&String::from_utf8_lossy(text)))),
         (b'd', [b'r', report @ .., reply]) if report.len() == 32 => {
             Ok(Request::Feedback { reply: *reply != 0 })
         }
@@ -153,33 +171,35 @@ pub fn read_request(input: &mut impl Read) -> Result<Request, Hangup> {
     }
 }
 
-fn parse_command(text: &str) -> Result<Command, Refusal> {
+fn parse_query(text: &str) -> Result<Query, Refusal> {
     let text = text.trim().trim_end_matches(';').to_ascii_uppercase();
-    let syntax = || Refusal {
-        code: "42601",
-        message: "the form is START_REPLICATION [PHYSICAL] LSN [TIMELINE N]".into(),
-    };
     let words: Vec<_> = text.split_whitespace().collect();
     match words[..] {
-        [] => Ok(Command::Empty),
-        ["IDENTIFY_SYSTEM"] => Ok(Command::IdentifySystem),
-        ["SHOW", setting] => Ok(Command::Show(setting.to_ascii_lowercase())),
+        [] => Ok(Query::Empty),
+        ["IDENTIFY_SYSTEM"] => Ok(Query::IdentifySystem),
+        ["SHOW", setting] => Ok(Query::Show(setting.to_ascii_lowercase())),
         ["START_REPLICATION", "SLOT", ..]
         | ["CREATE_REPLICATION_SLOT" | "READ_REPLICATION_SLOT" | "DROP_REPLICATION_SLOT", ..] => {
             Err(Refusal::unsupported("walbuf has no replication slots; connect without one"))
         }
-        ["START_REPLICATION", "PHYSICAL", ref rest @ ..] | ["START_REPLICATION", ref rest @ ..] => match rest
-        {
-            [from] => Ok(Command::Start(from.parse().map_err(|_| syntax())?, None)),
-            [from, "TIMELINE", timeline] => Ok(Command::Start(
-                from.parse().map_err(|_| syntax())?,
-                Some(timeline.parse().map_err(|_| syntax())?),
-            )),
-            _ => Err(syntax()),
-        },
+        ["START_REPLICATION", "PHYSICAL", ref rest @ ..] | ["START_REPLICATION", ref rest @ ..] => {
+            parse_start(rest).ok_or_else(|| Refusal {
+                code: "42601",
+                message: "the form is START_REPLICATION [PHYSICAL] LSN [TIMELINE N]".into(),
+            })
+        }
         [command, ..] => Err(Refusal::unsupported(format!(
             "{} is not supported in this form; walbuf knows IDENTIFY_SYSTEM, SHOW and START_REPLICATION",
             command.escape_default()
         ))),
     }
+}
+
+fn parse_start(words: &[&str]) -> Option<Query> {
+    let (from, timeline) = match words {
+        [from] => (from, None),
+        [from, "TIMELINE", timeline] => (from, Some(timeline.parse().ok()?)),
+        _ => return None,
+    };
+    Some(Query::Start { from: from.parse().ok()?, timeline })
 }
