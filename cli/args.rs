@@ -26,8 +26,11 @@ pub struct Writing {
 impl Writing {
     /// Opens a log, with these options on top of `options`, and reports what recovery cut.
     pub fn open(&self, options: Options, folder: &Path) -> Result<Wal> {
-        let options = options.buffers(self.buffers).direct_io(self.direct_io);
-        let wal = self.segment_size.into_iter().fold(options, Options::segment_size).open(folder)?;
+        let mut options = options.buffers(self.buffers).direct_io(self.direct_io);
+        if let Some(size) = self.segment_size {
+            options = options.segment_size(size);
+        }
+        let wal = options.open(folder)?;
         let recovery = wal.recovery();
         if recovery.cut_bytes > 0 {
             warn(format_args!(
@@ -52,10 +55,10 @@ pub struct Reading {
 
 impl Reading {
     pub fn open(&self) -> Result<Folder> {
-        Ok(self.timeline.map_or_else(
-            || Folder::open(&self.path),
-            |timeline| Folder::open_timeline(&self.path, timeline),
-        )?)
+        Ok(match self.timeline {
+            Some(timeline) => Folder::open_timeline(&self.path, timeline)?,
+            None => Folder::open(&self.path)?,
+        })
     }
 }
 
@@ -72,7 +75,7 @@ pub struct Range {
 
 impl Range {
     pub fn bounds(&self) -> Result<(Bound<Lsn>, Bound<Lsn>)> {
-        if let Some((start, end)) = self.start.zip(self.end) {
+        if let (Some(start), Some(end)) = (self.start, self.end) {
             ensure!(start <= end, "--start {start} lies after --end {end}");
         }
         Ok((
@@ -98,19 +101,19 @@ impl Jobs {
 
 /// Reads a size as PostgreSQL does, where a kB is 1,024 bytes.
 pub fn parse_size(text: &str) -> Result<u64, String> {
+    const FORM: &str = "a size is a whole number with a unit, such as 512kB, 16MB or 1GB";
     let text = text.trim().to_ascii_lowercase();
-    let (number, unit) =
-        text.split_at(text.find(|digit: char| !digit.is_ascii_digit()).unwrap_or(text.len()));
-    let shift = match unit.trim() {
-        "" | "b" => Some(0),
-        "k" | "kb" | "kib" => Some(10),
-        "m" | "mb" | "mib" => Some(20),
-        "g" | "gb" | "gib" => Some(30),
-        _ => None,
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    let (number, unit) = text.split_at(digits);
+    let number: u64 = number.parse().map_err(|_| FORM)?;
+    let unit = match unit.trim() {
+        "" | "b" => 1,
+        "k" | "kb" | "kib" => 1 << 10,
+        "m" | "mb" | "mib" => 1 << 20,
+        "g" | "gb" | "gib" => 1 << 30,
+        _ => return Err(FORM.into()),
     };
-    let size =
-        number.parse::<u64>().ok().zip(shift).and_then(|(number, shift)| number.checked_mul(1 << shift));
-    size.ok_or_else(|| "a size is a whole number with a unit, such as 512kB, 16MB or 1GB".into())
+    number.checked_mul(unit).ok_or_else(|| FORM.into())
 }
 
 #[cfg(test)]

@@ -1,15 +1,18 @@
 //! `walbuf dump`.
 
-use std::fmt::Write;
+use std::fmt::{self, Display, Formatter};
 use std::io::IsTerminal;
 
 use anyhow::Result;
+use indicatif::ProgressBar;
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value, json};
 use walbuf::{Block, Flaw, Folder, Lsn, Record, Records};
 
 use crate::Status;
 use crate::args::{Range, Reading};
-use crate::output::{self, Output, escape, warn};
+use crate::escape::{Escaped, Hex, Lossy};
+use crate::output::{self, Output, warn};
 
 /// List the records of PostgreSQL 13 to 18 WAL
 ///
@@ -26,12 +29,19 @@ pub struct Args {
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     let folder = args.source.open()?;
-    let (info, mut records) = (folder.info(), folder.records(args.range.bounds()?)?);
+    let info = folder.info();
+    let mut records = folder.records(args.range.bounds()?)?;
     // On a terminal the listing is its own sign of progress.
-    let bar = (!std::io::stdout().is_terminal()).then(|| output::byte_progress(info.limit.0 - info.oldest.0));
-    while let Some(record) = records.read()?.filter(|_| !out.is_closed()) {
-        out.row(|| as_json(&record), || as_text(&record))?;
-        bar.iter().for_each(|bar| bar.set_position(record.span.end.0 - info.oldest.0));
+    let bar = if std::io::stdout().is_terminal() {
+        ProgressBar::hidden()
+    } else {
+        output::byte_progress(info.limit.0 - info.oldest.0)
+    };
+    while !out.is_closed()
+        && let Some(record) = records.read()?
+    {
+        out.streamed_row(|| Row { record }, || Row { record })?;
+        bar.set_position(record.span.end.0 - info.oldest.0);
     }
     drop(bar);
     out.flush()?;
@@ -65,57 +75,71 @@ pub fn warn_of_unusual_end(folder: &Folder, records: &Records) -> Result<()> {
     Ok(())
 }
 
-fn prev(record: &Record<'_>) -> Lsn {
-    record.prev.map_or(Lsn(0), Lsn::from)
+/// A record's line, as text or as JSON. A message goes out piece by piece, and is never copied.
+struct Row<'a> {
+    record: Record<'a>,
 }
 
-fn image(block: &Block<'_>) -> String {
-    block
-        .image
-        .map_or("-".into(), |image| image.compression.map_or("plain".into(), |method| method.to_string()))
-}
-
-fn as_text(record: &Record<'_>) -> String {
-    let mut text = format!("{} {} {} {}", record.span.start, prev(record), record.rmgr, record.bytes().len());
-    for block in record.blocks() {
-        let _ = write!(
-            text,
-            " [{} {} {} {} {}]",
-            block.id,
-            block.relation,
-            block.fork,
-            block.number,
-            image(&block)
-        );
+impl Row<'_> {
+    fn prev(&self) -> Lsn {
+        self.record.prev.map_or(Lsn(0), Lsn::from)
     }
-    if let Some(message) = record.message() {
-        let _ = write!(text, " {}: {}", escape(message.prefix), escape(message.payload));
-    }
-    text
 }
 
-fn as_json(record: &Record<'_>) -> Value {
-    let block = |block: Block<'_>| {
-        let (rel, fork) = (block.relation.to_string(), block.fork.to_string());
-        json!({ "id": block.id, "rel": rel, "fork": fork, "block": block.number, "image": image(&block) })
-    };
-    let mut row = json!({
-        "lsn": record.span.start.to_string(),
-        "prev": prev(record).to_string(),
-        "end": record.span.end.to_string(),
-        "rmgr": record.rmgr.to_string(),
-        "info": record.info,
-        "xid": record.xid,
-        "len": record.bytes().len(),
-        "blocks": record.blocks().map(block).collect::<Value>(),
-    });
-    if let Some(message) = record.message() {
-        row["prefix"] = String::from_utf8_lossy(message.prefix).into();
-        row["message"] = String::from_utf8_lossy(message.payload).into();
-        if str::from_utf8(message.payload).is_err() {
-            row["message_hex"] =
-                message.payload.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into();
+fn image_kind(block: &Block<'_>) -> String {
+    let Some(image) = block.image else { return "-".into() };
+    match image.compression {
+        Some(method) => method.to_string(),
+        None => "plain".into(),
+    }
+}
+
+impl Display for Row<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let record = &self.record;
+        write!(f, "{} {} {} {}", record.span.start, self.prev(), record.rmgr, record.bytes().len())?;
+        for block in record.blocks() {
+            let Block { id, relation, fork, number, .. } = block;
+            write!(f, " [{id} {relation} {fork} {number} {}]", image_kind(&block))?;
         }
+        if let Some(message) = record.message() {
+            write!(f, " {}: {}", Escaped::exact(message.prefix), Escaped::exact(message.payload))?;
+        }
+        Ok(())
     }
-    row
+}
+
+impl Serialize for Row<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let record = &self.record;
+        let blocks: Value = record.blocks().map(|block| block_as_json(&block)).collect();
+        // Serializing `format_args!` streams it as one string.
+        let mut row = serializer.serialize_map(None)?;
+        row.serialize_entry("lsn", &format_args!("{}", record.span.start))?;
+        row.serialize_entry("prev", &format_args!("{}", self.prev()))?;
+        row.serialize_entry("end", &format_args!("{}", record.span.end))?;
+        row.serialize_entry("rmgr", &format_args!("{}", record.rmgr))?;
+        row.serialize_entry("info", &record.info)?;
+        row.serialize_entry("xid", &record.xid)?;
+        row.serialize_entry("len", &record.bytes().len())?;
+        row.serialize_entry("blocks", &blocks)?;
+        if let Some(message) = record.message() {
+            row.serialize_entry("prefix", &format_args!("{}", Lossy(message.prefix)))?;
+            row.serialize_entry("message", &format_args!("{}", Lossy(message.payload)))?;
+            if str::from_utf8(message.payload).is_err() {
+                row.serialize_entry("message_hex", &format_args!("{}", Hex(message.payload)))?;
+            }
+        }
+        row.end()
+    }
+}
+
+fn block_as_json(block: &Block<'_>) -> Value {
+    json!({
+        "id": block.id,
+        "rel": block.relation.to_string(),
+        "fork": block.fork.to_string(),
+        "block": block.number,
+        "image": image_kind(block),
+    })
 }

@@ -6,6 +6,7 @@ mod audit;
 mod bench;
 mod check;
 mod dump;
+mod escape;
 mod output;
 mod prove;
 mod replay;

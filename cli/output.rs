@@ -1,12 +1,15 @@
 //! Results on standard output, and progress and warnings on standard error.
 
-use std::fmt::{Display, Write as _};
+use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
 use serde_json::Value;
+
+use crate::escape::{Escaped, TerminalSafeJson};
 
 /// Standard output. A closed pipe is no error: later lines are dropped, and the exit status stands.
 pub struct Output {
@@ -22,7 +25,22 @@ impl Output {
 
     /// Prints one result, in the form that was asked for.
     pub fn row<T: Display>(&mut self, json: impl FnOnce() -> Value, text: impl FnOnce() -> T) -> Result<()> {
-        if self.json { self.line(escape_json(&json())) } else { self.line(text()) }
+        self.streamed_row(json, text)
+    }
+
+    /// As [`Self::row`], for a result that is too large to be built in memory as a JSON value.
+    pub fn streamed_row<J: Serialize, T: Display>(
+        &mut self,
+        json: impl FnOnce() -> J,
+        text: impl FnOnce() -> T,
+    ) -> Result<()> {
+        if !self.json {
+            return self.line(text());
+        }
+        let mut serializer = serde_json::Serializer::with_formatter(&mut self.stream, TerminalSafeJson);
+        let written = json().serialize(&mut serializer).map_err(io::Error::from);
+        self.check(written)?;
+        self.line("")
     }
 
     /// Prints a heading or a remark, which JSON output leaves out.
@@ -47,56 +65,21 @@ impl Output {
     }
 
     fn check(&mut self, result: io::Result<()>) -> Result<()> {
-        self.closed |= result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+        if result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            self.closed = true;
+        }
         if self.closed { Ok(()) } else { result.context("cannot write to standard output") }
     }
 }
 
 /// Prints to standard error. File names may hold anything, so control characters are escaped.
 pub fn warn(message: impl Display) {
-    let _ = writeln!(io::stderr(), "walbuf: {}", escape_with(message.to_string().as_bytes(), false));
+    let _ = writeln!(io::stderr(), "walbuf: {}", Escaped::sentence(&message.to_string()));
 }
 
 /// Bytes as one line of text that a terminal only displays, and that maps back to them.
 pub fn escape(bytes: &[u8]) -> String {
-    escape_with(bytes, true)
-}
-
-fn escape_with(bytes: &[u8], backslashes: bool) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        for character in chunk.valid().chars() {
-            if acts_on_terminal(character) || (character == '\\' && backslashes) {
-                text.extend(character.escape_default());
-            } else {
-                text.push(character);
-            }
-        }
-        for byte in chunk.invalid() {
-            let _ = write!(text, "\\x{byte:02x}");
-        }
-    }
-    text
-}
-
-/// Control characters, line separators, and the marks that reorder bidirectional text.
-fn acts_on_terminal(character: char) -> bool {
-    character.is_control()
-        || matches!(character, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-}
-
-/// JSON itself escapes only the first 32 control characters.
-fn escape_json(value: &Value) -> String {
-    let json = value.to_string();
-    let mut text = String::with_capacity(json.len());
-    for character in json.chars() {
-        if acts_on_terminal(character) {
-            let _ = write!(text, "\\u{:04x}", u32::from(character));
-        } else {
-            text.push(character);
-        }
-    }
-    text
+    Escaped::exact(bytes).to_string()
 }
 
 /// A bar that counts `len` things. It shows only on a terminal.
@@ -117,15 +100,4 @@ fn bar(len: u64, template: &str) -> ProgressBar {
     let bar = ProgressBar::new(len).with_style(style).with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(250));
     bar
-}
-
-#[cfg(test)]
-mod tests {
-    use super::escape;
-
-    #[test]
-    fn escaping_leaves_no_control_character() {
-        assert_eq!(escape(b"a\tb\x1b[31m\r\n\\\xff"), r"a\tb\u{1b}[31m\r\n\\\xff");
-        assert_eq!(escape("grüß \u{9b}\u{202e}".as_bytes()), r"grüß \u{9b}\u{202e}");
-    }
 }

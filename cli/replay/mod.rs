@@ -1,6 +1,6 @@
 //! `walbuf replay`.
 
-mod ledger;
+mod unverified;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
@@ -10,9 +10,9 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use serde_json::json;
-use walbuf::{Error, Lsn, Mark, Options, PAGE_SIZE, ReadOptions, Records, Wal};
+use walbuf::{Error, Lsn, Mark, Options, PAGE_SIZE, ReadOptions, ReadStats, Records, Wal};
 
-use self::ledger::Ledger;
+use self::unverified::Unverified;
 use crate::Status;
 use crate::args::{Reading, Writing};
 use crate::output::{self, Output, warn};
@@ -46,7 +46,7 @@ pub struct Args {
 struct Replay<'a> {
     wal: &'a Wal,
     source: Mutex<Records>,
-    ledger: Ledger,
+    unverified: Unverified,
     bar: ProgressBar,
     oldest: Lsn,
 }
@@ -66,27 +66,31 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     let replay = Replay {
         wal: &wal,
         source: Mutex::new(folder.records(..)?),
-        ledger: Ledger::new(args.writers.into(), args.readers.into()),
+        unverified: Unverified::new(args.writers.into(), args.readers.into()),
         bar: output::byte_progress(info.limit.0 - info.oldest.0),
         oldest: info.oldest,
     };
 
     let (records, wrong) = thread::scope(|threads| {
         let replay = &replay;
-        let lap = args.writing.buffers * PAGE_SIZE;
-        let readers: Vec<_> =
-            (0..args.readers).map(|index| replay.spawn(threads, move || replay.verify(index, lap))).collect();
+        let ring_size = args.writing.buffers * PAGE_SIZE;
+        let readers: Vec<_> = (0..args.readers)
+            .map(|index| replay.spawn(threads, move || replay.verify(index, ring_size)))
+            .collect();
         let writers: Vec<_> = (0..args.writers).map(|_| replay.spawn(threads, || replay.write())).collect();
         let records = sum(writers);
         let closed = wal.close();
         let wrong = sum(readers);
-        anyhow::Ok((records?, closed.map_err(anyhow::Error::from).and(wrong)?))
+        // A writer's error comes first, as the others follow from it.
+        let records = records?;
+        closed?;
+        anyhow::Ok((records, wrong?))
     })?;
     replay.bar.finish_and_clear();
     crate::dump::warn_of_unusual_end(&folder, &replay.source.lock().unwrap_or_else(PoisonError::into_inner))?;
 
-    let (mismatches, reads) = (wrong + replay.ledger.missed(), wal.stats().reads);
-    let (hits, file_reads) = (reads.buffer_hits, reads.file_reads);
+    let mismatches = wrong + replay.unverified.missed();
+    let ReadStats { buffer_hits: hits, file_reads, .. } = wal.stats().reads;
     out.row(
         || json!({ "records": records, "mismatches": mismatches, "buffer_hits": hits, "file_reads": file_reads }),
         || format!("{records} records, {mismatches} mismatches, {hits} buffer hits, {file_reads} file reads"),
@@ -102,7 +106,8 @@ fn sum(workers: Vec<Worker<'_>>) -> Result<u64> {
         let ended = worker.context("cannot start a thread; ask for fewer writers or readers")?.join();
         Ok(ended.ok().context("a thread panicked")??)
     };
-    workers.into_iter().map(join).collect::<Vec<_>>().into_iter().sum()
+    let results: Vec<Result<u64>> = workers.into_iter().map(join).collect();
+    results.into_iter().sum()
 }
 
 impl Replay<'_> {
@@ -115,49 +120,54 @@ impl Replay<'_> {
         let watched = move || {
             let ended = panic::catch_unwind(AssertUnwindSafe(work));
             if !matches!(ended, Ok(Ok(_))) {
-                self.ledger.fail();
+                self.unverified.fail();
             }
             ended.unwrap_or_else(|payload| panic::resume_unwind(payload))
         };
-        thread::Builder::new().spawn_scoped(threads, watched).inspect_err(|_| self.ledger.fail())
+        thread::Builder::new().spawn_scoped(threads, watched).inspect_err(|_| self.unverified.fail())
     }
 
     /// Appends records until the source has none left, and returns how many.
     fn write(&self) -> walbuf::Result<u64> {
         let mut records = 0;
-        while !self.ledger.has_failed() {
+        while !self.unverified.has_failed() {
             let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
-            let Some(record) = source.read()?.map(|record| record.to_buf()) else { break };
+            let Some(record) = source.read()? else { break };
+            let record = record.try_to_buf()?;
             drop(source);
             self.bar.set_position(record.as_record().span.end.0 - self.oldest.0);
             let span = self.wal.append_copy(&record.as_record())?;
-            let full = self.ledger.add(span, record);
+            let full = self.unverified.add(span, record);
             records += 1;
             if full || records % RECORDS_PER_COMMIT == 0 {
                 self.wal.flush(span.end)?;
-                self.ledger.wait_for_room();
+                self.unverified.wait_for_room();
             }
         }
-        self.ledger.writer_done();
+        self.unverified.writer_done();
         Ok(records)
     }
 
     /// Reads the whole log, and returns how many records were wrong.
-    fn verify(&self, index: u16, lap: usize) -> walbuf::Result<u64> {
+    fn verify(&self, index: u16, ring_size: usize) -> walbuf::Result<u64> {
         let bound = if index % 3 == 1 { Mark::Inserted } else { Mark::Flushed };
         if index % 3 == 2 {
-            self.ledger.wait_for_backlog(2 * lap);
+            self.unverified.wait_for_backlog(2 * ring_size);
         }
         let mut reader = self.wal.reader(ReadOptions::new(Lsn(0)).bound(bound))?;
         let mut wrong = 0;
         loop {
             match reader.read() {
-                Ok(Some(record)) => wrong += u64::from(!self.ledger.matches(&record)),
+                Ok(Some(record)) => {
+                    if !self.unverified.matches(&record) {
+                        wrong += 1;
+                    }
+                }
                 Ok(None) => return Ok(wrong),
                 // The log was written a moment ago, so a bad checksum is a wrong read.
                 Err(error @ Error::Damaged { .. }) => {
                     warn(error);
-                    self.ledger.fail();
+                    self.unverified.fail();
                     return Ok(wrong + 1);
                 }
                 Err(error) => return Err(error),

@@ -129,6 +129,8 @@ impl Wal {
 
     /// Appends a record that ends the present segment. Flush its end to complete the file.
     ///
+    /// At the very start of a segment it uses up that whole segment, where PostgreSQL would do nothing.
+    ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
     /// let wal = walbuf::Options::new().segment_size(1 << 20).open(&dir)?;
