@@ -38,6 +38,10 @@ impl Writing {
                 recovery.cut_bytes, recovery.end
             ));
         }
+        if let Some(copy) = recovery.copy {
+            let copies = folder.join(format!("walbuf-torn-{copy}-*"));
+            warn(format_args!("the cut may hold whole records, so it is kept in {}", copies.display()));
+        }
         Ok(wal)
     }
 }

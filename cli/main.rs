@@ -9,6 +9,7 @@ mod dump;
 mod escape;
 mod output;
 mod prove;
+mod repair;
 mod replay;
 mod serve;
 mod summarize;
@@ -40,6 +41,7 @@ enum Command {
     Prove(prove::Args),
     Append(append::Args),
     Dump(dump::Args),
+    Repair(repair::Args),
     Replay(replay::Args),
     Summarize(summarize::Args),
     Serve(serve::Args),
@@ -65,6 +67,7 @@ fn main() -> ExitCode {
         Command::Prove(args) => prove::run(&args, &mut out),
         Command::Append(args) => append::run(&args, &mut out),
         Command::Dump(args) => dump::run(&args, &mut out),
+        Command::Repair(args) => repair::run(&args, &mut out),
         Command::Replay(args) => replay::run(&args, &mut out),
         Command::Summarize(args) => summarize::run(&args, &mut out),
         Command::Serve(args) => serve::run(args, json),

@@ -5,93 +5,35 @@ mod common;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
 use std::thread;
 
-use common::logs::{SEGMENT, messages, scratch};
-use walbuf::checking::{Access, Config, Disk, Extent, Framing, Log, OsDisk, ReaderKind, Std, Tail, Wait};
-use walbuf::{Error, Lsn, ReadOptions, Span, Wal};
+use common::hooked::{Call, Hooked, commit};
+use common::logs::{messages, scratch};
+use walbuf::checking::{Extent, Framing, Log, ReaderKind, Tail, Wait};
+use walbuf::{Error, Lsn, Mark, ReadOptions, Span, Wal};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Call {
-    Read,
-    Write,
-    Sync,
-}
-
-/// Runs a hook before each call, which may fail it.
-struct Hooked(OsDisk, Box<dyn Fn(Call) -> io::Result<()> + Send + Sync>);
-
-impl Disk for Hooked {
-    type Sys = Std;
-    type File = <OsDisk as Disk>::File;
-
-    fn folder(&self) -> &Path {
-        self.0.folder()
-    }
-    fn list(&self) -> io::Result<Vec<String>> {
-        self.0.list()
-    }
-    fn open(&self, name: &str, access: Access) -> io::Result<Self::File> {
-        self.0.open(name, access)
-    }
-    fn read(&self, file: &mut Self::File, offset: u64, dst: &mut [u8]) -> io::Result<usize> {
-        self.1(Call::Read).and_then(|()| self.0.read(file, offset, dst))
-    }
-    fn write(&self, file: &Self::File, offset: u64, words: &[AtomicU64], bytes: &[u8]) -> io::Result<usize> {
-        self.1(Call::Write).and_then(|()| self.0.write(file, offset, words, bytes))
-    }
-    fn set_len(&self, file: &Self::File, len: u64) -> io::Result<()> {
-        self.0.set_len(file, len)
-    }
-    fn sync(&self, file: &Self::File) -> io::Result<()> {
-        self.1(Call::Sync).and_then(|()| self.0.sync(file))
-    }
-    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
-        self.0.rename(from, to)
-    }
-    fn remove(&self, name: &str) -> io::Result<()> {
-        self.0.remove(name)
-    }
-    fn sync_folder(&self) -> io::Result<()> {
-        self.0.sync_folder()
-    }
-}
-
-/// A log with one committed record, whose hook runs at the next call of one kind.
+/// A log with one committed record, whose hook runs at the next call that `is_hit`.
 fn open(
     dir: &Path,
-    call: Call,
+    is_hit: fn(&Call) -> bool,
     hook: impl Fn() -> io::Result<()> + Send + Sync + 'static,
 ) -> (Arc<Log<Hooked>>, Span) {
     let armed = Arc::new(AtomicBool::new(false));
     let own = Arc::clone(&armed);
-    let disk = Hooked(
-        OsDisk::new(dir.into(), false),
-        Box::new(move |now| if now == call && own.swap(false, SeqCst) { hook() } else { Ok(()) }),
-    );
-    let config = Config {
-        page: 8192,
-        segment: Some(SEGMENT),
-        version: None,
-        system_id: 1,
-        now: 0,
-        slots: 4,
-        locks: 2,
-        max_pinned: 0,
-        spare_segments: 1,
-    };
-    let log = Arc::new(Log::open(disk, config).unwrap());
+    let disk =
+        Hooked::new(dir, move |call| if is_hit(&call) && own.swap(false, SeqCst) { hook() } else { Ok(()) });
+    let log = disk.open_log().unwrap();
     let first = commit(&log, 10).unwrap();
     armed.store(true, SeqCst);
     (log, first)
 }
 
-fn commit(log: &Log<Hooked>, len: usize) -> walbuf::Result<Span> {
-    let span = log.append_message("test", &vec![1; len])?;
-    log.ring.flush(span.end).map(|()| span)
-}
+const READ: fn(&Call) -> bool = |call| *call == Call::Read;
+const WRITE: fn(&Call) -> bool = |call| matches!(call, Call::Write(..));
+const SYNC: fn(&Call) -> bool = |call| *call == Call::Sync;
+const SYNC_FOLDER: fn(&Call) -> bool = |call| *call == Call::SyncFolder;
 
 fn reader(log: &Arc<Log<Hooked>>, files_only: bool) -> Tail<Hooked> {
     Tail::new(Arc::clone(log), &ReadOptions::new(Lsn(0)).files_only(files_only), ReaderKind::Local).unwrap()
@@ -118,11 +60,38 @@ fn assert_poisons(dir: &Path, log: &Arc<Log<Hooked>>, first: Span, cause: &str, 
 
 #[test]
 fn a_full_disk_or_one_failed_sync_poisons_the_log() {
-    for (call, len) in [(Call::Write, 10), (Call::Write, 100_000), (Call::Sync, 10)] {
+    for (call, len) in [(WRITE, 10), (WRITE, 100_000), (SYNC, 10)] {
         let dir = scratch();
         let (log, first) = open(dir.path(), call, || Err(io::Error::from_raw_os_error(28)));
         assert_poisons(dir.path(), &log, first, "No space left", || assert!(commit(&log, len).is_err()));
     }
+}
+
+#[test]
+fn a_failed_write_or_sync_beside_the_commits_poisons_the_log_too() {
+    let prewrite: fn(&Log<Hooked>) -> walbuf::Result<()> = |log| log.prewrite(2);
+    let record: fn(&Log<Hooked>) -> walbuf::Result<()> = Log::record_flushed;
+    for (call, work) in [(WRITE, prewrite), (SYNC, prewrite), (SYNC_FOLDER, prewrite), (SYNC_FOLDER, record)]
+    {
+        let dir = scratch();
+        let (log, _) = open(dir.path(), call, || Err(io::Error::other("the disk has failed")));
+        assert!(matches!(work(&log), Err(Error::Poisoned { .. })));
+        assert!(commit(&log, 10).unwrap_err().to_string().contains("the disk has failed"));
+        assert!(log.ring.close().and(log.release()).is_err());
+    }
+}
+
+#[test]
+fn a_closed_log_gives_from_its_files_only_what_it_had_flushed() {
+    let dir = scratch();
+    let (log, first) = open(dir.path(), SYNC, || Err(io::Error::other("the disk has failed")));
+    let unsynced = log.append_message("test", b"the next writer may put another record here").unwrap();
+    assert!(log.ring.close().is_err() && log.release().is_err());
+    assert_eq!(log.ring.mark(Mark::Written), unsynced.end.0);
+    let options = ReadOptions::new(Lsn(0)).files_only(true).bound(Mark::Written);
+    let mut reader = Tail::new(log, &options, ReaderKind::Local).unwrap();
+    assert!(reader.advance(Wait::No).unwrap() && reader.record().span == first);
+    assert!(matches!(reader.advance(Wait::No), Err(Error::Poisoned { .. })));
 }
 
 /// Panics at the next page edge.
@@ -137,7 +106,7 @@ impl Framing for Panics {
 #[test]
 fn a_panic_inside_an_append_hangs_nobody() {
     let dir = scratch();
-    let (log, first) = open(dir.path(), Call::Read, || Ok(()));
+    let (log, first) = open(dir.path(), READ, || Ok(()));
     assert_poisons(dir.path(), &log, first, "abandoned", || {
         let mut insertion = log.ring.reserve(10_000, Extent::Record, &Panics).unwrap();
         let behind_the_hole = log.append_message("test", b"later").unwrap();
@@ -151,7 +120,7 @@ fn a_panic_inside_an_append_hangs_nobody() {
 #[test]
 fn a_closed_log_writes_nothing_more_even_before_a_hole() {
     let dir = scratch();
-    let (log, _) = open(dir.path(), Call::Read, || Ok(()));
+    let (log, _) = open(dir.path(), READ, || Ok(()));
     let unflushed = log.append_message("test", b"before the hole").unwrap();
     log.ring.wait_for_insertions(unflushed.end.0).unwrap();
     drop(log.ring.reserve(100, Extent::Record, &Panics));
@@ -163,7 +132,7 @@ fn a_closed_log_writes_nothing_more_even_before_a_hole() {
 fn a_reader_frozen_in_a_file_read_delays_no_commit_and_is_told_of_removal() {
     let (dir, meet) = (scratch(), Arc::new(Barrier::new(2)));
     let frozen = Arc::clone(&meet);
-    let (log, _) = open(dir.path(), Call::Read, move || {
+    let (log, _) = open(dir.path(), READ, move || {
         frozen.wait();
         frozen.wait();
         Ok(())

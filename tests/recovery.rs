@@ -4,7 +4,9 @@ mod common;
 
 use std::fs;
 
-use common::logs::{SEGMENT, contents, fill, messages, overwrite, scratch, segment, small};
+use common::logs::{
+    Recorded, SEGMENT, contents, control_file, fill, messages, overwrite, scratch, segment, small,
+};
 use walbuf::{Error, Flaw, Folder, Lsn, Wal};
 
 /// A message takes this many bytes beyond a payload of 256 or more.
@@ -29,11 +31,30 @@ fn a_log_resumes_mid_page_and_on_page_and_segment_edges() {
 }
 
 #[test]
+fn logs_of_the_first_release_open_whole_and_go_on() {
+    let released = Recorded::format_1();
+    let payloads = |log: &str| messages(released.path(log)).into_iter().map(|message| message.1);
+    for (log, version, lines) in
+        [("closed", 18, vec!["walbuf"; 30_000]), ("crashed", 15, vec!["1", "2", "3"])]
+    {
+        let wal = Wal::open(released.path(log)).unwrap();
+        assert_eq!(u32::from(wal.info().version), version);
+        assert_eq!(wal.recovery().abandoned.is_some(), log == "crashed");
+        wal.append(b"next").unwrap();
+        drop(wal);
+        assert!(payloads(log).eq(lines.into_iter().chain(["next"]).map(str::as_bytes)));
+        assert!(control_file(released.path(log)).exists());
+    }
+}
+
+#[test]
 fn a_torn_tail_is_cut_reported_and_never_comes_back() {
     let dir = scratch();
     let wal = small().open(&dir).unwrap();
     let spans: Vec<_> = (0..5).map(|_| wal.append(&[7; 300]).unwrap()).collect();
     drop(wal);
+    // A tail can tear only beyond the mark in the control file.
+    fs::remove_file(control_file(&dir)).unwrap();
     overwrite(&dir, Lsn(spans[2].start.0 + 100), b"torn");
     let wal = Wal::open(&dir).unwrap();
     assert_eq!(
@@ -50,6 +71,7 @@ fn a_record_cut_at_a_segment_edge_keeps_its_shipped_part() {
     let dir = scratch();
     let spans = fill(&small().open(&dir).unwrap(), 2 * SEGMENT);
     let (cut, shipped) = (*spans.last().unwrap(), fs::read(segment(&dir, 1)).unwrap());
+    fs::remove_file(control_file(&dir)).unwrap();
     overwrite(&dir, Lsn(2 * SEGMENT), &[0; 512]);
     let wal = Wal::open(&dir).unwrap();
     assert_eq!(wal.recovery().abandoned, Some(cut.start));

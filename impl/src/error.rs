@@ -1,7 +1,7 @@
 //! What can go wrong.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::{Flaw, Lsn};
@@ -74,7 +74,7 @@ pub enum Error {
         end: Lsn,
     },
     /// The log is damaged in a way that a crash cannot explain.
-    #[error("damaged WAL at {lsn} in {}: {flaw}", path.display())]
+    #[error("damaged WAL at {lsn} in {}: {flaw}{}", path.display(), remedy(path, *lsn, *durable))]
     #[non_exhaustive]
     Damaged {
         /// The segment file.
@@ -83,6 +83,9 @@ pub enum Error {
         lsn: Lsn,
         /// The check that it fails.
         flaw: Flaw,
+        /// How far the log's control file says that it was durable. It is `None` for a folder
+        /// without that file, and for a reader of an open log.
+        durable: Option<Lsn>,
     },
     /// Another writer has the folder open.
     #[error("{} is in use by another writer", path.display())]
@@ -121,4 +124,35 @@ impl Error {
     pub(crate) fn is_not_found(&self) -> bool {
         matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
     }
+
+    /// Whether the disk, or the user's share of it, is full.
+    pub(crate) fn is_full(&self) -> bool {
+        use io::ErrorKind::{QuotaExceeded, StorageFull};
+        matches!(self, Self::Io { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded))
+    }
+
+    /// Whether a write or a sync has failed.
+    pub(crate) fn is_failed_write(&self) -> bool {
+        matches!(self, Self::Io { action: "write" | "extend" | "sync", .. })
+    }
+
+    /// Whether the process or the system has no file descriptor left.
+    pub(crate) fn lacks_descriptors(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if matches!(cause.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)))
+    }
+}
+
+/// What is at stake in a damaged log of ours, and what to do about it.
+fn remedy(file: &Path, lsn: Lsn, durable: Option<Lsn>) -> String {
+    let Some(durable) = durable else { return String::new() };
+    let stake = if lsn < durable {
+        format!("so {} bytes from here on are at stake", durable.0 - lsn.0)
+    } else {
+        "which is before the damage".into()
+    };
+    let folder = file.parent().unwrap_or(file).display();
+    format!(
+        "; the log is known to have been durable up to {durable}, {stake}; restore the file from a backup, \
+         or run `walbuf repair {folder}` to cut the log at the damage and keep the rest aside"
+    )
 }

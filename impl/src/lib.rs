@@ -56,7 +56,7 @@ pub use prepare_ahead::PrepareAhead;
 pub use read::{ByteReader, LogicalReader, ReadOptions, Reader};
 pub use sender::{Sender, SenderOptions};
 pub use stats::{ReadStats, Stats};
-pub use storage::Recovery;
+pub use storage::{Recovery, Repair};
 pub use summary::{ForkChanges, Summarizer, Summary};
 pub use wal::{Options, Pin, Wal};
 
@@ -68,12 +68,14 @@ pub mod checking {
     pub use crate::catalog::{Catalog, Scan, Selection};
     pub use crate::decode::Source;
     pub use crate::disk::{Access, Disk, OsDisk};
+    pub use crate::format::CONTROL_FILE;
     pub use crate::layout::{Framing, Layout, MAX_HEADER_WORDS, WORD};
     pub use crate::log::{Config, Log};
-    pub use crate::read::{Cursor, Files, Tail, Wait, buffer_first};
+    pub use crate::read::{ByteTail, Cursor, Files, Tail, Wait, buffer_first};
     pub use crate::ring::{Extent, Geometry, LockState, Output, OutputError, Resume, Ring};
     pub use crate::sender::request::{Hangup, Request, read_request, read_startup};
     pub use crate::stats::ReaderKind;
+    pub use crate::storage::{PinId, repair};
     pub use crate::sys::{
         Atomic, Break, Condvar, Fetch, Mutex, PageUse, Role, Shown, Site, SiteDescription, SiteKind, Std,
         Sys, Var, VarDescription,

@@ -111,6 +111,12 @@ bugs! {
     "rewrite-shipped-record": Hook(Break::RewriteShippedRecord) => StableFlushed in "committer-reader-crash",
         "the overwrite-continuation record",
         "PostgreSQL's XLP_FIRST_IS_OVERWRITE_CONTRECORD";
+    "mark-before-sync": Hook(Break::MarkBeforeSync) => Durable in "mark-vs-commit",
+        "waiting for the sync before recording a position as durable",
+        "Follows from the fault model";
+    "trust-closed-log": Hook(Break::TrustClosedLog) => ExactRead in "reader-across-reopen",
+        "asking the folder whether a closed log's file is still its segment",
+        "A fault of walbuf's first release";
     "data-before-wal": Hook(Break::DataBeforeWal) => WalBeforeData in "loader-crash",
         "testing an eagerly written page's LSN against the flushed mark",
         "The WAL rule";

@@ -21,6 +21,8 @@ pub enum Property {
     Durable,
     /// `stable-flushed`.
     StableFlushed,
+    /// `retention`.
+    Retention,
     /// `wal-before-data`.
     WalBeforeData,
     /// `stream-order`.
@@ -63,6 +65,10 @@ impl Property {
             Self::StableFlushed => {
                 ("stable-flushed", "A byte once below the flushed mark never changes, even across crashes.")
             }
+            Self::Retention => (
+                "retention",
+                "Removal takes the segments that were asked for, except those that a pin or the newest record needs.",
+            ),
             Self::WalBeforeData => {
                 ("wal-before-data", "No data page reaches disk before the WAL up to its LSN is durable.")
             }

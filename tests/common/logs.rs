@@ -27,6 +27,11 @@ pub fn segment(folder: impl AsRef<Path>, number: u64) -> PathBuf {
     folder.as_ref().join(format!("00000001{number:016X}"))
 }
 
+/// The file that says how far the log is durable.
+pub fn control_file(folder: impl AsRef<Path>) -> PathBuf {
+    folder.as_ref().join("walbuf.control")
+}
+
 /// A payload that no other number or length shares.
 pub fn payload(number: usize, len: usize) -> Vec<u8> {
     let mut bytes = vec![0; len];
@@ -79,6 +84,11 @@ impl Recorded {
     /// Two folders with several timelines each, which its README.txt describes.
     pub fn timelines() -> Self {
         Self::named("pg18-timelines".into())
+    }
+
+    /// Logs that the first release of walbuf wrote.
+    pub fn format_1() -> Self {
+        Self::named("format-1".into())
     }
 
     fn named(name: String) -> Self {

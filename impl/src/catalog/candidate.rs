@@ -41,18 +41,28 @@ pub enum FirstBytes {
 }
 
 impl Candidate {
-    pub fn read(disk: &impl Disk, file: &str, name: SegmentName, suffix: Suffix, page: u64) -> Result<Self> {
+    pub fn read(
+        disk: &impl Disk,
+        file: &str,
+        name: SegmentName,
+        suffix: Suffix,
+        page: u64,
+        known: Option<&Identity>,
+    ) -> Result<Self> {
         let mut bytes = vec![0; page as usize + LONG_HEADER];
         let len = File::open(disk, file, Access::Read)?.read(disk, 0, &mut bytes)?;
-        let first_bytes = classify(&bytes[..LONG_HEADER], len.min(LONG_HEADER), page)
-            .map_err(|problem| Error::unusable(disk.folder().join(file), problem))?;
+        let classified = classify(&bytes[..LONG_HEADER], len.min(LONG_HEADER), page);
+        let first_bytes = match known {
+            Some(log) => hold_against(log, classified.ok(), &bytes),
+            None => classified.map_err(|problem| Error::unusable(disk.folder().join(file), problem))?,
+        };
         let second_page = PageHeader::parse(&bytes[page as usize..]);
         Ok(Self { file: file.into(), name, suffix, first_bytes, second_page })
     }
 
     /// For a file under another name, such as `RECOVERYXLOG`: its pages say what it would be called.
     pub fn read_unnamed(disk: &impl Disk, file: &str, page: u64) -> Result<Self> {
-        let mut candidate = Self::read(disk, file, SegmentName::default(), Suffix::default(), page)?;
+        let mut candidate = Self::read(disk, file, SegmentName::default(), Suffix::default(), page, None)?;
         let FirstBytes::Header(log, first) = candidate.first_bytes else {
             let problem = "this is not a WAL segment; name a segment or its folder";
             return Err(Error::unusable(disk.folder().join(file), problem));
@@ -119,6 +129,22 @@ impl Candidate {
         } else {
             None
         }
+    }
+}
+
+/// In a log that is known to be `log`, a header of any other kind, supported or not, is damage.
+fn hold_against(log: &Identity, classified: Option<FirstBytes>, bytes: &[u8]) -> FirstBytes {
+    match classified {
+        Some(FirstBytes::Header(found, header)) if (Identity { timeline: log.timeline, ..found }) == *log => {
+            FirstBytes::Header(found, header)
+        }
+        Some(FirstBytes::Header(..)) | None => match PageHeader::parse(bytes) {
+            Some(header) if header.magic != log.version.magic() => {
+                FirstBytes::Garbled(Flaw::Magic(header.magic))
+            }
+            _ => FirstBytes::Garbled(Flaw::OtherLog),
+        },
+        Some(blank_or_garbled) => blank_or_garbled,
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::Selection;
 use super::candidate::{COMPRESSED, COMPRESSIONS, Candidate};
 use crate::disk::Disk;
-use crate::format::{self, SegmentName};
+use crate::format::{self, CONTROL_FILE, Identity, SegmentName};
 use crate::{Error, Result};
 
 /// The lengths of MD5, SHA-1 and SHA-256 in hexadecimal.
@@ -63,8 +63,13 @@ fn parse_name(file: &str) -> Option<(SegmentName, Suffix)> {
 }
 
 impl Listing {
-    /// Lists the folder, and reads the start of each segment.
-    pub fn read(disk: &impl Disk, page: u64, selection: &Selection) -> Result<Self> {
+    /// Lists the folder, and reads the start of each segment. A control file may have made the log `known`.
+    pub fn read(
+        disk: &impl Disk,
+        page: u64,
+        selection: &Selection,
+        known: Option<&Identity>,
+    ) -> Result<Self> {
         if let Some(file) = &selection.file {
             return Self::of_one_file(disk, page, file);
         }
@@ -79,7 +84,7 @@ impl Listing {
         }
         for (name, copies) in &copies {
             let (suffix, file) = best_copy(disk, copies)?;
-            match Candidate::read(disk, file, *name, suffix, page) {
+            match Candidate::read(disk, file, *name, suffix, page, known) {
                 Ok(candidate) => listing.candidates.push(candidate),
                 // Its writer has just recycled it.
                 Err(error) if error.is_not_found() => {}
@@ -92,7 +97,7 @@ impl Listing {
     /// One file, and its timeline's history if that lies beside it.
     fn of_one_file(disk: &impl Disk, page: u64, file: &str) -> Result<Self> {
         let candidate = match parse_name(file) {
-            Some((name, suffix)) => Candidate::read(disk, file, name, suffix, page)?,
+            Some((name, suffix)) => Candidate::read(disk, file, name, suffix, page, None)?,
             None => Candidate::read_unnamed(disk, file, page)?,
         };
         let timeline = candidate.name.timeline;
@@ -128,8 +133,8 @@ pub fn refuse_special_files(path: &Path) -> Result<()> {
     let Ok(entries) = folder.read_dir() else { return Ok(()) };
     for entry in entries.flatten() {
         let Ok(file) = entry.file_name().into_string() else { continue };
-        let is_read =
-            format::parse_history_name(&file).is_some() || (is_folder && parse_name(&file).is_some());
+        let is_read = format::parse_history_name(&file).is_some()
+            || (is_folder && (parse_name(&file).is_some() || file == CONTROL_FILE));
         if is_read && !entry.file_type().is_ok_and(|kind| kind.is_file()) {
             refuse_special_file(&entry.path())?;
         }

@@ -3,6 +3,7 @@
 //! The folder may be ours, a server's `pg_wal` or an archive. Nothing here changes it.
 
 mod candidate;
+mod extent;
 mod listing;
 mod scan;
 mod timelines;
@@ -11,13 +12,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use candidate::{Candidate, FirstBytes};
+pub use extent::written_extent;
 use listing::Listing;
 pub use listing::refuse_special_files;
 pub use scan::Scan;
 use timelines::Timelines;
 
-use crate::disk::Disk;
-use crate::format::{Identity, PageHeader, SegmentName};
+use crate::disk::{Access, Disk, File};
+use crate::format::{CONTROL_FILE, CONTROL_LEN, Control, Identity, PageHeader, SegmentName};
 use crate::{Error, Flaw, Lsn, Result};
 
 /// Which of a folder's WAL to take.
@@ -48,19 +50,26 @@ pub struct Catalog {
     /// parent's file stands in up to there.
     pub(crate) stand_ins: BTreeMap<u64, u64>,
     pub(crate) timelines: Timelines,
+    /// What the control file says, if the log is one of ours and has a sound one.
+    pub(crate) control: Option<Control>,
     folder: PathBuf,
 }
 
 impl Catalog {
-    /// Reads the first header of every segment. `None` means that no file is named like one.
+    /// Reads the first header of every segment. `None` means that the folder has no sign of a log.
     pub fn scan(disk: &impl Disk, page: u64, selection: &Selection) -> Result<Option<Self>> {
-        let listing = Listing::read(disk, page, selection)?;
-        if listing.candidates.is_empty() {
-            return Ok(None);
-        }
-        let mut identity = common_identity(disk, &listing.candidates)?;
+        // It is read first, so that the listing has all that a writer at work has recorded in it.
+        let control = if selection.file.is_none() { read_control(disk, page)? } else { None };
+        let known = control.map(|control| control.identity);
+        let listing = Listing::read(disk, page, selection, known.as_ref())?;
+        let mut identity = match known {
+            Some(identity) => identity,
+            None if listing.candidates.is_empty() => return Ok(None),
+            None => common_identity(disk, &listing.candidates)?,
+        };
         let segment = identity.layout.segment;
-        let timelines = Timelines::choose(disk, &listing, selection, segment)?;
+        let timelines = Timelines::choose(disk, &listing, selection, &identity)?;
+        let control = control.filter(|_| timelines.newest() == identity.timeline);
         identity.timeline = timelines.newest();
 
         // The candidates come oldest timeline first, so each segment is left with its newest file.
@@ -76,7 +85,11 @@ impl Catalog {
                 chosen.insert(number, (candidate, until));
             }
         }
-        let Some(&oldest) = chosen.keys().next() else {
+        let first_kept = control.map(|control| control.oldest / segment);
+        if let Some(first_kept) = first_kept {
+            drop_leftovers(&mut chosen, first_kept);
+        }
+        let Some(oldest) = chosen.keys().next().copied().or(first_kept) else {
             let problem =
                 format!("no segment lies on timeline {}; choose another timeline", identity.timeline);
             return Err(Error::unusable(disk.folder(), problem));
@@ -91,10 +104,15 @@ impl Catalog {
             garbled: BTreeMap::new(),
             stand_ins: BTreeMap::new(),
             timelines,
+            control,
             folder: disk.folder().into(),
         };
         for (number, (candidate, until)) in chosen {
             catalog.add(number, candidate, until);
+        }
+        // Old segments may be deleted by hand, but unused ones alone are no log.
+        if let (None, Some(first_kept)) = (catalog.newest, first_kept) {
+            catalog.oldest = catalog.oldest.min(first_kept);
         }
         Ok(Some(catalog))
     }
@@ -147,8 +165,30 @@ impl Catalog {
                 SegmentName::new(timeline, number, layout.segment).to_string()
             }
         };
-        Error::Damaged { path: self.folder.join(file), lsn: Lsn(lsn), flaw }
+        let durable = self.control.map(|control| Lsn(control.durable));
+        Error::Damaged { path: self.folder.join(file), lsn: Lsn(lsn), flaw, durable }
     }
+}
+
+/// What the folder's control file says, unless it has none or that is torn.
+pub fn read_control<D: Disk>(disk: &D, page: u64) -> Result<Option<Control>> {
+    let mut file = match File::open(disk, CONTROL_FILE, Access::Read) {
+        Err(error) if error.is_not_found() => return Ok(None),
+        file => file?,
+    };
+    let mut bytes = [0; CONTROL_LEN];
+    file.read(disk, 0, &mut bytes)?;
+    Ok(Control::decode(&bytes, page))
+}
+
+/// A failed sync of the folder can lose a removal, and that segment then comes back after a crash.
+/// So a gap among the segments that were given up is no damage, and what lies before it is ignored.
+fn drop_leftovers<T>(segments: &mut BTreeMap<u64, T>, first_kept: u64) {
+    let mut oldest = first_kept;
+    while oldest > 0 && segments.contains_key(&(oldest - 1)) {
+        oldest -= 1;
+    }
+    *segments = segments.split_off(&oldest);
 }
 
 /// What all first headers agree on. Its timeline is that of any of them.

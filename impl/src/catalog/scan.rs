@@ -77,7 +77,29 @@ impl<D: Disk> Scan<D> {
         if Some(segment) < catalog.newest || garbled || flaw == Flaw::Body {
             return Err(catalog.damaged(lsn, flaw));
         }
+        if let Some(control) = &catalog.control {
+            self.check_durable(catalog, control.durable, lsn, flaw)?;
+        }
         Ok(Some((Lsn(lsn), flaw)))
+    }
+
+    /// Fails if the WAL, which ends with `flaw` at `lsn`, lacks a record that ends by `durable`.
+    fn check_durable(&self, catalog: &Catalog, durable: u64, lsn: u64, flaw: Flaw) -> Result<()> {
+        let unfinished = match self.decoder.fragment() {
+            Some(fragment) => fragment.start.0,
+            None => self.decoder.record_start(),
+        };
+        if unfinished < durable {
+            // A damaged length can carry the scan beyond the mark before a check fails.
+            return Err(catalog.damaged(if lsn < durable { lsn } else { unfinished }, flaw));
+        }
+        // The newest record is never removed, so its start cannot lie before the oldest segment.
+        let segment = catalog.identity.layout.segment;
+        let oldest = catalog.oldest * segment;
+        if self.decoder.resume_point() == oldest && self.decoder.skipped_continuation() {
+            return Err(catalog.damaged(oldest.saturating_sub(segment), Flaw::MissingSegment));
+        }
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use super::candidate::Candidate;
 use super::{Listing, Selection};
 use crate::disk::{Access, Disk, File};
-use crate::format::{self, Ancestor};
+use crate::format::{self, Ancestor, Identity};
 use crate::{Error, Result};
 
 const MAX_HISTORY_LEN: usize = 1 << 20;
@@ -31,14 +31,19 @@ impl Timelines {
         disk: &impl Disk,
         listing: &Listing,
         selection: &Selection,
-        segment: u64,
+        log: &Identity,
     ) -> Result<Self> {
+        let segment = log.layout.segment;
         if let Some(timeline) = selection.timeline {
             return Self::follow(disk, listing, timeline, segment);
         }
         let in_place = || listing.candidates.iter().filter(|candidate| candidate.is_in_place());
         let newest_named = in_place().map(|candidate| candidate.name.timeline).max();
-        let newest_named = newest_named.unwrap_or(listing.candidates[0].name.timeline);
+        let newest_named = match (newest_named, listing.candidates.first()) {
+            (Some(timeline), _) => timeline,
+            (None, Some(unused)) => unused.name.timeline,
+            (None, None) => log.timeline,
+        };
         // A server archives a timeline's history at once, and its first segment only when that is full.
         for &timeline in listing.histories.keys().rev().take_while(|&&timeline| timeline > newest_named) {
             let timelines = Self::follow(disk, listing, timeline, segment)?;

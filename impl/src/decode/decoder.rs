@@ -327,7 +327,7 @@ impl Decoder {
     fn check_header(&self, start: u64, bytes: &[u8]) -> Result<RecordHeader, Halt> {
         let header = RecordHeader::parse(bytes).expect("the header is whole");
         let previous = self.last.as_ref().map(|last| last.span.start);
-        header.check(self.log.version, start, previous).map_err(|flaw| Halt::Flaw(start, flaw))?;
+        header.check(self.log.version, self.first_page, previous).map_err(|flaw| Halt::Flaw(start, flaw))?;
         Ok(header)
     }
 

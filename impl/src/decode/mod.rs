@@ -3,5 +3,5 @@
 mod decoder;
 mod window;
 
-pub use decoder::{Decoder, Fragment, Halt};
+pub use decoder::{Decoder, Halt};
 pub use window::Source;

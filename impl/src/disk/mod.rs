@@ -112,6 +112,13 @@ impl<D: Disk> File<D> {
         retry(|| disk.set_len(&self.handle, len)).map_err(|cause| Error::io("extend", &self.path, cause))
     }
 
+    /// Renames the file. The caller syncs the folder.
+    pub fn rename(&mut self, disk: &D, to: &str) -> Result<()> {
+        rename(disk, &self.path.file_name().unwrap_or_default().to_string_lossy(), to)?;
+        self.path.set_file_name(to);
+        Ok(())
+    }
+
     pub fn sync(&self, disk: &D) -> Result<()> {
         disk.sync(&self.handle).map_err(|cause| Error::io("sync", &self.path, cause))
     }
@@ -128,6 +135,11 @@ fn retry<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
 
 pub fn sync_folder(disk: &impl Disk) -> Result<()> {
     disk.sync_folder().map_err(|cause| Error::io("sync", disk.folder(), cause))
+}
+
+/// Renames a file, replacing any other of that name. The caller syncs the folder.
+pub fn rename(disk: &impl Disk, from: &str, to: &str) -> Result<()> {
+    disk.rename(from, to).map_err(|cause| Error::io("rename", disk.folder().join(from), cause))
 }
 
 /// Removes a file if it is there. The caller syncs the folder.

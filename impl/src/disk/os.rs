@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 
 use super::{Access, Disk};
@@ -18,6 +19,10 @@ const BOUNCE_LEN: usize = 256 << 10;
 pub struct OsDisk {
     folder: PathBuf,
     direct: bool,
+    /// The folder, from its first sync on, so that no later one can fail for lack of a descriptor.
+    handle: OnceLock<fs::File>,
+    /// The process that may change the folder.
+    process: u32,
 }
 
 pub struct OsFile {
@@ -29,7 +34,25 @@ pub struct OsFile {
 impl OsDisk {
     /// With `direct`, reads and writes bypass the page cache.
     pub fn new(folder: PathBuf, direct: bool) -> Self {
-        Self { folder, direct }
+        Self { folder, direct, handle: OnceLock::new(), process: std::process::id() }
+    }
+
+    /// Fails in a forked child, whose copy of a log knows nothing of what the parent has done since.
+    pub(crate) fn refuse_child(&self) -> io::Result<()> {
+        if std::process::id() == self.process {
+            return Ok(());
+        }
+        Err(io::Error::other("a forked child cannot change the log that its parent opened"))
+    }
+
+    /// Linux answers EINVAL to direct I/O that is not aligned as the device needs.
+    fn explain(&self, error: io::Error) -> io::Error {
+        if !self.direct || error.raw_os_error() != Some(libc::EINVAL) {
+            return error;
+        }
+        let problem =
+            format!("this device needs direct I/O in larger blocks than {IO_BLOCK} bytes; turn it off");
+        io::Error::new(io::ErrorKind::Unsupported, problem)
     }
 }
 
@@ -53,6 +76,9 @@ impl Disk for OsDisk {
     }
 
     fn open(&self, name: &str, access: Access) -> io::Result<OsFile> {
+        if access != Access::Read {
+            self.refuse_child()?;
+        }
         let mut options = OpenOptions::new();
         let create = access == Access::Create;
         options.read(true).write(access != Access::Read).create(create).truncate(create).mode(0o600);
@@ -63,12 +89,17 @@ impl Disk for OsDisk {
 
     fn read(&self, file: &mut OsFile, offset: u64, dst: &mut [u8]) -> io::Result<usize> {
         let skip = (offset % IO_BLOCK as u64) as usize;
-        if !self.direct || (skip | dst.as_ptr().addr() | dst.len()).is_multiple_of(IO_BLOCK) {
-            return file.file.read_at(dst, offset);
+        let is_aligned =
+            skip == 0 && dst.as_ptr().addr().is_multiple_of(IO_BLOCK) && dst.len().is_multiple_of(IO_BLOCK);
+        if !self.direct || is_aligned {
+            return file.file.read_at(dst, offset).map_err(|error| self.explain(error));
         }
         let bounce = file.bounce.get_or_insert_with(|| Aligned::new(BOUNCE_LEN + IO_BLOCK));
         let blocks = (skip + dst.len().min(BOUNCE_LEN)).next_multiple_of(IO_BLOCK);
-        let read = file.file.read_at(&mut bounce[..blocks], offset - skip as u64)?;
+        let read = file
+            .file
+            .read_at(&mut bounce[..blocks], offset - skip as u64)
+            .map_err(|error| self.explain(error))?;
         let len = read.saturating_sub(skip).min(dst.len());
         dst[..len].copy_from_slice(&bounce[skip..][..len]);
         Ok(len)
@@ -76,12 +107,19 @@ impl Disk for OsDisk {
 
     #[allow(unsafe_code)]
     fn write(&self, file: &OsFile, offset: u64, words: &[AtomicU64], bytes: &[u8]) -> io::Result<usize> {
-        let parts = [
+        self.refuse_child()?;
+        let both = [
             libc::iovec { iov_base: words.as_ptr().cast_mut().cast(), iov_len: size_of_val(words) },
             libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() },
         ];
-        let parts =
-            &parts[usize::from(words.is_empty())..2 - usize::from(bytes.is_empty() && !words.is_empty())];
+        // Direct I/O refuses an empty part, whose address is not aligned.
+        let parts = if words.is_empty() {
+            &both[1..]
+        } else if bytes.is_empty() {
+            &both[..1]
+        } else {
+            &both[..]
+        };
         let offset = offset.try_into().map_err(io::Error::other)?;
         // SAFETY: the descriptor is open, and both slices outlive the call, which only reads them.
         // The atomic words are never viewed as a `&[u8]`, so soundness does not rest on the ring's
@@ -89,7 +127,7 @@ impl Disk for OsDisk {
         let wrote = unsafe {
             libc::pwritev(file.file.as_raw_fd(), parts.as_ptr(), parts.len() as libc::c_int, offset)
         };
-        usize::try_from(wrote).map_err(|_| io::Error::last_os_error())
+        usize::try_from(wrote).map_err(|_| self.explain(io::Error::last_os_error()))
     }
 
     #[cfg(target_os = "linux")]
@@ -104,23 +142,33 @@ impl Disk for OsDisk {
     }
 
     fn set_len(&self, file: &OsFile, len: u64) -> io::Result<()> {
+        self.refuse_child()?;
         file.file.set_len(len)
     }
 
     fn sync(&self, file: &OsFile) -> io::Result<()> {
+        // The child would take from its parent the report of a failed write.
+        self.refuse_child()?;
         file.file.sync_data()
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
+        self.refuse_child()?;
         fs::rename(self.folder.join(from), self.folder.join(to))
     }
 
     fn remove(&self, name: &str) -> io::Result<()> {
+        self.refuse_child()?;
         fs::remove_file(self.folder.join(name))
     }
 
     fn sync_folder(&self) -> io::Result<()> {
-        fs::File::open(&self.folder)?.sync_all()
+        self.refuse_child()?;
+        if let Some(handle) = self.handle.get() {
+            return handle.sync_all();
+        }
+        let handle = fs::File::open(&self.folder)?;
+        self.handle.get_or_init(|| handle).sync_all()
     }
 }
 
@@ -147,5 +195,14 @@ mod tests {
     fn a_file_system_that_refuses_direct_io_is_named_as_the_cause() {
         let error = OsDisk::new("/proc/self".into(), true).open("status", Access::Read).err().unwrap();
         assert_eq!(error.to_string(), "this file system refuses direct I/O; turn it off");
+    }
+
+    #[test]
+    fn an_alignment_that_the_device_refuses_is_named_as_the_cause() {
+        let refusal = || io::Error::from_raw_os_error(libc::EINVAL);
+        let error = OsDisk::new("log".into(), true).explain(refusal());
+        assert_eq!(error.kind(), io::ErrorKind::Unsupported);
+        assert!(error.to_string().contains("larger blocks than 4096 bytes"));
+        assert_eq!(OsDisk::new("log".into(), false).explain(refusal()).kind(), refusal().kind());
     }
 }

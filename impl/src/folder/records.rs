@@ -3,9 +3,8 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::Folder;
-use crate::catalog::Scan;
+use crate::catalog::{Scan, written_extent};
 use crate::disk::OsDisk;
-use crate::storage::written_extent;
 use crate::{Error, Flaw, Lsn, Record, Result};
 
 /// A pass over the records of a [`Folder`].

@@ -2,6 +2,7 @@
 //! Pure functions: no I/O and no shared state. docs/format.md has the byte layouts.
 
 mod block;
+mod control;
 mod encode;
 mod flaw;
 mod level;
@@ -13,6 +14,7 @@ mod rmgr;
 mod version;
 
 pub use block::{Block, Compression, Fork, Image, Relation};
+pub use control::{CONTROL_FILE, CONTROL_LEN, Control};
 pub use encode::{Head, NewRecord};
 pub use flaw::Flaw;
 pub use level::WalLevel;

@@ -41,15 +41,16 @@ impl RecordHeader {
         Some(Self { head: Head { rmgr, info, xid }, prev, checksum })
     }
 
-    /// `ValidXLogRecordHeader`. The first record read may link to anything before it.
+    /// `ValidXLogRecordHeader`. The first record read may link to anything before `first_page`, where
+    /// the reading began.
     #[inline]
-    pub fn check(&self, version: Version, start: u64, previous: Option<StartLsn>) -> Result<(), Flaw> {
+    pub fn check(&self, version: Version, first_page: u64, previous: Option<StartLsn>) -> Result<(), Flaw> {
         if !self.head.rmgr.exists_in(version) {
             return Err(Flaw::Rmgr(self.head.rmgr.0));
         }
         let links_back = match previous {
             Some(previous) => self.prev == previous.0,
-            None => self.prev < start,
+            None => self.prev < first_page,
         };
         if !links_back {
             return Err(Flaw::PrevLink(Lsn(self.prev)));

@@ -84,7 +84,13 @@ impl<D: Disk> Source for Cursor<D> {
         }
         let len = bound.saturating_sub(at).min(dst.len() as u64) as usize;
         let mut stats = ReadStats::default();
-        let read = buffer_first(ring, self.use_ring, &mut self.files, at, &mut dst[..len], &mut stats);
+        let mut read_up_to =
+            |len: usize| buffer_first(ring, self.use_ring, &mut self.files, at, &mut dst[..len], &mut stats);
+        let mut read = read_up_to(len);
+        // A poisoned log that has let go of its folder trusts its files only as far as it had flushed.
+        if matches!(read, Err(Error::Poisoned { .. })) && at < ring.mark(Mark::Flushed) {
+            read = read_up_to(len.min((ring.mark(Mark::Flushed) - at) as usize));
+        }
         self.log.reads.of(self.kind).add(stats);
         read
     }

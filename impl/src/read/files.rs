@@ -43,8 +43,13 @@ impl<D: Disk> Files for SegmentFiles<D> {
     fn read(&mut self, at: u64, dst: &mut [u8]) -> Result<()> {
         let result = self.read_unchecked(at, dst);
         // The file may have been recycled, and hold newer WAL, by the time we read it.
-        if result.is_err() || !D::Sys::broken(Break::RecycledSegmentRead) {
-            self.segments.retention.check(at)?;
+        if result.is_ok() && D::Sys::broken(Break::RecycledSegmentRead) {
+            return result;
+        }
+        if let Some(release) = self.segments.retention.check(at)?
+            && !D::Sys::broken(Break::TrustClosedLog)
+        {
+            self.segments.check_after_release(&release, at..at + dst.len() as u64)?;
         }
         result
     }

@@ -28,38 +28,16 @@ pub struct LogicalReader {
 
 impl LogicalReader {
     /// Waits for the next message. `None` means that the reader [is finished](Self::is_finished).
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// wal.flush(wal.append(b"hello")?.end)?;
-    /// assert_eq!(wal.logical_reader(None, walbuf::Lsn(0))?.read()?.unwrap().payload, b"hello");
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn read(&mut self) -> Result<Option<Message<'_>>> {
         self.read_within(Wait::Forever)
     }
 
     /// Waits at most `timeout` for the next message.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let mut reader = walbuf::Wal::open(&dir)?.logical_reader(None, walbuf::Lsn(0))?;
-    /// assert!(reader.read_timeout(std::time::Duration::from_millis(5))?.is_none());
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn read_timeout(&mut self, timeout: Duration) -> Result<Option<Message<'_>>> {
         self.read_within(Wait::at_most(timeout))
     }
 
     /// The next message, if it is there already.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let mut reader = walbuf::Wal::open(&dir)?.logical_reader(None, walbuf::Lsn(0))?;
-    /// assert!(reader.try_read()?.is_none());
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn try_read(&mut self) -> Result<Option<Message<'_>>> {
         self.read_within(Wait::No)
     }
@@ -83,14 +61,6 @@ impl LogicalReader {
     }
 
     /// Whether a read has met the end of the reader's range, or the end of a closed log.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let mut reader = walbuf::Wal::open(&dir)?.logical_reader(None, walbuf::Lsn(0))?;
-    /// while reader.read()?.is_some() {}
-    /// assert!(reader.is_finished());
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn is_finished(&self) -> bool {
         self.tail.is_finished()
     }

@@ -6,6 +6,7 @@
 //! ```
 
 mod buffer_first;
+mod byte_tail;
 mod bytes;
 mod cursor;
 mod files;
@@ -15,6 +16,7 @@ mod reader;
 mod tail;
 
 pub use buffer_first::{Files, buffer_first};
+pub use byte_tail::ByteTail;
 pub use bytes::ByteReader;
 pub use cursor::{Cursor, Wait};
 pub use logical::LogicalReader;

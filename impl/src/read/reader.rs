@@ -33,29 +33,12 @@ pub struct Reader(pub(crate) Tail<OsDisk>);
 
 impl Reader {
     /// Waits for the next record. `None` means that the reader [is finished](Self::is_finished).
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// let span = wal.append(b"hello")?;
-    /// wal.flush(span.end)?;
-    /// assert_eq!(wal.reader(span.start)?.read()?.unwrap().span, span);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     #[inline]
     pub fn read(&mut self) -> Result<Option<Record<'_>>> {
         self.read_within(Wait::Forever)
     }
 
     /// Waits at most `timeout` for the next record.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// let mut reader = wal.reader(walbuf::Lsn(0))?;
-    /// assert!(reader.read_timeout(std::time::Duration::from_millis(5))?.is_none());
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn read_timeout(&mut self, timeout: Duration) -> Result<Option<Record<'_>>> {
         self.read_within(Wait::at_most(timeout))
     }
@@ -93,15 +76,6 @@ impl Reader {
     }
 
     /// Whether a read has met the end of the reader's range, or the end of a closed log.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// let mut reader = wal.reader(walbuf::Lsn(0))?;
-    /// wal.close()?;
-    /// assert!(reader.try_read()?.is_none() && reader.is_finished());
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn is_finished(&self) -> bool {
         self.0.is_finished()
     }

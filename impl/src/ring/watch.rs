@@ -120,7 +120,7 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
     }
 
     /// Stops the log for good, and returns the error that everyone gets from here on.
-    pub(super) fn poison(&self, cause: Error) -> Error {
+    pub(crate) fn poison(&self, cause: Error) -> Error {
         // In this order, so that an append that is refused finds the cause.
         let error = self.watch.stop(Error::Poisoned { cause: Arc::new(cause) });
         self.reservation.stop();

@@ -1,19 +1,21 @@
 //! The segment files of an open log: making them, ahead of need where possible, and retiring them.
 //!
 //! A file gets a segment's name only when it is durable, has its full size and starts with a header.
-//! The name is durable before any WAL goes into the file.
+//! The name is durable before any WAL goes into the file. Names come and go one at a time and at
+//! the two ends of the log only, so no crash leaves a gap.
+
+use std::ops::Range;
 
 use super::Retention;
-use crate::aligned::Aligned;
 use crate::disk::{self, Access, Disk, File};
 use crate::format::Identity;
 use crate::sys::{Break, Mutex, Site, Sys, Var};
 use crate::{Error, Flaw, Lsn, Result};
 
-/// The names of a segment in the making, by the prewriter and by the writer.
-pub(super) const DRAFTS: [&str; 2] = ["walbuf-prewrite.tmp", "walbuf-create.tmp"];
-/// The size of one write or read when going through a whole segment.
-pub(super) const CHUNK: u64 = 256 << 10;
+/// The name of a segment that the prewriter is making.
+pub(super) const PREWRITER_DRAFT: &str = "walbuf-prewrite.tmp";
+/// The name of a segment that the writer is making.
+pub(super) const WRITER_DRAFT: &str = "walbuf-create.tmp";
 
 /// Shared by the writer, the prewriter, removers and readers.
 pub struct Segments<D: Disk> {
@@ -23,20 +25,30 @@ pub struct Segments<D: Disk> {
     pub identity: Identity,
     /// What is kept, and for whom.
     pub retention: Retention<D::Sys>,
-    /// The first segment that has no file. Never held during more than a rename and its sync.
-    uninstalled: Mutex<D::Sys, u64>,
+    /// Held for every sync of the folder, so that whoever syncs hears of any failure.
+    names: Mutex<D::Sys, Names>,
+    /// Whether the prewriter has taken room since the writer last lacked it. Held while it does.
+    drafted: Mutex<D::Sys, bool>,
     /// The oldest segment whose removal is not known to be durable.
     unremoved: Mutex<D::Sys, u64>,
 }
 
+struct Names {
+    /// The first segment that has no file.
+    uninstalled: u64,
+    /// A failed sync of the folder. It may have lost names, and a second one would not say so.
+    failure: Option<Error>,
+}
+
 impl<D: Disk> Segments<D> {
     /// For a folder that holds exactly the segments `present`.
-    pub(super) fn new(disk: D, identity: Identity, present: std::ops::Range<u64>) -> Self {
+    pub fn new(disk: D, identity: Identity, present: Range<u64>) -> Self {
         Self {
             disk,
             identity,
             retention: Retention::new(present.start * identity.layout.segment),
-            uninstalled: Mutex::new(Var::Install, present.end),
+            names: Mutex::new(Var::Install, Names { uninstalled: present.end, failure: None }),
+            drafted: Mutex::new(Var::Draft, false),
             unremoved: Mutex::new(Var::Removal, present.start),
         }
     }
@@ -44,30 +56,97 @@ impl<D: Disk> Segments<D> {
     /// The error for a flaw of the record or page at `lsn`.
     pub(crate) fn damaged(&self, lsn: u64, flaw: Flaw) -> Error {
         let name = self.identity.segment_name(self.identity.layout.segment_of(lsn));
-        Error::Damaged { path: self.disk.folder().join(name), lsn: Lsn(lsn), flaw }
+        Error::Damaged { path: self.disk.folder().join(name), lsn: Lsn(lsn), flaw, durable: None }
     }
 
     /// Opens a segment for writing. If it was not made in time, it is made sparse: a commit never
     /// waits for a whole segment of zeros.
     pub(super) fn open_for_writing(&self, number: u64) -> Result<File<D>> {
-        if !self.exists(number) {
-            self.make(number, DRAFTS[1], self.identity.layout.page)?;
+        if number >= self.names.lock(Site::LockInstall).uninstalled {
+            self.make(number, WRITER_DRAFT, self.identity.layout.page)?;
         }
         File::open(&self.disk, &self.identity.segment_name(number), Access::Write)
     }
 
-    /// Makes segment `number` if it is the next one to make, with all its blocks written, so that
-    /// syncing it later changes no metadata. One thread at a time may call this.
-    pub fn prewrite(&self, number: u64) -> Result<()> {
-        if *self.uninstalled.lock(Site::LockInstall) != number {
-            return Ok(());
-        }
-        // If the writer gets there first, the draft serves as the segment after.
-        self.make(number + 1, DRAFTS[0], self.identity.layout.segment)
+    /// Puts a new, sparse file in the place of segment `number`, which is the last and holds no WAL.
+    /// If that fails, the old file counts as missing, and the first write to it tries again.
+    pub(super) fn remake(&self, number: u64) -> Result<()> {
+        self.names.lock(Site::LockInstall).uninstalled = number;
+        self.make(number, WRITER_DRAFT, self.identity.layout.page)
     }
 
-    fn exists(&self, number: u64) -> bool {
-        number < *self.uninstalled.lock(Site::LockInstall)
+    /// Makes segment `number` if it is the next one to make, with all its blocks written, so that
+    /// syncing it later changes no metadata.
+    pub(crate) fn prewrite(&self, number: u64) -> Result<()> {
+        let mut drafted = self.drafted.lock(Site::LockDraft);
+        if self.names.lock(Site::LockInstall).uninstalled != number {
+            return Ok(());
+        }
+        *drafted = true;
+        // If the writer gets there first, the draft serves as the segment after.
+        self.make(number + 1, PREWRITER_DRAFT, self.identity.layout.segment)
+    }
+
+    /// On a full disk, gives back the room that was taken for the segments after `present`. Says
+    /// whether there may be more room than before.
+    pub(super) fn give_back_room(&self, present: u64) -> Result<bool> {
+        let mut drafted = self.drafted.lock(Site::LockDraft);
+        let removed = self.remove_after(present)?;
+        Ok(std::mem::take(&mut *drafted) || removed)
+    }
+
+    /// Removes the segments after `last`, newest first, and says whether there were any.
+    pub(super) fn remove_after(&self, last: u64) -> Result<bool> {
+        let mut names = self.names.lock(Site::LockInstall);
+        if names.uninstalled <= last + 1 {
+            return Ok(false);
+        }
+        names.check()?;
+        // A failed sync, before the log was opened, may have lost the removal of the name after the
+        // newest. It would come back behind a gap, so that name is made and removed once more.
+        let beyond = self.identity.segment_name(names.uninstalled);
+        match File::open(&self.disk, &beyond, Access::Create) {
+            Ok(_) => names.uninstalled += 1,
+            Err(error) if error.is_full() => {}
+            Err(error) => return Err(error),
+        }
+        while names.uninstalled > last + 1 {
+            // Whatever happens to it from here on, the file is not fit for WAL.
+            names.uninstalled -= 1;
+            disk::remove(&self.disk, &self.identity.segment_name(names.uninstalled))?;
+            names.sync(&self.disk)?;
+        }
+        Ok(true)
+    }
+
+    /// Retires the segments before position `oldest`. They are recycled as future segments up to
+    /// number `last_spare`, and removed beyond that.
+    pub(crate) fn retire(&self, oldest: u64, last_spare: u64) -> Result<()> {
+        let mut unremoved = self.unremoved.lock(Site::LockRemoval);
+        while *unremoved < self.identity.layout.segment_of(oldest) {
+            let name = self.identity.segment_name(*unremoved);
+            let recycled = match self.install(&name, last_spare) {
+                // Somebody has deleted it by hand.
+                Err(error) if error.is_not_found() => false,
+                result => result?,
+            };
+            if !recycled {
+                disk::remove(&self.disk, &name)?;
+                self.sync_folder()?;
+            }
+            *unremoved += 1;
+        }
+        Ok(())
+    }
+
+    /// Makes the folder's names durable.
+    pub(super) fn sync_folder(&self) -> Result<()> {
+        self.names.lock(Site::LockInstall).sync(&self.disk)
+    }
+
+    /// Fails if a sync of the folder ever has.
+    pub(crate) fn check_names(&self) -> Result<()> {
+        self.names.lock(Site::LockInstall).check()
     }
 
     /// Makes the first missing segment, unless that is beyond `last`, with `filled` bytes written.
@@ -77,55 +156,55 @@ impl<D: Disk> Segments<D> {
             // A draft left behind would only take space: the next one replaces it.
             let _ = self.disk.remove(draft);
         }
-        installed.map(drop)
+        installed?;
+        Ok(())
     }
 
     fn fill(&self, draft: &str, filled: u64) -> Result<()> {
-        let (disk, segment) = (&self.disk, self.identity.layout.segment);
-        let file = File::open(disk, draft, Access::Create)?;
-        let mut chunk = Aligned::<u8>::new(filled.min(CHUNK) as usize);
+        let layout = &self.identity.layout;
+        let file = File::open(&self.disk, draft, Access::Create)?;
+        let mut chunk = super::chunk(layout);
+        let len = chunk.len().min(filled as usize);
         self.identity.mark_unused(&mut chunk);
-        for offset in (0..filled).step_by(chunk.len()) {
-            file.write(disk, offset, &[], &chunk)?;
-            chunk[..self.identity.layout.long_header as usize].fill(0);
+        for offset in (0..filled).step_by(len) {
+            file.write(&self.disk, offset, &[], &chunk[..len])?;
+            chunk[..layout.long_header as usize].fill(0);
         }
-        if filled < segment {
-            file.set_len(disk, segment)?;
+        if filled < layout.segment {
+            file.set_len(&self.disk, layout.segment)?;
         }
-        file.sync(disk)
+        file.sync(&self.disk)
     }
 
     /// `InstallXLogFileSegment`: renames `file` to the first missing segment, unless that is beyond
     /// `last`. Says whether it did.
     fn install(&self, file: &str, last: u64) -> Result<bool> {
-        let mut uninstalled = self.uninstalled.lock(Site::LockInstall);
-        if *uninstalled > last {
+        let mut names = self.names.lock(Site::LockInstall);
+        names.check()?;
+        if names.uninstalled > last {
             return Ok(false);
         }
-        let renamed = self.disk.rename(file, &self.identity.segment_name(*uninstalled));
-        renamed.map_err(|cause| Error::io("rename", self.disk.folder().join(file), cause))?;
+        disk::rename(&self.disk, file, &self.identity.segment_name(names.uninstalled))?;
         if !D::Sys::broken(Break::NoDirectorySync) {
-            disk::sync_folder(&self.disk)?;
+            names.sync(&self.disk)?;
         }
-        *uninstalled += 1;
+        names.uninstalled += 1;
         Ok(true)
     }
+}
 
-    /// Retires the segments below the retention's oldest position. They are recycled as future
-    /// segments up to number `last_spare`, and removed beyond that.
-    pub fn retire(&self, last_spare: u64) -> Result<()> {
-        let mut unremoved = self.unremoved.lock(Site::LockRemoval);
-        let oldest = self.identity.layout.segment_of(self.retention.oldest());
-        // Oldest first, and each durably, so that a crash leaves no gap.
-        while *unremoved < oldest {
-            let name = self.identity.segment_name(*unremoved);
-            match self.install(&name, last_spare) {
-                Ok(true) => {}
-                Err(error) if !error.is_not_found() => return Err(error),
-                _ => disk::remove(&self.disk, &name).and_then(|()| disk::sync_folder(&self.disk))?,
-            }
-            *unremoved += 1;
+impl Names {
+    fn check(&self) -> Result<()> {
+        match &self.failure {
+            Some(failure) => Err(failure.clone()),
+            None => Ok(()),
         }
-        Ok(())
+    }
+
+    fn sync(&mut self, disk: &impl Disk) -> Result<()> {
+        self.check()?;
+        let synced = disk::sync_folder(disk);
+        self.failure = synced.clone().err();
+        synced
     }
 }

@@ -3,14 +3,19 @@
 use std::sync::Arc;
 
 use super::Segments;
+use crate::Result;
 use crate::disk::{Disk, File, Word};
 use crate::ring::{Output, OutputError};
-use crate::{Error, Result};
 
 /// Writes the ring's batches to segment files.
 pub struct SegmentWriter<D: Disk> {
     segments: Arc<Segments<D>>,
-    open: Option<(u64, File<D>)>,
+    open: Option<OpenSegment<D>>,
+}
+
+struct OpenSegment<D: Disk> {
+    number: u64,
+    file: File<D>,
 }
 
 impl<D: Disk> SegmentWriter<D> {
@@ -18,33 +23,47 @@ impl<D: Disk> SegmentWriter<D> {
     pub fn new(segments: Arc<Segments<D>>) -> Self {
         Self { segments, open: None }
     }
+
+    /// Makes `call` for segment `number`. On a full disk it makes it again for as long as later
+    /// segments give back room. A write that found no room has lost nothing, so that is safe.
+    fn with_room<T>(&self, number: u64, call: impl Fn() -> Result<T>) -> Result<T> {
+        loop {
+            match call() {
+                Err(error) if error.is_full() && self.segments.give_back_room(number)? => {}
+                result => return result,
+            }
+        }
+    }
 }
 
 impl<D: Disk> Output<D::Sys> for SegmentWriter<D> {
     fn open(&mut self, at: u64) -> Result<(), OutputError> {
         let number = self.segments.identity.layout.segment_of(at);
-        if self.open.as_ref().is_none_or(|(open, _)| *open != number) {
-            self.open = Some((number, self.segments.open_for_writing(number).map_err(classify)?));
+        if self.open.as_ref().is_some_and(|open| open.number == number) {
+            return Ok(());
+        }
+        // The last segment is synced, and its descriptor may be the only one to be had.
+        self.open = None;
+        match self.with_room(number, || self.segments.open_for_writing(number)) {
+            Ok(file) => self.open = Some(OpenSegment { number, file }),
+            // Descriptors come back. Any other failure may be that of a write or a sync.
+            Err(error) if error.lacks_descriptors() => return Err(OutputError::Passing(error)),
+            Err(error) => return Err(OutputError::Fatal(error)),
         }
         Ok(())
     }
 
     fn write(&mut self, at: u64, pages: &[Word<D>], tail: &[u8]) -> Result<()> {
-        let (_, file) = self.open.as_ref().expect("the ring opens a segment before it writes");
-        file.write(&self.segments.disk, at - self.segments.identity.layout.segment_start(at), pages, tail)
+        let OpenSegment { number, file } =
+            self.open.as_ref().expect("the ring opens a segment before it writes");
+        let offset = at - self.segments.identity.layout.segment_start(at);
+        self.with_room(*number, || file.write(&self.segments.disk, offset, pages, tail))
     }
 
     fn sync(&mut self) -> Result<()> {
-        self.open.as_ref().map_or(Ok(()), |(_, file)| file.sync(&self.segments.disk))
-    }
-}
-
-/// Descriptors come back. Any other failure may be that of a write or a sync.
-fn classify(error: Error) -> OutputError {
-    match &error {
-        Error::Io { cause, .. } if matches!(cause.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) => {
-            OutputError::Passing(error)
+        match &self.open {
+            Some(open) => open.file.sync(&self.segments.disk),
+            None => Ok(()),
         }
-        _ => OutputError::Fatal(error),
     }
 }

@@ -107,6 +107,12 @@ sites! {
     LockRetention: Lock in "CheckXLogRemoved";
     /// Takes the lock that lets one thread at a time remove segments.
     LockRemoval: Lock in "RemoveOldXlogFiles";
+    /// Takes the lock that the prewriter holds while it makes a segment.
+    LockDraft: Lock in "PreallocXlogFiles";
+    /// Takes the lock on the control file.
+    LockControl: Lock in "UpdateControlFile";
+    /// Takes the lock under which the overwrite-continuation record is appended.
+    LockOverwrite: Lock in "CreateOverwriteContrecordRecord";
 }
 
 vars! {
@@ -143,6 +149,12 @@ vars! {
     Retention: Lock, "info_lck";
     /// The removal of segments.
     Removal: Lock, "the removal lock";
+    /// The making of a segment ahead of need.
+    Draft: Lock, "the prewriter's lock";
+    /// The control file.
+    Control: Lock, "the control file's lock";
+    /// The overwrite-continuation record that is owed.
+    Overwrite: Lock, "the overwrite lock";
 }
 
 breaks! {
@@ -180,4 +192,8 @@ breaks! {
     StaleTail,
     /// Resume at the start of a record that was cut short.
     RewriteShippedRecord,
+    /// Record the written mark in the control file, in place of the flushed mark.
+    MarkBeforeSync,
+    /// Trust a file read after the log has let go of its folder.
+    TrustClosedLog,
 }

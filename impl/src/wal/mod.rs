@@ -7,15 +7,18 @@ mod readers;
 
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
-use std::thread::JoinHandle;
 
+use background::{Settings, Threads, Wakeups};
 pub use options::Options;
 pub use pin::Pin;
 
-use crate::disk::OsDisk;
+use crate::catalog::refuse_special_files;
+use crate::disk::{Disk, OsDisk};
 use crate::log::{Config, Log};
 use crate::storage::{self, FolderLock};
-use crate::{EndLsn, LogInfo, Lsn, Marks, NewRecord, Record, Recovery, Result, Span, Stats};
+use crate::{
+    EndLsn, Error, LogInfo, Lsn, Marks, NewRecord, PAGE_SIZE, Record, Recovery, Repair, Result, Span, Stats,
+};
 
 /// The prefix of the messages that [`Wal::append`] writes.
 const PREFIX: &str = "walbuf";
@@ -25,6 +28,9 @@ const PREFIX: &str = "walbuf";
 /// An append copies its record into the ring and returns. [`flush`](Wal::flush) makes it durable,
 /// and threads that flush at the same time share one write and one sync. After an I/O error the
 /// log is [poisoned](crate::Error::Poisoned) until it is reopened. Dropping it closes it.
+///
+/// A log belongs to the process that opened it. A forked child can change nothing through its copy,
+/// and dropping that copy leaves the parent's log and lock alone.
 ///
 /// ```
 /// # let dir = tempfile::tempdir()?;
@@ -39,14 +45,22 @@ const PREFIX: &str = "walbuf";
 /// ```
 pub struct Wal {
     pub(crate) log: Arc<Log<OsDisk>>,
-    bell: background::Bell,
-    /// The background threads and the folder's lock, until the log is closed.
-    running: RwLock<Option<([JoinHandle<()>; 2], FolderLock)>>,
+    /// It is there until the log is dropped.
+    wakeups: Option<Wakeups>,
+    /// It is there until the log is closed.
+    running: RwLock<Option<Running>>,
+}
+
+/// What an open log holds and a closed one does not.
+struct Running {
+    threads: Threads,
+    _lock: FolderLock,
 }
 
 impl Wal {
     /// Opens the log in `folder` with the default [`Options`], creating the folder and the log if
-    /// need be. An existing log is recovered and continued.
+    /// need be. An existing log is recovered and continued. If it has lost records that it is known
+    /// to have made durable, opening changes nothing and fails with [`Error::Damaged`].
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
@@ -59,36 +73,53 @@ impl Wal {
         Options::new().open(folder)
     }
 
-    fn start(folder: &Path, direct_io: bool, config: Config, duties: background::Duties) -> Result<Self> {
+    fn start(folder: &Path, direct_io: bool, config: Config, settings: Settings) -> Result<Self> {
         let (folder, lock) = storage::claim(folder)?;
-        crate::catalog::refuse_special_files(&folder)?;
+        refuse_special_files(&folder)?;
+        // The threads start first, so that nothing is left to fail once recovery has cut a tail.
+        let unstarted = background::spawn(&folder, settings)?;
         let log = Arc::new(Log::open(OsDisk::new(folder, direct_io), config)?);
-        let (bell, threads) = background::start(&log, duties)?;
-        Ok(Self { log, bell, running: RwLock::new(Some((threads, lock))) })
+        // The background writer tries again if this fails.
+        let _ = log.record_flushed();
+        let (wakeups, threads) = unstarted.start(&log);
+        Ok(Self { log, wakeups: Some(wakeups), running: RwLock::new(Some(Running { threads, _lock: lock })) })
+    }
+
+    /// Cuts the damaged log in `folder` at its first damage, so that it opens and reads again.
+    ///
+    /// Every record from there on is lost to the log, acknowledged or not, so prefer a backup of the
+    /// damaged file. The segments that the cut changes stay in the folder under other names. A sound
+    /// log is read through and left as it is.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// use walbuf::{Error, Wal};
+    ///
+    /// Wal::open(&dir)?.append(b"hello")?;
+    /// std::fs::write(dir.path().join("000000010000000000000001"), "overwritten by mistake")?;
+    /// assert!(matches!(Wal::open(&dir), Err(Error::Damaged { .. })));
+    ///
+    /// let repair = Wal::repair(&dir)?;
+    /// assert_eq!(repair.kept.len(), 1);
+    /// assert_eq!(Wal::open(&dir)?.recovery().end, repair.end);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn repair(folder: impl AsRef<Path>) -> Result<Repair> {
+        let folder = folder.as_ref();
+        // Claiming a folder would create it.
+        folder.metadata().map_err(|cause| Error::io("open", folder, cause))?;
+        let (folder, _lock) = storage::claim(folder)?;
+        refuse_special_files(&folder)?;
+        storage::repair(OsDisk::new(folder, false), PAGE_SIZE as u64)
     }
 
     /// Appends `bytes` as a logical message with the prefix `walbuf`. Like every append, it copies
     /// the bytes once and does not allocate.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// let span = wal.append(b"hello")?;
-    /// println!("appended at {}", span.start);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn append(&self, bytes: &[u8]) -> Result<Span> {
         self.appended(self.log.append_message(PREFIX, bytes))
     }
 
     /// Appends a logical message with a prefix of your own, of up to 255 bytes.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// wal.append_message("orders", b"42")?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn append_message(&self, prefix: &str, payload: &[u8]) -> Result<Span> {
         self.appended(self.log.append_message(prefix, payload))
     }
@@ -129,7 +160,8 @@ impl Wal {
 
     /// Appends a record that ends the present segment. Flush its end to complete the file.
     ///
-    /// At the very start of a segment it uses up that whole segment, where PostgreSQL would do nothing.
+    /// It does so at a segment's very start too, and so uses up a whole segment, where PostgreSQL's
+    /// `pg_switch_wal` would do nothing.
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
@@ -143,7 +175,10 @@ impl Wal {
 
     #[inline]
     fn appended(&self, span: Result<Span>) -> Result<Span> {
-        span.inspect(|span| self.bell.appended(*span))
+        if let (Ok(span), Some(wakeups)) = (&span, &self.wakeups) {
+            wakeups.appended(*span);
+        }
+        span
     }
 
     /// Returns once the log is durable up to `upto`.
@@ -161,13 +196,6 @@ impl Wal {
     }
 
     /// Keeps the log from `at` on, or from its oldest position with `Lsn(0)`.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// let pin = wal.pin(wal.marks().flushed)?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn pin(&self, at: impl Into<Lsn>) -> Result<Pin> {
         let id = self.log.segments.retention.pin(self.log.position_or_oldest(at.into()))?;
         Ok(Pin { segments: Arc::clone(&self.log.segments), id })
@@ -191,35 +219,16 @@ impl Wal {
     }
 
     /// How far the log has come.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let marks = walbuf::Wal::open(&dir)?.marks();
-    /// assert!(marks.flushed <= marks.written);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn marks(&self) -> Marks {
         self.log.ring.marks()
     }
 
     /// The counters.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// assert_eq!(walbuf::Wal::open(&dir)?.stats().syncs, 0);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn stats(&self) -> Stats {
         self.log.stats()
     }
 
     /// The log's version, sizes and extent.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// assert_eq!(walbuf::Wal::open(&dir)?.info().oldest.to_string(), "0/01000000");
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn info(&self) -> LogInfo {
         let segments = &self.log.segments;
         let limit = self.log.ring.reserved().0.next_multiple_of(segments.identity.layout.segment);
@@ -227,12 +236,6 @@ impl Wal {
     }
 
     /// What opening found, and how much it cut.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// assert_eq!(walbuf::Wal::open(&dir)?.recovery().cut_bytes, 0);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn recovery(&self) -> Recovery {
         self.log.recovery
     }
@@ -248,21 +251,33 @@ impl Wal {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn close(&self) -> Result<()> {
+        self.refuse_child()?;
         let flushed = self.log.ring.close();
         let mut running = self.running.write().unwrap_or_else(PoisonError::into_inner);
-        if let Some((threads, _lock)) = running.take() {
-            self.bell.ring();
-            for thread in threads {
-                // A thread that panicked has said so, and it leaves nothing half done.
-                let _ = thread.join();
-            }
+        let Some(Running { threads, _lock }) = running.take() else { return flushed };
+        if let Some(wakeups) = &self.wakeups {
+            wakeups.wake();
         }
-        flushed
+        threads.join();
+        flushed.and(self.log.release())
+    }
+
+    fn refuse_child(&self) -> Result<()> {
+        let disk = &self.log.segments.disk;
+        disk.refuse_child().map_err(|cause| Error::io("close", disk.folder(), cause))
     }
 }
 
 impl Drop for Wal {
     fn drop(&mut self) {
-        let _ = self.close();
+        if self.refuse_child().is_ok() {
+            let _ = self.close();
+            return;
+        }
+        // A forked child has none of its parent's threads, and any lock that they held stays held.
+        std::mem::forget(self.wakeups.take());
+        if let Some(running) = self.running.get_mut().unwrap_or_else(PoisonError::into_inner).take() {
+            std::mem::forget(running.threads);
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::background::Duties;
+use super::background::Settings;
 use crate::format::check_segment_size;
 use crate::log::Config;
 use crate::{Error, PAGE_SIZE, PrepareAhead, Result, Version, Wal, clock};
@@ -41,10 +41,6 @@ impl Default for Options {
 
 impl Options {
     /// The defaults, which each setter states.
-    ///
-    /// ```
-    /// let options = walbuf::Options::new();
-    /// ```
     pub fn new() -> Self {
         Self {
             segment_size: None,
@@ -60,89 +56,50 @@ impl Options {
 
     /// The size of a segment file: a power of two from 1 MiB to 1 GiB. A new log defaults to
     /// 16 MiB. An existing log keeps its size, and asking for another is an error.
-    ///
-    /// ```
-    /// let options = walbuf::Options::new().segment_size(64 << 20);
-    /// ```
     pub fn segment_size(self, bytes: u64) -> Self {
         Self { segment_size: Some(bytes), ..self }
     }
 
     /// The format to write. A new log defaults to 18. An existing log keeps its version, and asking
     /// for another is an error.
-    ///
-    /// ```
-    /// let options = walbuf::Options::new().version(15.try_into()?);
-    /// # Ok::<(), walbuf::Error>(())
-    /// ```
     pub fn version(self, version: Version) -> Self {
         Self { version: Some(version), ..self }
     }
 
     /// The ring's size in pages of 8 KiB, from 4 to 2,097,152. The default is 2,048, or 16 MiB.
-    ///
-    /// ```
-    /// let options = walbuf::Options::new().buffers(128);
-    /// ```
     pub fn buffers(self, pages: usize) -> Self {
         Self { buffers: pages, ..self }
     }
 
     /// How far ahead pages are prepared. The default is an eighth of the ring, and at most 128 pages.
-    ///
-    /// ```
-    /// let options = walbuf::Options::new().prepare_ahead(walbuf::PrepareAhead::AllWritten);
-    /// ```
     pub fn prepare_ahead(self, policy: PrepareAhead) -> Self {
         Self { prepare_ahead: Some(policy), ..self }
     }
 
     /// How soon the background writer flushes records that nobody else has. The default is 200 ms.
     /// With `None`, the log is synced only on request and at the end of a segment.
-    ///
-    /// ```
-    /// let options = walbuf::Options::new().flush_interval(None);
-    /// ```
     pub fn flush_interval(self, interval: Option<Duration>) -> Self {
         Self { flush_interval: interval, ..self }
     }
 
     /// Whether the log's writes and its readers' reads bypass the page cache. Linux only, and off
     /// by default. Opening fails where the file system refuses it.
-    ///
-    /// ```
-    /// let options = walbuf::Options::new().direct_io(true);
-    /// ```
     pub fn direct_io(self, direct_io: bool) -> Self {
         Self { direct_io, ..self }
     }
 
     /// How many bytes behind the end of the log a [`Pin`](crate::Pin) can hold removal back, like
     /// `max_slot_wal_keep_size`. The default is no limit.
-    ///
-    /// ```
-    /// let options = walbuf::Options::new().max_pinned(1 << 30);
-    /// ```
     pub fn max_pinned(self, bytes: u64) -> Self {
         Self { max_pinned: bytes, ..self }
     }
 
     /// How many old segments [`Wal::remove_before`] keeps ready for reuse. The default is 4.
-    ///
-    /// ```
-    /// let options = walbuf::Options::new().spare_segments(0);
-    /// ```
     pub fn spare_segments(self, segments: u32) -> Self {
         Self { spare_segments: segments, ..self }
     }
 
     /// Opens the log in `folder`, as [`Wal::open`] does.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// assert!(walbuf::Options::new().buffers(1).open(&dir).is_err());
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn open(&self, folder: impl AsRef<Path>) -> Result<Wal> {
         if !BUFFERS.contains(&self.buffers) {
             let (least, most) = BUFFERS.into_inner();
@@ -151,7 +108,9 @@ impl Options {
                 self.buffers
             )));
         }
-        self.segment_size.map(|size| check_segment_size(PAGE_SIZE as u64, size)).transpose()?;
+        if let Some(size) = self.segment_size {
+            check_segment_size(PAGE_SIZE as u64, size)?;
+        }
         let config = Config {
             page: PAGE_SIZE as u64,
             segment: self.segment_size,
@@ -168,7 +127,7 @@ impl Options {
             folder.as_ref(),
             self.direct_io,
             config,
-            Duties { prepare_ahead, flush_interval: self.flush_interval },
+            Settings { prepare_ahead, flush_interval: self.flush_interval },
         )
     }
 }

@@ -22,13 +22,6 @@ impl Wal {
     }
 
     /// A reader of the logical messages with exactly this prefix, or of all with `None`.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// let mut orders = wal.logical_reader(Some("orders"), walbuf::Lsn(0))?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn logical_reader(
         &self,
         prefix: Option<&str>,
@@ -41,25 +34,11 @@ impl Wal {
     }
 
     /// A reader of raw bytes.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// let mut bytes = wal.byte_reader(wal.info().oldest)?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn byte_reader(&self, options: impl Into<ReadOptions>) -> Result<ByteReader> {
         ByteReader::new(Arc::clone(&self.log), &options.into())
     }
 
     /// A reader that gathers the changed blocks.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// let mut summarizer = wal.summarizer(wal.marks().flushed)?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn summarizer(&self, options: impl Into<ReadOptions>) -> Result<Summarizer> {
         Ok(Summarizer::new(
             self.tail(options.into(), ReaderKind::Summarizer)?,

@@ -64,6 +64,12 @@ pub(super) fn ordering(site: Site, written: Ordering) -> Ordering {
     ordering
 }
 
+/// Whether a safeguard is switched off. Its counterexample should show the harm that follows, so a
+/// rig may then leave out a check that would stop the execution sooner.
+pub fn is_sabotaged() -> bool {
+    sabotage() != Sabotage::None
+}
+
 /// Fails the execution. Only its first violation counts.
 pub fn violate(property: Property, message: String) {
     record(Violation { property, message, race: false });

@@ -153,7 +153,7 @@ fn crash_in_recycling() -> Plan {
     process.commit(32);
     process
         .plan(ONE_CRASH)
-        .thread("checkpointer", |process| process.remove_before(u64::MAX))
+        .thread("checkpointer", |process| _ = process.remove_before(u64::MAX))
         .thread("prewriter", Process::prewrite)
         .finish(|process| {
             process.allow(Faults::default());

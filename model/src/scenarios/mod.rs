@@ -3,6 +3,7 @@
 mod commit;
 mod crash;
 mod failure;
+mod folder;
 mod insert;
 mod large;
 mod pool;
@@ -84,6 +85,7 @@ pub fn all() -> impl Iterator<Item = &'static Scenario> {
         failure::SCENARIOS,
         readers::SCENARIOS,
         crash::SCENARIOS,
+        folder::SCENARIOS,
         large::SCENARIOS,
         pool::SCENARIOS,
     ]

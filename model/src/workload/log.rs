@@ -16,26 +16,30 @@ enum LogOp {
     WriteBehind,
     PrepareAll,
     Prewrite,
+    RecordFlushed,
     /// Removes all that it can.
     Remove,
     /// Reads all that is flushed, from this many bytes before the end of the log, or from the start.
     Read(Option<u64>),
+    /// Reads all the bytes that are flushed, this many at a time.
+    ReadBytes(usize),
 }
 
 impl LogOp {
     fn generate(choose: Choose<'_>) -> Self {
         // Whole words give exact fits to pages and segments far more often.
-        let mut len = || [32 + 8 * choose(12), 27 + choose(200)][choose(4) / 3];
-        let len = len();
-        match choose(16) {
+        let len = if choose(4) < 3 { 32 + 8 * choose(12) } else { 27 + choose(200) };
+        match choose(20) {
             0..=5 => Self::Commit(len),
             6..=8 => Self::Append(len),
             9 => Self::Switch,
             10 => Self::WriteBehind,
             11 => Self::PrepareAll,
             12 => Self::Prewrite,
-            13 => Self::Remove,
-            14 => Self::Read(None),
+            13..=14 => Self::RecordFlushed,
+            15..=16 => Self::Remove,
+            17 => Self::Read(None),
+            18 => Self::ReadBytes(len),
             _ => Self::Read(Some(len as u64)),
         }
     }
@@ -44,20 +48,25 @@ impl LogOp {
         match self {
             Self::Append(len) => _ = process.append(len),
             Self::Commit(len) => _ = process.commit(len),
-            Self::Switch => process.switch_segment(),
+            Self::Switch => _ = process.switch_segment(),
             Self::WriteBehind => process.write_behind(),
             Self::PrepareAll => process.log.ring.prepare_ahead(PrepareAhead::AllWritten),
             Self::Prewrite => process.prewrite(),
-            Self::Remove => process.remove_before(u64::MAX),
-            Self::Read(back) => {
-                let first = process.log.segments.identity.layout.segment;
-                process
-                    .reader(
-                        back.map_or(0, |back| process.log.ring.reserved().0.saturating_sub(back).max(first)),
-                    )
-                    .drain();
+            Self::RecordFlushed => process.record_flushed(),
+            Self::Remove => _ = process.remove_before(u64::MAX),
+            Self::Read(None) => process.reader(0).drain(),
+            Self::Read(Some(back)) => {
+                let from = process.log.ring.reserved().0.saturating_sub(back);
+                process.reader(from.max(process.layout().segment)).drain();
             }
+            Self::ReadBytes(len) => process.byte_reader(0).drain(len),
         }
+    }
+}
+
+fn run_all(ops: Vec<LogOp>, process: &Process) {
+    for op in ops {
+        op.run(process);
     }
 }
 
@@ -82,9 +91,7 @@ impl Workload for LogWork {
         let faults = Faults { crashes: choose(4) as u8, errors: choose(3) as u8, shorts: choose(3) as u8 };
         let ops = |choose: Choose<'_>| several(choose, 1, 3, LogOp::generate);
         let before = several(choose, 0, 4, LogOp::generate);
-        let mut threads = several(choose, 1, 4, ops);
-        // The library has a single prewriter.
-        threads.iter_mut().skip(1).for_each(|ops| ops.retain(|op| !matches!(op, LogOp::Prewrite)));
+        let threads = several(choose, 1, 4, ops);
         Self { sizes, faults, before, threads, later_lives: several(choose, 0, 2, ops) }
     }
 }
@@ -93,20 +100,16 @@ impl LogWork {
     /// Faults start with the threads.
     pub fn plan(self) -> Plan {
         let process = LogRig::new(self.sizes).open().expect("an empty disk opens");
-        self.before.into_iter().for_each(|op| op.run(&process));
+        run_all(self.before, &process);
         let mut plan = process.plan(self.faults);
         for (name, ops) in NAMES.into_iter().zip(self.threads) {
-            plan = plan.thread(name, |process| {
-                for op in ops {
-                    op.run(process);
-                }
-            });
+            plan = plan.thread(name, |process| run_all(ops, process));
         }
         plan.finish(move |first| {
             let mut latest = None;
             for ops in self.later_lives {
                 let Some(next) = latest.as_ref().unwrap_or(first).restart(None) else { return };
-                ops.into_iter().for_each(|op| op.run(&next));
+                run_all(ops, &next);
                 latest = Some(next);
             }
             latest.as_ref().unwrap_or(first).crash_and_check(None);
