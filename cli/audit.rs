@@ -31,6 +31,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
+    check::ignore_engine_variables();
     let survey = Survey::take();
     let mut sites = survey.to_audit();
     for &site in &args.site {
@@ -72,7 +73,9 @@ fn print(report: &SiteReport, witness: Option<&Trace>, in_full: bool, out: &mut 
         None => format!("{executions} executions, this site alone:\n  {}", searches.join("\n  ")),
     };
     let mut row = json!({ "site": site, "ordering": ordering, "verdict": need.to_string(), "executions": executions, "searches": searches });
-    witness.into_iter().for_each(|trace| check::add_trace(&mut row, trace));
+    if let Some(trace) = witness {
+        check::add_trace(&mut row, trace);
+    }
     out.row(|| row, || format!("{site:18} {ordering:9} {need:9} {evidence}"))?;
     out.flush()
 }

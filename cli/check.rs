@@ -1,15 +1,18 @@
 //! `walbuf check` and `walbuf bugs`.
 
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use walbuf_model::bugs::{self, Bug};
-use walbuf_model::check::{Campaign, Method, Report, Verdict};
+use walbuf_model::check::{Campaign, Method, Report, Shard, Verdict};
 use walbuf_model::counterexample::{self, Replay};
 use walbuf_model::engine::Sabotage;
+use walbuf_model::engine::watchdog::{self, Unfinished};
 use walbuf_model::engine::weak::Schedule;
+use walbuf_model::property::Violation;
 use walbuf_model::scenarios::{self, Scenario};
 use walbuf_model::sites::{self, Site};
 use walbuf_model::trace::Trace;
@@ -40,6 +43,9 @@ pub struct Args {
     /// Allow one more preemption, and sample 30 times as much
     #[arg(long)]
     deep: bool,
+    /// Run every search, and do not stop at the first violation
+    #[arg(long)]
+    keep_going: bool,
     /// List the scenarios, and run nothing
     #[arg(long)]
     list: bool,
@@ -60,7 +66,7 @@ pub struct Args {
     time: Option<Duration>,
     /// Take the Kth of N shares of the complete searches, and sample with a seed of that share's own
     #[arg(long, value_name = "K/N", value_parser = parse_shard)]
-    shard: Option<(usize, usize)>,
+    shard: Option<Shard>,
     #[command(flatten)]
     jobs: Jobs,
 }
@@ -84,11 +90,13 @@ fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {
     text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
 }
 
-fn parse_shard(text: &str) -> Result<(usize, usize), &'static str> {
-    let shard =
-        text.split_once('/').and_then(|(index, count)| index.parse::<usize>().ok().zip(count.parse().ok()));
-    let shard = shard.filter(|&(index, count)| (1..=count).contains(&index));
-    shard.map(|(index, count)| (index - 1, count)).ok_or("a shard is K/N with K from 1 to N, such as 2/8")
+fn parse_shard(text: &str) -> Result<Shard, &'static str> {
+    const HELP: &str = "a shard is K/N with K from 1 to N, such as 2/8";
+    let (number, count) = text.split_once('/').ok_or(HELP)?;
+    match (number.parse::<usize>(), count.parse()) {
+        (Ok(number), Ok(count)) if (1..=count).contains(&number) => Ok(Shard { index: number - 1, count }),
+        _ => Err(HELP),
+    }
 }
 
 /// What is switched off, and how to say so.
@@ -118,7 +126,13 @@ impl Broken {
 
     /// The smallest execution that shows the violation in `report`.
     pub fn explain(&self, report: &Report) -> Option<Trace> {
-        self.trace(&counterexample::shrink(report, self.sabotage)?)
+        let (schedule, sabotage, own) = (report.schedule.clone()?, self.sabotage, report.clone());
+        let replay = match watched(move || counterexample::shrink(&own, sabotage)) {
+            Ok(smallest) => smallest?,
+            // Shrinking has met another execution, which never ends.
+            Err(_) => Replay::run(report.job.scenario, sabotage, schedule),
+        };
+        self.trace(&replay)
     }
 
     fn trace(&self, replay: &Replay) -> Option<Trace> {
@@ -126,7 +140,22 @@ impl Broken {
     }
 }
 
+/// shuttle and loom take seeds and limits from the environment, which would change a run unseen.
+/// Call this before any thread is started.
+#[allow(unsafe_code)]
+pub fn ignore_engine_variables() {
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("SHUTTLE_") || text.starts_with("LOOM_") {
+            warn(format_args!("ignoring {text}: only the options decide what is searched"));
+            // SAFETY: the process has no other thread yet.
+            unsafe { std::env::remove_var(&name) };
+        }
+    }
+}
+
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
+    ignore_engine_variables();
     let broken = args.bug.map(Broken::bug).or(args.weaken.map(Broken::site)).unwrap_or_default();
     let scenarios = match args.bug {
         _ if !args.scenario.is_empty() => args.scenario.clone(),
@@ -155,17 +184,46 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     Ok(status)
 }
 
+/// Runs executions outside a campaign. An error is what one of them did in place of ending.
+fn watched<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Violation> {
+    watchdog::watch(&AtomicBool::new(false), work).map_err(|unfinished| match unfinished {
+        Unfinished::Stuck { violation, .. } => violation,
+        Unfinished::Cancelled => unreachable!("nobody else has the flag"),
+    })
+}
+
 fn replay(
     scenario: &'static Scenario,
     schedule: &Schedule,
     broken: &Broken,
     out: &mut Output,
 ) -> Result<(Status, Option<Trace>)> {
-    let trace = broken.trace(&Replay::run(scenario, broken.sabotage, schedule.clone()));
-    let verdict = if trace.is_some() { Verdict::Violated } else { Verdict::Holds };
+    let (sabotage, schedule) = (broken.sabotage, schedule.clone());
+    let replayed =
+        watched(move || Replay::run(scenario, sabotage, schedule).with_sequential_search(sabotage));
+    let trace = replayed.as_ref().ok().and_then(|replay| broken.trace(replay));
+    let verdict = match &replayed {
+        Ok(Replay { violation: None, doubt: None, .. }) => Verdict::Holds,
+        Ok(Replay { violation: None, .. }) => Verdict::Inconclusive,
+        _ => Verdict::Violated,
+    };
     let mut row = json!({ "scenario": scenario.name, "engine": "weak", "verdict": verdict.to_string(), "executions": 1 });
-    trace.iter().for_each(|trace| add_trace(&mut row, trace));
-    out.row(|| row, || format!("{}, one execution: {verdict}\n", scenario.name))?;
+    let mut text = format!("{}, one execution: {verdict}\n", scenario.name);
+    match &replayed {
+        Ok(Replay { doubt: Some(doubt), .. }) => {
+            row["reason"] = doubt.as_str().into();
+            text += &format!("  {doubt}");
+        }
+        Ok(_) => {}
+        Err(violation) => {
+            add_violation(&mut row, violation);
+            text += &format!("  {} fails. {}", violation.property, violation.message);
+        }
+    }
+    if let Some(trace) = &trace {
+        add_trace(&mut row, trace);
+    }
+    out.row(|| row, || text)?;
     Ok((verdict.into(), trace))
 }
 
@@ -175,27 +233,39 @@ fn search(
     broken: &Broken,
     out: &mut Output,
 ) -> Result<(Status, Option<Trace>)> {
-    let Args { deep, seed, executions, time: budget, shard, .. } = *args;
-    let campaign = Campaign { sabotage: broken.sabotage, deep, seed, executions, budget, shard };
+    let Args { deep, seed, executions, time: budget, shard, keep_going, .. } = *args;
+    let campaign = Campaign { sabotage: broken.sabotage, deep, seed, executions, budget, shard, keep_going };
     let mut jobs = campaign.jobs(scenarios);
     // loom checks values alone and gives no trace, so a break is left to the other engine.
     jobs.retain(|job| broken.sabotage == Sabotage::None || !matches!(job.method, Method::Loom(_)));
+    if jobs.is_empty() {
+        warn("this shard has no search, so nothing was checked; use fewer shards");
+        return Ok((Status::Inconclusive, None));
+    }
 
     out.text(format_args!("{:26} {:14} {:15} {:>10} verdict", "scenario", "engine", "bounds", "executions"))?;
     out.flush()?;
     let bar = output::progress(jobs.len(), "searches");
-    let (mut worst, mut first_trace) = (Verdict::Holds, None);
+    let mut worst = Verdict::Holds;
+    let mut first_trace = None;
     campaign.run(&jobs, args.jobs.count(), |report| {
-        let trace = first_trace.is_none().then(|| broken.explain(&report)).flatten();
+        let trace = if first_trace.is_none() { broken.explain(&report) } else { None };
         bar.suspend(|| {
-            out.row(|| as_json(&report, trace.as_ref()), || as_text(&report)).and_then(|()| out.flush())
+            out.row(|| as_json(&report, trace.as_ref()), || as_text(&report))?;
+            out.flush()
         })?;
-        (worst, first_trace) = (worst.max(report.verdict()), first_trace.take().or(trace));
         bar.inc(1);
+        worst = worst.max(report.verdict());
+        if trace.is_some() {
+            first_trace = trace;
+        }
         anyhow::Ok(())
     })?;
     drop(bar);
     out.text(match worst {
+        Verdict::Holds if shard.is_some_and(|shard| shard.count > 1) => {
+            "\nNo violation in this shard's searches. The other shards have the rest."
+        }
         Verdict::Holds => "\nNo violation: checked completely within each preemption bound, or sampled.",
         Verdict::Inconclusive => "\nNo violation was found, but not every search came to a conclusion.",
         Verdict::Violated => "",
@@ -223,13 +293,6 @@ pub fn bounds(report: &Report) -> String {
     }
 }
 
-/// Why a search is inconclusive.
-fn doubt(report: &Report) -> Option<String> {
-    let missing = || format!("never reached: {}", report.missing().join("; "));
-    let doubt = report.findings.doubt().unwrap_or_else(missing);
-    (report.verdict() == Verdict::Inconclusive).then_some(doubt)
-}
-
 pub fn as_text(report: &Report) -> String {
     let (job, findings) = (report.job, &report.findings);
     let (name, engine) = (job.scenario.name, job.method.engine());
@@ -239,8 +302,15 @@ pub fn as_text(report: &Report) -> String {
         findings.executions,
         report.verdict()
     );
-    let failure = findings.violation.as_ref().map(|violation| format!("{} fails", violation.property));
-    failure.or(doubt(report)).map_or(row.clone(), |remark| format!("{row}\n  {remark}"))
+    match (&findings.violation, report.doubt()) {
+        // With no schedule there is no trace to say how it fails.
+        (Some(violation), _) if report.schedule.is_none() => {
+            format!("{row}\n  {} fails. {}", violation.property, violation.message)
+        }
+        (Some(violation), _) => format!("{row}\n  {} fails", violation.property),
+        (None, Some(doubt)) => format!("{row}\n  {doubt}"),
+        (None, None) => row,
+    }
 }
 
 pub fn as_json(report: &Report, trace: Option<&Trace>) -> Value {
@@ -261,12 +331,20 @@ pub fn as_json(report: &Report, trace: Option<&Trace>) -> Value {
         row["stale_reads"] = stale_reads.into();
     }
     if let Some(violation) = &report.findings.violation {
-        (row["property"], row["message"]) =
-            (violation.property.to_string().into(), violation.message.as_str().into());
+        add_violation(&mut row, violation);
     }
-    doubt(report).into_iter().for_each(|doubt| row["reason"] = doubt.into());
-    trace.into_iter().for_each(|trace| add_trace(&mut row, trace));
+    if let Some(doubt) = report.doubt() {
+        row["reason"] = doubt.into();
+    }
+    if let Some(trace) = trace {
+        add_trace(&mut row, trace);
+    }
     row
+}
+
+fn add_violation(row: &mut Value, violation: &Violation) {
+    row["property"] = violation.property.to_string().into();
+    row["message"] = violation.message.as_str().into();
 }
 
 pub fn add_trace(row: &mut Value, trace: &Trace) {

@@ -68,6 +68,7 @@ impl Args {
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
+    check::ignore_engine_variables();
     let code = Code::survey();
     let mut proof = Proof::new(&code);
     if let Some((sabotage, flags)) = args.broken() {
@@ -77,12 +78,16 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
             "{flags} changes nothing that the proof covers; try `walbuf check {flags}`"
         );
     }
-    let settled = match &args.emit {
-        Some(folder) => emit(&proof, folder, out).map(|()| true),
-        None if args.conformance => list_conformance(&proof, args, out),
-        None if args.witness => list_witness(&proof, out),
-        None => prove(&proof, args, out),
-    }?;
+    let settled = if let Some(folder) = &args.emit {
+        emit(&proof, folder, out)?;
+        true
+    } else if args.conformance {
+        list_conformance(&proof, args, out)?
+    } else if args.witness {
+        list_witness(&proof, out)?
+    } else {
+        prove(&proof, args, out)?
+    };
     Ok(if settled { Status::Fine } else { Status::Inconclusive })
 }
 
@@ -94,6 +99,11 @@ fn prove(proof: &Proof, args: &Args, out: &mut Output) -> Result<bool> {
              out with `--emit DIR`"
         )
     })?;
+    // A proof of other code is worth nothing, so the tie comes first. Broken code fails its own searches.
+    if args.broken().is_none() && !tie_to_code(proof, args, out)? {
+        out.text("\nNot proved: the proof is not about this code. To search for a counterexample, run: walbuf check")?;
+        return Ok(false);
+    }
     let (started, scripts) = (Instant::now(), proof.scripts());
     let total: usize = scripts.iter().map(|script| script.obligations.len()).sum();
     let open = discharge(&scripts, args, out)?;
@@ -112,13 +122,12 @@ fn prove(proof: &Proof, args: &Args, out: &mut Output) -> Result<bool> {
         }
         return Ok(open == 0);
     }
-    let settled = tie_to_code(proof, args, out)? && open == 0;
-    out.text(if settled {
+    out.text(if open == 0 {
         "\nProved for any number of threads, slots and laps: exact-read, no-gap, ordered-marks, safe-reuse."
     } else {
         "\nNot proved. To search for a counterexample, run: walbuf check"
     })?;
-    Ok(settled)
+    Ok(open == 0)
 }
 
 /// Runs the solver on every script, and returns how many obligations stay open.
@@ -155,32 +164,46 @@ fn discharge(scripts: &[Script], args: &Args, out: &mut Output) -> Result<usize>
 
 /// Checks conformance on a sample, and the witness. Only a failure is a row, as neither is a proof.
 fn tie_to_code(proof: &Proof, args: &Args, out: &mut Output) -> Result<bool> {
-    let (mut executions, mut failures) = (0, Vec::new());
+    let mut executions = 0;
+    let mut complaints = Vec::new();
     conform(proof, SAMPLE, args, |scenario, found| {
         executions += found.executions;
-        failures.extend(complaint(&found).map(|why| (format!("conformance/{}", scenario.name), why)));
+        if let Some(why) = found.complaint() {
+            complaints.push((scenario.name, why));
+        }
         Ok(())
     })?;
-    if failures.is_empty() {
-        out.text(format_args!(
-            "Conformance: {executions} sampled executions of the code are runs of these actions."
-        ))?;
-        out.text(outside())?;
+    // A new step shows in most scenarios, and is told once.
+    for (scenario, why) in complaints.iter().unique_by(|(_, why)| why) {
+        print_open(&format!("conformance/{scenario}"), why, out)?;
     }
+    if !complaints.is_empty() {
+        return Ok(false);
+    }
+    out.text(format_args!(
+        "Conformance: {executions} sampled executions of the code are runs of the proof's actions."
+    ))?;
+    out.text(outside())?;
     match proof.witness() {
-        Ok(witness) => out.text(format_args!(
-            "Not vacuous: a run of {} steps takes every action, with the axioms and the invariant true throughout.",
-            witness.steps.len()
-        ))?,
-        Err(why) => failures.push(("witness".into(), why)),
+        Ok(witness) => {
+            out.text(format_args!(
+                "Not vacuous: a run of {} steps takes every action, with the axioms and the invariant true throughout.\n",
+                witness.steps.len()
+            ))?;
+            Ok(true)
+        }
+        Err(why) => {
+            print_open("witness", &why, out)?;
+            Ok(false)
+        }
     }
-    for (name, why) in &failures {
-        out.row(
-            || json!({ "obligation": name, "verdict": "open", "about": why }),
-            || format!("open: {name}: {why}"),
-        )?;
-    }
-    Ok(failures.is_empty())
+}
+
+fn print_open(name: &str, why: &str, out: &mut Output) -> Result<()> {
+    out.row(
+        || json!({ "obligation": name, "verdict": "open", "about": why }),
+        || format!("open: {name}: {why}"),
+    )
 }
 
 fn conform(
@@ -198,12 +221,6 @@ fn conform(
     })
 }
 
-fn complaint(found: &Conformance) -> Option<String> {
-    let cut_short =
-        found.violation.as_ref().map(|it| format!("The search ended when {} failed.", it.property));
-    found.mismatch.as_ref().map(ToString::to_string).or(cut_short)
-}
-
 fn outside() -> String {
     format!("Sites outside the proof: {}.", OUTSIDE.iter().format(", "))
 }
@@ -212,14 +229,16 @@ fn list_conformance(proof: &Proof, args: &Args, out: &mut Output) -> Result<bool
     out.text(format_args!("{:26} {:>10} {:>10} verdict", "scenario", "executions", "steps"))?;
     let mut settled = true;
     conform(proof, Coverage::Checked, args, |Scenario { name, .. }, found| {
-        let (why, Conformance { executions, steps, .. }) = (complaint(&found), found);
+        let (why, Conformance { executions, steps, .. }) = (found.complaint(), found);
         let verdict = if why.is_some() { "open" } else { "conforms" };
         settled &= why.is_none();
         out.row(
             || json!({ "scenario": name, "verdict": verdict, "executions": executions, "steps": steps, "about": why }),
             || format!("{name:26} {executions:10} {steps:10} {verdict}"),
         )?;
-        why.iter().try_for_each(|why| out.text(format_args!("  {why}")))?;
+        if let Some(why) = &why {
+            out.text(format_args!("  {why}"))?;
+        }
         out.flush()
     })?;
     out.text(format_args!("\n{}", outside()))?;
@@ -230,8 +249,8 @@ fn list_witness(proof: &Proof, out: &mut Output) -> Result<bool> {
     let witness = match proof.witness() {
         Ok(witness) => witness,
         Err(why) => {
-            let row = || json!({ "obligation": "witness", "verdict": "open", "about": why });
-            return out.row(row, || format!("open: witness: {why}")).map(|()| false);
+            print_open("witness", &why, out)?;
+            return Ok(false);
         }
     };
     for (number, (thread, action, outcome)) in (1..).zip(&witness.steps) {

@@ -61,7 +61,7 @@ fn tampered(site: Site, change: impl Fn(&mut Vec<Event>, usize)) -> String {
 fn the_rings_executions_are_runs_of_the_actions() {
     for scenario in ring_scenarios() {
         let found = PROOF.conform(scenario, Coverage::Sampled(500));
-        assert!(found.mismatch.is_none() && found.violation.is_none(), "{}: {found:?}", scenario.name);
+        assert!(found.complaint().is_none(), "{}: {found:?}", scenario.name);
         assert!(found.executions == 500 && found.steps > 20 * 500, "{}: {found:?}", scenario.name);
     }
 }
@@ -196,6 +196,16 @@ fn proves_everything(solver: &str) {
 #[ignore = "needs z3"]
 fn z3_proves_every_obligation() {
     proves_everything("z3");
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn the_tie_to_the_code_is_checked_before_anything_is_called_proved() {
+    let stdout = walbuf(&["prove", "--timeout", "1ms"]).stdout;
+    assert!(
+        stdout.starts_with("Conformance: ") && stdout.find("Not vacuous") < stdout.find("proved"),
+        "{stdout}"
+    );
 }
 
 #[test]

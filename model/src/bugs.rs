@@ -12,7 +12,7 @@ use crate::scenarios::{self, Scenario};
 pub struct Bug {
     /// The value of `--break`.
     pub name: &'static str,
-    /// What is taken away.
+    /// What is taken away. Where no safeguard stands against the bug, it says what is added.
     pub removes: &'static str,
     /// Where the bug, or the guard against it, is known from.
     pub origin: &'static str,
@@ -85,7 +85,7 @@ bugs! {
         "advancing the position after a partial ring read",
         "Neon PR 9639";
     "stale-segment-file": Hook(Break::StaleSegmentFile) => ExactRead in "reader-changes-segment",
-        "dropping the open file when a ring hit is in another segment",
+        "nothing; it adds a bug, which takes a ring hit to mean that the open file is that segment's",
         "Reproduced on PostgreSQL 18.6 with a buffer-first page callback";
     "recycled-segment-read": Hook(Break::RecycledSegmentRead) => ExactRead in "reader-vs-recycling",
         "the removal check after a file read",

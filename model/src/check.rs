@@ -1,15 +1,22 @@
 //! `walbuf check`: every scenario under every engine that can run it.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use crate::engine::weak::{Driver, Schedule, Search};
+use crate::engine::watchdog::{self, Unfinished};
+use crate::engine::weak::{Driver, Exploration, Schedule, Search};
 use crate::engine::{Findings, Sabotage, loom};
+use crate::parallel::map_in_order;
 use crate::scenarios::{Depth, Scenario};
 
 /// The number of ordering constraints that PCT aims at.
 pub(crate) const PCT_DEPTH: usize = 4;
 /// How many times more executions `--deep` samples.
 const DEEP_SAMPLES: u64 = 30;
+
+/// The first passes over all scenarios: their preemption bounds, and the executions of each search.
+const FIRST_PASSES: [(u32, u64); 2] = [(0, 20), (1, 300)];
 
 /// An engine, and how it is driven.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,8 +64,19 @@ pub struct Campaign {
     pub executions: Option<u64>,
     /// Cuts off complete searches. Sampled searches share what is left, and use all of it.
     pub budget: Option<Duration>,
-    /// This machine's index from 0, and the number of machines.
-    pub shard: Option<(usize, usize)>,
+    /// This machine's share.
+    pub shard: Option<Shard>,
+    /// Runs the other searches even after a violation.
+    pub keep_going: bool,
+}
+
+/// One of several machines' shares of a campaign.
+#[derive(Clone, Copy, Debug)]
+pub struct Shard {
+    /// Which, from 0.
+    pub index: usize,
+    /// How many there are.
+    pub count: usize,
 }
 
 /// One search.
@@ -71,6 +89,7 @@ pub struct Job {
 }
 
 /// The result of one search.
+#[derive(Clone)]
 pub struct Report {
     /// The search.
     pub job: Job,
@@ -80,6 +99,8 @@ pub struct Report {
     pub findings: Findings,
     /// The choices of the violating execution, unless loom found it.
     pub schedule: Option<Schedule>,
+    /// Whether an execution never ended. Its thread may still be running, so the campaign must stop.
+    pub is_stuck: bool,
     /// How long it took.
     pub elapsed: Duration,
 }
@@ -103,6 +124,14 @@ impl Report {
         self.job.scenario.outcomes.iter().filter(|outcome| !reached(*outcome)).copied().collect()
     }
 
+    /// Why the search is inconclusive, if it is.
+    pub fn doubt(&self) -> Option<String> {
+        if self.verdict() != Verdict::Inconclusive {
+            return None;
+        }
+        Some(self.findings.doubt().unwrap_or_else(|| format!("never reached: {}", self.missing().join("; "))))
+    }
+
     /// The verdict.
     pub fn verdict(&self) -> Verdict {
         match self.findings {
@@ -116,77 +145,89 @@ impl Report {
 impl Campaign {
     /// The searches of one scenario.
     pub fn methods(&self, scenario: &Scenario) -> Vec<Method> {
-        let extra = u32::from(self.deep);
+        let extra = if self.deep { 1 } else { 0 };
         let mut methods = match scenario.depth {
             Depth::Complete(bound) | Depth::Limited { preemptions: bound, .. } => {
                 vec![Method::DepthFirst(bound + extra)]
             }
-            Depth::Sampled(samples) => {
-                let default = if self.deep { samples * DEEP_SAMPLES } else { samples };
-                let samples = self.executions.or(self.budget.map(|_| u64::MAX)).unwrap_or(default);
+            Depth::Sampled(usual) => {
+                let samples = match self.executions {
+                    Some(executions) => executions,
+                    None if self.budget.is_some() => u64::MAX,
+                    None if self.deep => usual * DEEP_SAMPLES,
+                    None => usual,
+                };
                 vec![Method::Random(samples), Method::Pct(samples)]
             }
         };
-        methods.extend(scenario.loom.map(|(_, bound)| Method::Loom(bound + extra)));
+        if let Some((_, bound)) = scenario.loom {
+            methods.push(Method::Loom(bound + extra));
+        }
         methods
     }
 
     /// This shard's searches. Shards divide the complete ones, and each samples with its own seed.
     pub fn jobs(&self, scenarios: &[&'static Scenario]) -> Vec<Job> {
-        let (shard, shards) = self.shard.unwrap_or((0, 1));
+        let shard = self.shard.unwrap_or(Shard { index: 0, count: 1 });
         let all = scenarios.iter().flat_map(|&scenario| {
             self.methods(scenario).into_iter().map(move |method| Job { scenario, method })
         });
-        let mine =
-            |(index, job): &(usize, Job)| job.method.preemptions().is_none() || index % shards == shard;
-        all.enumerate().filter(mine).map(|(_, job)| job).collect()
+        let mut mine = Vec::new();
+        for (index, job) in all.enumerate() {
+            if job.method.preemptions().is_none() || index % shard.count == shard.index {
+                mine.push(job);
+            }
+        }
+        mine
     }
 
-    /// Runs `jobs` on `threads` threads, and reports each in order.
+    /// Runs `jobs` on `threads` threads, and reports each in order, up to the first violation.
+    ///
+    /// Most faults show in the first executions of some scenario. So if there are several, short passes
+    /// over all of them come first. Those run only executions that the jobs would, and report only a violation.
     pub fn run<E>(
         &self,
         jobs: &[Job],
         threads: usize,
         mut each: impl FnMut(Report) -> Result<(), E>,
     ) -> Result<(), E> {
-        let Some(deadline) = self.budget.and_then(|budget| Instant::now().checked_add(budget)) else {
-            return crate::parallel::map_in_order(jobs, threads, |job| self.run_job(*job, None), each);
-        };
+        let deadline = self.budget.and_then(|budget| Instant::now().checked_add(budget));
+        let pool = JobPool { campaign: *self, threads, stopped: AtomicBool::new(false) };
+        let has_several = jobs.iter().any(|job| !std::ptr::eq(job.scenario, jobs[0].scenario));
+        if has_several && !self.keep_going {
+            for (preemptions, executions) in FIRST_PASSES {
+                let pass: Vec<Job> = jobs.iter().filter_map(|job| job.within(preemptions)).collect();
+                pool.run(
+                    &pass,
+                    || Limits { deadline, executions },
+                    |report| match report.verdict() {
+                        Verdict::Violated => each(report),
+                        Verdict::Holds | Verdict::Inconclusive => Ok(()),
+                    },
+                )?;
+            }
+        }
+
+        let Some(deadline) = deadline else { return pool.run(jobs, || Limits::until(None), each) };
         let (complete, sampled): (Vec<Job>, Vec<Job>) =
             jobs.iter().partition(|job| job.method.preemptions().is_some());
-        crate::parallel::map_in_order(
-            &complete,
-            threads,
-            |job| self.run_job(*job, Some(deadline)),
-            &mut each,
-        )?;
-        let share = deadline.saturating_duration_since(Instant::now())
-            / sampled.len().div_ceil(threads).max(1) as u32;
-        crate::parallel::map_in_order(
-            &sampled,
-            threads,
-            |job| self.run_job(*job, Some(Instant::now() + share)),
-            each,
-        )
+        pool.run(&complete, || Limits::until(Some(deadline)), &mut each)?;
+        let rounds = sampled.len().div_ceil(threads).max(1);
+        let share = deadline.saturating_duration_since(Instant::now()) / rounds as u32;
+        pool.run(&sampled, || Limits::until(Some(Instant::now() + share)), each)
     }
 
-    /// Runs one search.
+    /// Runs one search, on this thread and with no watchdog.
     pub fn run_job(&self, job: Job, deadline: Option<Instant>) -> Report {
-        let started = Instant::now();
-        let seed = self.shard.map_or(self.seed, |(shard, shards)| {
-            self.seed.wrapping_mul(shards as u64).wrapping_add(shard as u64)
-        });
-        let report = |findings, schedule| Report {
-            job,
-            seed: job.method.preemptions().is_none().then_some(seed),
-            findings,
-            schedule,
-            elapsed: started.elapsed(),
-        };
+        self.run_within(job, Limits::until(deadline))
+    }
+
+    fn run_within(&self, job: Job, limits: Limits) -> Report {
+        let (started, seed) = (Instant::now(), self.own_seed());
         let search = match job.method {
             Method::Loom(bound) => {
                 let (plan, _) = job.scenario.loom.expect("the job came from `methods`");
-                return report(loom::search(plan, self.sabotage, bound, deadline), None);
+                return self.report(job, loom::search(plan, self.sabotage, bound, limits.deadline), started);
             }
             Method::DepthFirst(bound) => {
                 Search { bounds: job.scenario.bounds(bound), ..Search::new(Driver::depth_first()) }
@@ -195,15 +236,112 @@ impl Campaign {
             Method::Pct(executions) => Search { executions, ..Search::new(Driver::pct(seed, PCT_DEPTH)) },
         };
         let wanted = search.executions;
-        let mut found = Search { sabotage: self.sabotage, deadline, ..search }.run(job.scenario.plan);
-        let finished = match job.method {
-            Method::DepthFirst(_) => found.exhausted,
-            _ => wanted == u64::MAX || found.findings.executions == wanted,
-        };
-        if !finished && found.findings.violation.is_none() && found.findings.unsupported.is_none() {
-            found.findings.cap.get_or_insert("the time budget");
+        let executions = wanted.min(limits.executions);
+        let search = Search { sabotage: self.sabotage, deadline: limits.deadline, executions, ..search };
+        let Exploration { mut findings, exhausted, schedule, .. } = search.run(job.scenario.plan);
+        if findings.violation.is_some() {
+            return Report { schedule: Some(schedule), ..self.report(job, findings, started) };
         }
-        let schedule = found.findings.violation.is_some().then_some(found.schedule);
-        report(found.findings, schedule)
+        let finished = match job.method {
+            Method::DepthFirst(_) => exhausted,
+            // Sampling that is to fill its time has no number to reach.
+            _ => findings.executions == wanted || (wanted == u64::MAX && findings.executions > 0),
+        };
+        if !finished && findings.doubt().is_none() {
+            findings.cap = Some("the time budget");
+        }
+        self.report(job, findings, started)
+    }
+
+    /// The seed of this shard's sampled searches.
+    fn own_seed(&self) -> u64 {
+        match self.shard {
+            Some(Shard { index, count }) => self.seed.wrapping_mul(count as u64).wrapping_add(index as u64),
+            None => self.seed,
+        }
+    }
+
+    fn report(&self, job: Job, findings: Findings, started: Instant) -> Report {
+        let seed = job.method.preemptions().is_none().then(|| self.own_seed());
+        Report { job, seed, findings, schedule: None, is_stuck: false, elapsed: started.elapsed() }
+    }
+}
+
+impl Job {
+    /// This search with at most so many preemptions, unless it is loom's.
+    fn within(self, preemptions: u32) -> Option<Self> {
+        match self.method {
+            Method::DepthFirst(bound) => {
+                Some(Self { method: Method::DepthFirst(bound.min(preemptions)), ..self })
+            }
+            Method::Random(_) | Method::Pct(_) => Some(self),
+            Method::Loom(_) => None,
+        }
+    }
+}
+
+/// Where a search is cut off.
+#[derive(Clone, Copy)]
+struct Limits {
+    deadline: Option<Instant>,
+    executions: u64,
+}
+
+impl Limits {
+    fn until(deadline: Option<Instant>) -> Self {
+        Self { deadline, executions: u64::MAX }
+    }
+}
+
+/// Runs searches side by side, each under a watchdog, until one of them stops the campaign.
+struct JobPool {
+    campaign: Campaign,
+    threads: usize,
+    stopped: AtomicBool,
+}
+
+impl JobPool {
+    /// `limits` is asked as each search starts.
+    fn run<E>(
+        &self,
+        jobs: &[Job],
+        limits: impl Fn() -> Limits + Sync,
+        mut each: impl FnMut(Report) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut is_over = false;
+        map_in_order(
+            jobs,
+            self.threads,
+            |&job| self.run_one(job, limits()),
+            |report| {
+                let Some(report) = report.filter(|_| !is_over) else { return Ok(()) };
+                is_over =
+                    report.is_stuck || (report.verdict() == Verdict::Violated && !self.campaign.keep_going);
+                self.stopped.fetch_or(is_over, Relaxed);
+                each(report).inspect_err(|_| self.stopped.store(true, Relaxed))
+            },
+        )
+    }
+
+    /// Runs one search, unless the campaign stops first.
+    fn run_one(&self, job: Job, limits: Limits) -> Option<Report> {
+        if self.stopped.load(Relaxed) {
+            return None;
+        }
+        let (campaign, started) = (self.campaign, Instant::now());
+        match watchdog::watch(&self.stopped, move || campaign.run_within(job, limits)) {
+            Ok(report) => Some(report),
+            Err(Unfinished::Cancelled) => None,
+            Err(Unfinished::Stuck { violation, executions }) => {
+                // Its thread may be filling memory, so earlier searches are not waited for.
+                self.stopped.store(true, Relaxed);
+                let findings = Findings {
+                    executions: executions + 1,
+                    violation: Some(violation),
+                    ..Findings::default()
+                };
+                Some(Report { is_stuck: true, ..campaign.report(job, findings, started) })
+            }
+        }
     }
 }

@@ -6,7 +6,7 @@ use crate::check::{Method, Report};
 use crate::engine::Sabotage;
 use crate::engine::weak::{Bounds, Driver, Exploration, Recording, Schedule, Search};
 use crate::property::{Property, Violation};
-use crate::scenarios::Scenario;
+use crate::scenarios::{Depth, Scenario};
 
 /// How long shrinking a sampled execution may take.
 const SHRINK_BUDGET: Duration = Duration::from_secs(5);
@@ -23,19 +23,78 @@ pub struct Replay {
     pub recording: Recording,
     /// What fails at its last step.
     pub violation: Option<Violation>,
+    /// Why it shows nothing although nothing fails: it was cut off, or is not the one that was asked for.
+    pub doubt: Option<String>,
+    /// What a search under sequential consistency has found, if this execution needs weak memory.
+    pub sequential: SequentialSearch,
+}
+
+/// What is known of a scenario under sequential consistency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SequentialSearch {
+    /// Nothing, as no search has run to its end.
+    NotRun,
+    /// No execution that was searched fails.
+    Holds,
+    /// Some execution fails.
+    Fails,
 }
 
 impl Replay {
     /// Runs the execution that `schedule` describes.
     pub fn run(scenario: &'static Scenario, sabotage: Sabotage, schedule: Schedule) -> Self {
-        let (found, recording) =
-            Search { sabotage, ..Search::new(Driver::replay(schedule)) }.record(scenario.plan);
-        Self { scenario, schedule: found.schedule, recording, violation: found.findings.violation }
+        let search = Search { sabotage, ..Search::new(Driver::replay(schedule.clone())) };
+        let (Exploration { findings, schedule: made, .. }, recording) = search.record(scenario.plan);
+        let doubt = match schedule.first_missing_from(&made) {
+            _ if findings.violation.is_some() => None,
+            _ if findings.doubt().is_some() => findings.doubt(),
+            Some(choice) => Some(format!("the schedule does not fit: this execution has no choice {choice}")),
+            None => None,
+        };
+        let sequential = SequentialSearch::NotRun;
+        Self { scenario, schedule: made, recording, violation: findings.violation, doubt, sequential }
+    }
+
+    /// If this execution fails and needs weak memory, searches for one that fails without.
+    pub fn with_sequential_search(self, sabotage: Sabotage) -> Self {
+        if self.violation.is_none() || !self.needs_weak_memory() {
+            return self;
+        }
+        let search = match self.scenario.depth {
+            Depth::Complete(bound) | Depth::Limited { preemptions: bound, .. } => {
+                depth_first(Bounds::preemptions(bound).sequential())
+            }
+            Depth::Sampled(_) => sequential_samples(),
+        };
+        let findings = Search { sabotage, ..search }.run(self.scenario.plan).findings;
+        let sequential = match (&findings.violation, findings.doubt()) {
+            (Some(_), _) => SequentialSearch::Fails,
+            (None, None) => SequentialSearch::Holds,
+            (None, Some(_)) => SequentialSearch::NotRun,
+        };
+        Self { sequential, ..self }
     }
 
     /// Whether this execution is impossible, or harmless, under sequential consistency.
     pub fn needs_weak_memory(&self) -> bool {
         self.recording.stale_reads > 0 || self.violation.as_ref().is_some_and(|violation| violation.race)
+    }
+
+    /// What shrinking makes small, the most important first.
+    fn size(&self) -> (bool, u32, u32) {
+        (self.needs_weak_memory(), self.recording.preemptions, self.recording.stale_reads)
+    }
+}
+
+fn depth_first(bounds: Bounds) -> Search {
+    Search { bounds, ..Search::new(Driver::depth_first()) }
+}
+
+fn sequential_samples() -> Search {
+    Search {
+        bounds: Bounds::NONE.sequential(),
+        executions: SEQUENTIAL_SAMPLES,
+        ..Search::new(Driver::random(0))
     }
 }
 
@@ -47,18 +106,11 @@ impl Replay {
 pub fn shrink(report: &Report, sabotage: Sabotage) -> Option<Replay> {
     let (scenario, found) = (report.job.scenario, report.schedule.clone()?);
     let shrinker = Shrinker { scenario, sabotage, property: report.findings.violation.as_ref()?.property };
-    let schedule = match report.job.method {
-        Method::DepthFirst(bound) => shrinker.fewest(bound).unwrap_or(found),
-        _ => {
-            let sequential = Search {
-                bounds: Bounds::NONE.sequential(),
-                executions: SEQUENTIAL_SAMPLES,
-                ..Search::new(Driver::random(0))
-            };
-            shrinker.find(sequential).unwrap_or(found)
-        }
+    let smaller = match report.job.method {
+        Method::DepthFirst(bound) => shrinker.fewest(bound),
+        _ => shrinker.find(sequential_samples()),
     };
-    Some(Replay::run(scenario, sabotage, shrinker.drop_choices(schedule)))
+    Some(shrinker.drop_choices(smaller.unwrap_or(found)).with_sequential_search(sabotage))
 }
 
 struct Shrinker {
@@ -68,51 +120,57 @@ struct Shrinker {
 }
 
 impl Shrinker {
-    fn find(&self, search: Search) -> Option<Schedule> {
-        let Exploration { findings, schedule, .. } =
-            Search { sabotage: self.sabotage, ..search }.run(self.scenario.plan);
-        findings.violation.filter(|violation| violation.property == self.property).map(|_| schedule)
+    fn is_ours(&self, violation: Option<&Violation>) -> bool {
+        violation.is_some_and(|violation| violation.property == self.property)
     }
 
+    /// The first execution of a search that fails, if it violates our property.
+    fn find(&self, search: Search) -> Option<Schedule> {
+        let found = Search { sabotage: self.sabotage, ..search }.run(self.scenario.plan);
+        self.is_ours(found.findings.violation.as_ref()).then_some(found.schedule)
+    }
+
+    /// Searches completely, within ever wider bounds.
     fn fewest(&self, bound: u32) -> Option<Schedule> {
-        let within = |bounds| self.find(Search { bounds, ..Search::new(Driver::depth_first()) });
-        let sequential =
-            (0..=bound).find_map(|preemptions| within(self.scenario.bounds(preemptions).sequential()));
-        sequential.or_else(|| {
-            let (bounds, any) = (0..=bound)
-                .map(|preemptions| self.scenario.bounds(preemptions))
-                .find_map(|bounds| Some((bounds, within(bounds)?)))?;
-            (0..bounds.stale_reads.min(any.deviations.len() as u32))
-                .find_map(|stale_reads| within(Bounds { stale_reads, ..bounds }))
-                .or(Some(any))
-        })
+        for preemptions in 0..=bound {
+            if let Some(schedule) = self.find(depth_first(Bounds::preemptions(preemptions).sequential())) {
+                return Some(schedule);
+            }
+        }
+        for preemptions in 0..=bound {
+            let bounds = self.scenario.bounds(preemptions);
+            let Some(any) = self.find(depth_first(bounds)) else { continue };
+            let mut fewer_stale_reads = 0..bounds.stale_reads.min(any.deviations.len() as u32);
+            let least_stale = fewer_stale_reads
+                .find_map(|stale_reads| self.find(depth_first(Bounds { stale_reads, ..bounds })));
+            return Some(least_stale.unwrap_or(any));
+        }
+        None
     }
 
     /// Drops unusual choices, in ever smaller runs, while the property still fails and nothing grows.
-    fn drop_choices(&self, schedule: Schedule) -> Schedule {
-        let size = |replay: &Replay| {
-            (replay.needs_weak_memory(), replay.recording.preemptions, replay.recording.stale_reads)
-        };
+    fn drop_choices(&self, schedule: Schedule) -> Replay {
         let deadline = Instant::now() + SHRINK_BUDGET;
         let mut best = Replay::run(self.scenario, self.sabotage, schedule);
         let mut run = best.schedule.deviations.len().div_ceil(2);
         while run > 0 {
-            let (before, mut end) = (best.schedule.deviations.len(), best.schedule.deviations.len());
+            let before = best.schedule.deviations.len();
+            let mut end = before;
             while end > 0 && Instant::now() < deadline {
-                let (mut fewer, start) = (best.schedule.clone(), end.saturating_sub(run));
+                let start = end.saturating_sub(run);
+                let mut fewer = best.schedule.clone();
                 fewer.deviations.drain(start..end);
                 let tried = Replay::run(self.scenario, self.sabotage, fewer);
-                if tried.violation.as_ref().is_some_and(|violation| violation.property == self.property)
-                    && size(&tried) <= size(&best)
-                {
+                if self.is_ours(tried.violation.as_ref()) && tried.size() <= best.size() {
                     best = tried;
                 }
                 end = start.min(best.schedule.deviations.len());
             }
+            // Single choices are tried again for as long as one can be dropped.
             if run > 1 || best.schedule.deviations.len() == before {
                 run /= 2;
             }
         }
-        best.schedule
+        best
     }
 }

@@ -17,16 +17,20 @@ pub fn map_in_order<T: Sync, R: Send, E>(
     std::thread::scope(|threads| {
         for sender in std::iter::repeat_n(sender, jobs.min(items.len())) {
             threads.spawn(move || {
-                let claimed = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-                claimed
-                    .map_while(|index| Some((index, work(items.get(index)?))))
-                    .try_for_each(|result| sender.send(result).ok())
+                loop {
+                    let index = next.fetch_add(1, Relaxed);
+                    let Some(item) = items.get(index) else { return };
+                    if sender.send((index, work(item))).is_err() {
+                        return;
+                    }
+                }
             });
         }
-        let (mut waiting, mut due) = (BTreeMap::new(), 0);
+        let mut early = BTreeMap::new();
+        let mut due = 0;
         for (index, result) in results {
-            waiting.insert(index, result);
-            while let Some(result) = waiting.remove(&due) {
+            early.insert(index, result);
+            while let Some(result) = early.remove(&due) {
                 each(result)?;
                 due += 1;
             }

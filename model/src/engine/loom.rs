@@ -12,7 +12,7 @@ use std::time::Instant;
 use itertools::Itertools;
 use walbuf::checking::{Atomic, Break, Condvar, Fetch, Site, Sys, Var};
 
-use super::{Engine, Findings, Plan, Sabotage, observer, panics};
+use super::{Engine, Findings, Plan, Sabotage, observer, panics, watchdog};
 use crate::property::{Property, Violation};
 
 const STACK_WORDS: usize = 1 << 12;
@@ -29,38 +29,56 @@ pub fn search(
     deadline: Option<Instant>,
 ) -> Findings {
     observer::set_sabotage(sabotage);
-    let mut builder = loom::model::Builder::new();
-    // These would otherwise come from the environment, and a capped run returns as a success.
-    (builder.max_duration, builder.max_permutations, builder.checkpoint_file) = (None, None, None);
-    (builder.preemption_bound, builder.max_branches) = (Some(preemptions as usize), MAX_BRANCHES);
-
-    // The findings, and the number of orders. After a deadlock loom leaks its threads' stacks, so
-    // this is never locked during an execution.
-    let shared = Arc::new(std::sync::Mutex::new((Findings::default(), 0)));
+    let builder = builder(preemptions);
+    // After a deadlock loom leaks its threads' stacks, so this is never locked during an execution.
+    let shared = Arc::new(std::sync::Mutex::new(Progress::default()));
     let mut order = 0;
     loop {
         let own = Arc::clone(&shared);
         let execution = move || {
-            if must_stop(&mut lock(&own).0, deadline) {
+            if must_stop(&mut lock(&own).findings, deadline) {
                 panic::resume_unwind(Box::new(Stop));
             }
             let orders = execute(plan(), order);
-            let state = &mut *lock(&own);
-            state.0.add_execution();
-            state.1 = orders;
+            let mut progress = lock(&own);
+            progress.findings.add_execution();
+            progress.orders = orders;
         };
         let result = panics::quietly(|| panic::catch_unwind(AssertUnwindSafe(|| builder.check(execution))));
-        let (findings, orders) = &mut *lock(&shared);
-        if let Err(payload) = result.as_ref().map_err(|payload| &**payload)
+        let mut progress = lock(&shared);
+        if let Err(payload) = &result
             && !payload.is::<Stop>()
         {
-            explain_panic(findings, payload);
+            explain_panic(&mut progress.findings, &**payload);
         }
         order += 1;
-        if result.is_err() || order == *orders {
-            return std::mem::take(findings);
+        if result.is_err() || order == progress.orders {
+            return std::mem::take(&mut progress.findings);
         }
     }
+}
+
+/// How far a search has come.
+#[derive(Default)]
+struct Progress {
+    findings: Findings,
+    /// How many orders the threads have, once an execution has shown it.
+    orders: usize,
+}
+
+/// loom takes its settings from the environment, and returns from a capped run as from a complete one.
+/// So each is set here.
+fn builder(preemptions: u32) -> loom::model::Builder {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound = Some(preemptions as usize);
+    builder.max_branches = MAX_BRANCHES;
+    builder.max_duration = None;
+    builder.max_permutations = None;
+    builder.checkpoint_file = None;
+    builder.checkpoint_interval = usize::MAX;
+    builder.location = false;
+    builder.log = false;
+    builder
 }
 
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
@@ -71,7 +89,7 @@ fn must_stop(findings: &mut Findings, deadline: Option<Instant>) -> bool {
     if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
         findings.cap = Some("the time budget");
     }
-    findings.violation.is_some() || findings.doubt().is_some()
+    findings.violation.is_some() || findings.doubt().is_some() || watchdog::is_cancelled()
 }
 
 /// Runs one execution with the threads in their `order`th order, and returns how many there are.
@@ -252,7 +270,12 @@ impl Atomic for LoomAtomic {
 
     fn swap(&self, site: Site, value: u64, ordering: Ordering) -> u64 {
         count_step(site);
-        if running() { self.word.swap(value, observer::ordering(site, ordering)) } else { 0 }
+        if !running() {
+            return 0;
+        }
+        let old = self.word.swap(value, observer::ordering(site, ordering));
+        self.stored(value);
+        old
     }
 
     fn fetch(&self, site: Site, operator: Fetch, operand: u64, ordering: Ordering) -> u64 {
@@ -280,12 +303,8 @@ impl Atomic for LoomAtomic {
         failure: Ordering,
     ) -> Result<u64, u64> {
         count_step(site);
-        self.word.compare_exchange(
-            old,
-            new,
-            observer::ordering(site, success),
-            observer::ordering(site, failure),
-        )
+        let (success, failure) = (observer::ordering(site, success), observer::ordering(site, failure));
+        self.word.compare_exchange(old, new, success, failure).inspect(|_| self.stored(new))
     }
 }
 

@@ -2,7 +2,9 @@
 
 pub mod loom;
 pub mod observer;
+mod os;
 mod panics;
+pub mod watchdog;
 pub mod weak;
 
 use std::collections::BTreeSet;
@@ -159,6 +161,7 @@ impl Findings {
     fn add_execution(&mut self) {
         let (ending, outcomes) = observer::take_ending();
         self.executions += 1;
+        watchdog::execution_ended();
         self.outcomes.insert(outcomes);
         match ending {
             Some(Ending::Violation(violation)) => _ = self.violation.get_or_insert(violation),

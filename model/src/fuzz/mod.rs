@@ -45,7 +45,7 @@ fn assert_holds(violation: Option<Violation>) {
 }
 
 /// One execution. The workload reads `bytes` from the front and the schedule from the back, so even
-/// a short input has choices for both.
+/// a short input has choices for both. An execution that is cut off is no pass, so it panics.
 pub fn execute<W: Workload + Clone + Send + Sync + 'static>(
     bytes: &[u8],
     sabotage: Sabotage,
@@ -54,7 +54,11 @@ pub fn execute<W: Workload + Clone + Send + Sync + 'static>(
     let mut input = Unstructured::new(bytes);
     let work = W::generate(&mut |count| input.choose_index(count).unwrap_or(0));
     let search = Search { sabotage, ..Search::new(Driver::bytes(bytes.iter().rev().copied().collect())) };
-    search.run(move || plan(work.clone())).findings.violation
+    let findings = search.run(move || plan(work.clone())).findings;
+    if let Some(doubt) = findings.doubt() {
+        panic!("the execution is inconclusive: {doubt}");
+    }
+    findings.violation
 }
 
 /// A geometry, a workload of several threads, its schedule and its stale reads.

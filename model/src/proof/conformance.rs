@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::Proof;
-use super::run::{Mismatch, follow};
+use super::run::follow;
+use super::{Mismatch, Proof};
 use crate::check::PCT_DEPTH;
 use crate::engine::weak::{Driver, Recording, Search};
 use crate::property::Violation;
@@ -30,6 +30,8 @@ pub struct Conformance {
     pub mismatch: Option<Mismatch>,
     /// A property that failed in the engine's own checks, which ended a search early.
     pub violation: Option<Violation>,
+    /// What else ended a search early.
+    pub doubt: Option<String>,
 }
 
 impl Proof {
@@ -59,17 +61,32 @@ impl Proof {
         for search in searches {
             let (proof, found) = (self.clone(), Rc::clone(&shared));
             let inspect = Box::new(move |recording| found.borrow_mut().add(&proof, &recording));
-            let findings = Search { sabotage: self.sabotage, inspect: Some(inspect), ..search }
+            let findings = Search { sabotage: self.code.sabotage, inspect: Some(inspect), ..search }
                 .run(scenario.plan)
                 .findings;
-            let violation = &mut shared.borrow_mut().violation;
-            *violation = violation.take().or(findings.violation);
+            let mut found = shared.borrow_mut();
+            found.doubt = findings.doubt();
+            found.violation = findings.violation;
+            if found.complaint().is_some() {
+                break;
+            }
         }
         shared.take()
     }
 }
 
 impl Conformance {
+    /// Why the scenario is not shown to conform, if it is not.
+    pub fn complaint(&self) -> Option<String> {
+        if let Some(mismatch) = &self.mismatch {
+            Some(mismatch.to_string())
+        } else if let Some(violation) = &self.violation {
+            Some(format!("The search ended when {} failed.", violation.property))
+        } else {
+            self.doubt.as_ref().map(|doubt| format!("The search is incomplete ({doubt})."))
+        }
+    }
+
     fn add(&mut self, proof: &Proof, recording: &Recording) {
         if self.mismatch.is_none() {
             self.executions += 1;

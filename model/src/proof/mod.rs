@@ -13,7 +13,8 @@
 //!
 //! `logic` and `action` are the notation. `smt`, `triggers` and `solver` take it to a solver. The rest
 //! ties it to the shipped code: `code` records the orderings, `run` follows a recorded execution by
-//! way of `encoding` and `world`, and `conformance` and `witness` choose the executions.
+//! way of `encoding` and `world`, `mismatch` says where that fails, and `conformance` and `witness` choose
+//! the executions.
 
 mod action;
 mod actions;
@@ -24,6 +25,7 @@ mod encoding;
 mod invariant;
 mod logic;
 mod memory;
+mod mismatch;
 mod run;
 mod smt;
 mod solver;
@@ -38,14 +40,14 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use self::action::{Action, Name};
-pub use self::code::{Code, ring_scenarios};
+pub use self::code::{Code, ring_scenarios, runs_ring_alone};
 pub use self::conformance::{Conformance, Coverage};
 use self::logic::Clause;
-pub use self::run::{Mismatch, OUTSIDE};
+pub use self::mismatch::Mismatch;
+pub use self::run::OUTSIDE;
 pub use self::smt::{Obligation, Script};
 pub use self::solver::{Answer, Solver};
 pub use self::witness::Witness;
-use crate::engine::Sabotage;
 use crate::sites::{self, Site};
 
 /// The axioms, actions and invariant for one version of the code.
@@ -54,7 +56,7 @@ pub struct Proof {
     axioms: Arc<[Clause]>,
     invariant: Arc<[Clause]>,
     actions: Arc<BTreeMap<Name, Action>>,
-    sabotage: Sabotage,
+    code: Arc<Code>,
 }
 
 impl Proof {
@@ -65,7 +67,7 @@ impl Proof {
             axioms: axioms::axioms().into(),
             invariant: invariant::invariant().into(),
             actions: Arc::new(actions.map(|action| (action.name, action)).collect()),
-            sabotage: code.sabotage,
+            code: Arc::new(code.clone()),
         }
     }
 

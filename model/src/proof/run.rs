@@ -1,16 +1,14 @@
 //! Takes one recorded execution through the proof's actions, event by event.
 
-use std::fmt;
-
 use walbuf::checking::{Role, Site, SiteKind, Var, WORD};
 
-use super::Proof;
 use super::action::{Action, Name};
 use super::encoding::{RingSizes, decode, position, positions, words};
 use super::state::{Kind, Symbol};
 use super::world::World;
+use super::{Mismatch, Proof};
 use crate::engine::Landmark;
-use crate::engine::weak::{Event, Operation, Recording};
+use crate::engine::weak::{Operation, Recording};
 
 /// The sites that ring executions reach and the proof leaves out. They touch mutexes and a flag that
 /// are none of the proof's, sleep, or wake: all that can only order more, or take executions away.
@@ -37,24 +35,6 @@ const LOCKS: [(Site, Var); 3] = [
     (Site::LockMapping, Var::Mapping),
     (Site::LockWriter, Var::Writer),
 ];
-
-/// The first event of an execution that is no step of the proof.
-#[derive(Clone, Debug)]
-pub struct Mismatch {
-    /// The event.
-    pub event: Event,
-    /// Its index in the recording.
-    pub index: usize,
-    /// What is wrong with it.
-    pub reason: String,
-}
-
-impl fmt::Display for Mismatch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { event: Event { thread, operation }, index, reason } = self;
-        write!(f, "{reason}\n  at event {index}, by thread {thread}: {operation:?}")
-    }
-}
 
 /// Looks at an action that is about to be applied, in the state before it. It may object.
 pub type Watcher<'a> = &'a mut dyn FnMut(&Action, &World) -> Result<(), String>;
@@ -91,7 +71,7 @@ pub fn follow(proof: &Proof, recording: &Recording, watcher: Watcher<'_>) -> Res
         if run.world.has_strayed() {
             result = result.and(Err("The step reaches beyond all that the execution has reserved.".into()));
         }
-        result.map_err(|reason| Mismatch { event: event.clone(), index, reason })?;
+        result.map_err(|reason| Mismatch::new(proof, recording, index, reason))?;
     }
     Ok(run.world)
 }

@@ -62,7 +62,7 @@ impl Proof {
     /// Quantifiers range over the run's threads, places, positions and stamps.
     pub fn witness(&self) -> Result<Witness, String> {
         let mut missing = Vec::new();
-        for recording in (0..SEEDS).map(|seed| record(seed, self.sabotage)) {
+        for recording in (0..SEEDS).map(|seed| record(seed, self.code.sabotage)) {
             let run = self.walk(&recording, false)?;
             missing = self.missing_from(&run);
             if missing.is_empty() {

@@ -8,7 +8,8 @@ mod wording;
 
 use serde::Serialize;
 
-use crate::counterexample::Replay;
+use crate::counterexample::{Replay, SequentialSearch};
+use crate::engine::weak::{Operation, Recording};
 
 /// A counterexample, ready to print.
 #[derive(Debug, Serialize)]
@@ -37,23 +38,8 @@ impl Trace {
     /// Describes `replay`, if it has a violation. `removed` says what was switched off, and `flags`
     /// are the options of `walbuf check` that do so.
     pub fn new(replay: &Replay, removed: Option<String>, flags: &str) -> Option<Self> {
-        let (violation, recording) = (replay.violation.as_ref()?, &replay.recording);
-        let plural = |count: u32, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-        let size = format!(
-            "{} and {}",
-            plural(recording.preemptions, "preemption"),
-            plural(recording.stale_reads, "stale read")
-        );
-        let kind = match (replay.needs_weak_memory(), recording.stale_reads) {
-            (false, _) => "It also happens under sequential consistency, so on any hardware.",
-            (true, 0) => {
-                "It needs weak memory: a happens-before edge is missing, and no sequentially consistent execution that was searched fails."
-            }
-            (true, _) => {
-                "It needs weak memory: no sequentially consistent execution that was searched fails."
-            }
-        };
-        let list = steps::StepList::new(recording);
+        let violation = replay.violation.as_ref()?;
+        let list = steps::StepList::new(&replay.recording);
         Some(Self {
             property: violation.property.to_string(),
             statement: violation.property.statement(),
@@ -65,11 +51,47 @@ impl Trace {
             start: list.start,
             steps: list.steps,
             failure: violation.message.clone(),
-            memory: format!("{kind} This execution has {size}."),
+            memory: format!("{} This execution has {}.", memory_needed(replay), size(&replay.recording)),
             command: format!(
                 "walbuf check --scenario {}{flags} --replay {}",
                 replay.scenario.name, replay.schedule
             ),
         })
+    }
+}
+
+/// Whether the failure needs weak memory. It says of other executions only what a search has shown.
+fn memory_needed(replay: &Replay) -> &'static str {
+    let is_race_alone = replay.recording.stale_reads == 0;
+    match replay.sequential {
+        _ if !replay.needs_weak_memory() => {
+            "It also happens under sequential consistency, so on any hardware."
+        }
+        SequentialSearch::Holds if is_race_alone => {
+            "It needs weak memory: a happens-before edge is missing, and no sequentially consistent execution that was searched fails."
+        }
+        SequentialSearch::Holds => {
+            "It needs weak memory: no sequentially consistent execution that was searched fails."
+        }
+        SequentialSearch::Fails => {
+            "These steps rely on weak memory, but a sequentially consistent execution fails too."
+        }
+        SequentialSearch::NotRun => {
+            "These steps rely on weak memory. Sequentially consistent executions were not searched."
+        }
+    }
+}
+
+fn size(recording: &Recording) -> String {
+    let count =
+        |count: u32, noun: &str| if count == 1 { format!("1 {noun}") } else { format!("{count} {noun}s") };
+    let is_overtaken =
+        |operation: &&Operation| matches!(operation, Operation::Store { overtaken_by: Some(_), .. });
+    let overtaken = recording.events.iter().map(|event| &event.operation).filter(is_overtaken).count() as u32;
+    let preemptions = count(recording.preemptions, "preemption");
+    let stale_reads = count(recording.stale_reads.saturating_sub(overtaken), "stale read");
+    match overtaken {
+        0 => format!("{preemptions} and {stale_reads}"),
+        _ => format!("{preemptions}, {stale_reads} and {}", count(overtaken, "overtaken store")),
     }
 }

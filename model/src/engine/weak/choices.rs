@@ -109,6 +109,8 @@ impl Driver {
     }
 
     fn sample(scheduler: impl Scheduler + 'static) -> Self {
+        let overrides_seed = std::env::var_os("SHUTTLE_RANDOM_SEED").is_some();
+        assert!(!overrides_seed, "SHUTTLE_RANDOM_SEED would replace the seed of every search; unset it");
         Self(Strategy::Sample(Sampler {
             scheduler: ManuallyDrop::new(Box::new(scheduler)),
             has_picked: false,

@@ -12,7 +12,7 @@ use walbuf::checking::Site;
 use super::backend::step;
 use super::execution::{WaitsFor, with};
 use super::{Bounds, Driver, MemoryModel, Recording, Schedule, SiteUse};
-use crate::engine::{Findings, Plan, Sabotage, THREADS, observer, panics};
+use crate::engine::{Findings, Plan, Sabotage, THREADS, observer, panics, watchdog};
 
 const STACK_BYTES: usize = 256 << 10;
 
@@ -168,7 +168,7 @@ impl Scheduler for ShuttleScheduler {
         }
         *exhausted = !with(|execution| execution.driver.next_execution(first));
         let late = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
-        if *exhausted || late || findings.executions >= self.executions {
+        if *exhausted || late || watchdog::is_cancelled() || findings.executions >= self.executions {
             return None;
         }
         with(|execution| execution.reset());
