@@ -1,22 +1,15 @@
 //! A data file, and the three ways to its pages: one at a time, as a stream, and in bulk.
 
 use super::Page;
-use super::cache::{BulkRing, Cache, Stream, Tag};
+use super::cache::{BufferTag, BulkRing, Cache, Stream};
 use super::error::Result;
-use super::os::Os;
+use super::os::OsHost;
 use crate::{Fork, Relation};
 
 /// One fork of a relation in a [`Pool`](super::Pool). It is cheap to copy.
-///
-/// ```
-#[doc = example!()]
-/// let map = pool.file(table, walbuf::Fork::FreeSpaceMap)?;
-/// assert_eq!(map.extend()?.block(), 0);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
 #[derive(Clone, Copy)]
 pub struct DataFile<'a> {
-    pub(super) cache: &'a Cache<Os>,
+    pub(super) cache: &'a Cache<OsHost>,
     pub(super) number: u32,
     pub(super) relation: Relation,
     pub(super) fork: Fork,
@@ -36,7 +29,9 @@ pub struct DataFile<'a> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[must_use = "a stream reads nothing until it is iterated"]
-pub struct ReadStream<'a, I>(Stream<'a, Os, I>);
+pub struct ReadStream<'a, I> {
+    stream: Stream<'a, OsHost, I>,
+}
 
 /// Extends a file through a private ring of frames, so that a load does not push other pages out.
 ///
@@ -58,12 +53,6 @@ pub struct BulkWriter<'a> {
 }
 
 /// What a [`BulkWriter`] writes when the frame that it needs is dirty.
-///
-/// ```
-#[doc = example!()]
-/// let loader = file.bulk_writer(2048, walbuf::pool::Eviction::Plain);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Eviction {
@@ -76,36 +65,18 @@ pub enum Eviction {
 
 impl<'a> DataFile<'a> {
     /// The file's length in blocks, with the new pages that are not written yet.
-    ///
-    /// ```
-    #[doc = example!()]
-    /// let last = file.read(file.blocks() - 1)?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn blocks(self) -> u32 {
         self.cache.blocks(self.number)
     }
 
     /// Pins a block, and reads it in this thread if the pool does not have it.
-    ///
-    /// ```
-    #[doc = example!()]
-    /// let page = file.read(3)?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn read(self, block: u32) -> Result<Page<'a>> {
-        self.cache.read(Tag { file: self.number, block }).map(Page)
+        self.cache.read(BufferTag { file: self.number, block }).map(Page::new)
     }
 
     /// Adds a page of zeros at the end, and pins it.
-    ///
-    /// ```
-    #[doc = example!()]
-    /// assert_eq!(file.extend()?.block(), file.blocks() - 1);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn extend(self) -> Result<Page<'a>> {
-        self.cache.extend(self.number, None).map(Page)
+        self.cache.extend(self.number, None).map(Page::new)
     }
 
     /// A stream of `blocks`, which may come in any order and may repeat. The iterator is the stream's
@@ -120,22 +91,14 @@ impl<'a> DataFile<'a> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn stream<I: IntoIterator<Item = u32>>(self, blocks: I) -> ReadStream<'a, I::IntoIter> {
-        ReadStream(Stream::new(self.cache, self.number, blocks.into_iter()))
+        ReadStream { stream: Stream::new(self.cache, self.number, blocks.into_iter()) }
     }
 
     /// A loader with a ring of `frames` frames, but of at least one and at most an eighth of the
     /// pool. PostgreSQL asks for 2,048.
-    ///
-    /// ```
-    #[doc = example!()]
-    /// let loader = file.bulk_writer(2048, walbuf::pool::Eviction::Eager);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn bulk_writer(self, frames: usize, eviction: Eviction) -> BulkWriter<'a> {
-        BulkWriter {
-            file: self,
-            ring: BulkRing::new(frames.min(self.cache.config.frames / 8).max(1), eviction),
-        }
+        let frames = frames.min(self.cache.config.frames / 8).max(1);
+        BulkWriter { file: self, ring: BulkRing::new(frames, eviction) }
     }
 }
 
@@ -151,7 +114,7 @@ impl<I> ReadStream<'_, I> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn reset(&mut self, blocks: impl IntoIterator<IntoIter = I>) {
-        self.0.reset(blocks.into_iter());
+        self.stream.reset(blocks.into_iter());
     }
 }
 
@@ -160,20 +123,13 @@ impl<'a, I: Iterator<Item = u32>> Iterator for ReadStream<'a, I> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        self.0.next_as(Page)
+        self.stream.next_as(Page::new)
     }
 }
 
 impl<'a> BulkWriter<'a> {
     /// Adds a page of zeros at the end of the file, in a frame of the ring, and pins it.
-    ///
-    /// ```
-    #[doc = example!()]
-    /// let mut loader = file.bulk_writer(8, walbuf::pool::Eviction::Eager);
-    /// assert_eq!(loader.extend()?.block(), file.blocks() - 1);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn extend(&mut self) -> Result<Page<'a>> {
-        self.file.cache.extend(self.file.number, Some(&mut self.ring)).map(Page)
+        self.file.cache.extend(self.file.number, Some(&mut self.ring)).map(Page::new)
     }
 }

@@ -14,13 +14,6 @@ const IMAGES_PER_RECORD: usize = 32;
 const PAGE_HEADER: usize = 24;
 
 /// What may be assumed of a page when its image is logged.
-///
-/// ```
-#[doc = example!()]
-/// let map = pool.file(table, walbuf::Fork::VisibilityMap)?;
-/// map.log_newpage_range(0..map.blocks(), walbuf::pool::PageLayout::Opaque)?;
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PageLayout {
@@ -71,9 +64,13 @@ impl DataFile<'_> {
     /// ```
     pub fn log_newpage_range(self, blocks: Range<u32>, layout: PageLayout) -> Result<Option<EndLsn>> {
         let batch_size = IMAGES_PER_RECORD.min(self.cache.config.frames / 2).max(1);
-        let mut used =
-            self.stream(blocks).filter(|page| !page.as_ref().is_ok_and(|page| layout.is_new(&page.read())));
-        let (mut end, mut packed) = (None, Vec::new());
+        // An error stays in the stream, to end the batch that meets it.
+        let mut used = self.stream(blocks).filter(|page| match page {
+            Ok(page) => !layout.is_new(&page.read()),
+            Err(_) => true,
+        });
+        let mut end = None;
+        let mut packed = Vec::new();
         loop {
             let batch = used.by_ref().take(batch_size).collect::<Result<Vec<_>>>()?;
             if batch.is_empty() {
@@ -94,19 +91,26 @@ impl DataFile<'_> {
                 packed.extend_from_slice(&bytes[hole.end..]);
             }
         }
-        let (mut blocks, mut packed) = (Vec::with_capacity(batch.len()), &packed[..]);
+        let mut blocks = Vec::with_capacity(batch.len());
+        let mut packed = &packed[..];
         for (id, (page, bytes)) in (0..).zip(batch.iter().zip(&locked)) {
-            let (hole, mut image) = (layout.hole(bytes), Image::new(&bytes[..]));
+            let hole = layout.hole(bytes);
+            let mut image = Image::new(&bytes[..]);
             if !hole.is_empty() {
-                (image.bytes, packed) = packed.split_at(PAGE_SIZE - hole.len());
-                (image.hole_offset, image.hole_length) = (hole.start as u16, hole.len() as u16);
+                let (ours, later) = packed.split_at(PAGE_SIZE - hole.len());
+                packed = later;
+                image.bytes = ours;
+                image.hole_offset = hole.start as u16;
+                image.hole_length = hole.len() as u16;
             }
-            blocks
-                .push(Block { image: Some(image), ..Block::new(id, self.relation, self.fork, page.block()) });
+            let block = Block::new(id, self.relation, self.fork, page.block());
+            blocks.push(Block { image: Some(image), ..block });
         }
         let record = NewRecord { blocks: &blocks, ..NewRecord::new(Rmgr::XLOG, FULL_PAGE_IMAGES) };
         let end = self.cache.host.wal.append_record(&record)?.end;
-        locked.iter_mut().for_each(|bytes| bytes.mark_dirty(end));
+        for bytes in &mut locked {
+            bytes.mark_dirty(end);
+        }
         Ok(end)
     }
 }

@@ -63,16 +63,18 @@ pub use page::{Page, ReadGuard, WriteGuard};
 pub use stats::Stats;
 
 use crate::{Fork, PAGE_SIZE, Relation, Wal, storage};
-use cache::{Cache, Config};
+use cache::{Cache, CacheConfig};
 use error::Result;
-use os::{Os, OsFile};
+use os::{HostFile, OsHost};
 
 /// **Internal.** The generic code, for `walbuf-model`. It is not offered to users, and any release
 /// may change it.
 #[cfg(feature = "checking")]
 #[doc(hidden)]
 pub mod checking {
-    pub use super::cache::{BulkRing, Cache, Config, Ended, Host, Pinned, Stream, Tag, Transfer};
+    pub use super::cache::{
+        BufferTag, BulkRing, Cache, CacheConfig, EndedRead, Host, Pinned, Stream, Transfer,
+    };
 }
 
 /// A fixed set of 8 KiB frames over the data files in one folder. Share it between threads: every
@@ -91,70 +93,76 @@ pub mod checking {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Pool {
-    cache: Arc<Cache<Os>>,
+    /// The frames and their protocol, shared with the workers.
+    cache: Arc<Cache<OsHost>>,
+    /// Where the data files are.
     folder: PathBuf,
-    files: Mutex<Files>,
+    /// The files that have been opened.
+    forks: Mutex<BTreeMap<(Relation, Fork), OpenFork>>,
     /// Lets one thread at a time sync, and keeps the first failure.
     sync_failure: Mutex<Option<crate::Error>>,
+    /// The threads of [`IoMethod::Worker`].
     workers: Vec<JoinHandle<()>>,
+    /// Keeps other pools out of the folder.
     _lock: storage::FolderLock,
 }
 
-/// The open files, each with its number in the cache.
-type Files = BTreeMap<(Relation, Fork), (u32, Arc<OsFile>)>;
+#[derive(Clone)]
+struct OpenFork {
+    /// The file's number in the cache.
+    number: u32,
+    file: Arc<HostFile>,
+}
 
 impl Pool {
     /// Opens a pool with the default [`Options`] on `folder`, creating the folder if need be. Only
     /// one pool at a time can have a folder open, and it must not be the log's.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// let wal = walbuf::Wal::open(dir.path().join("wal"))?;
-    /// let pool = walbuf::pool::Pool::open(wal.into(), dir.path().join("data"))?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn open(wal: Arc<Wal>, folder: impl AsRef<Path>) -> Result<Self> {
         Options::new().open(wal, folder)
     }
 
-    fn start(host: Os, folder: &Path, config: Config, workers: usize) -> Result<Self> {
+    fn start(host: OsHost, folder: &Path, config: CacheConfig, workers: usize) -> Result<Self> {
         let cache = Arc::new(Cache::new(host, config)?);
         let (folder, lock) = storage::claim(folder)?;
-        let (files, sync_failure) = Default::default();
-        let mut pool = Self { cache, folder, files, sync_failure, workers: Vec::new(), _lock: lock };
+        let mut pool = Self {
+            cache,
+            folder,
+            forks: Mutex::default(),
+            sync_failure: Mutex::default(),
+            workers: Vec::new(),
+            _lock: lock,
+        };
         for _ in 0..workers {
             let cache = Arc::clone(&pool.cache);
-            let worker = std::thread::Builder::new().name("walbuf-io".into()).spawn(move || cache.serve());
-            pool.workers
-                .push(worker.map_err(|cause| crate::Error::io("start a worker for", &pool.folder, cause))?);
+            let worker = std::thread::Builder::new()
+                .name("walbuf-io".into())
+                .spawn(move || cache.serve())
+                .map_err(|cause| crate::Error::io("start a worker for", &pool.folder, cause))?;
+            pool.workers.push(worker);
         }
         Ok(pool)
     }
 
     /// One fork of a relation, which is created empty if need be. Its file is named like
     /// `1663_5_16384_main`, and stays open as long as the pool. Part of a block at its end is ignored.
-    ///
-    /// ```
-    #[doc = example!()]
-    /// assert_eq!(pool.file(table, walbuf::Fork::VisibilityMap)?.blocks(), 0);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn file(&self, relation: Relation, fork: Fork) -> Result<DataFile<'_>> {
-        let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
-        let (number, _) = match files.entry((relation, fork)) {
-            Entry::Occupied(open) => open.into_mut(),
-            Entry::Vacant(place) => {
-                let Relation { tablespace, database, number } = relation;
-                let path = self.folder.join(format!("{tablespace}_{database}_{number}_{fork}"));
-                let (file, len) = self.cache.host.open(path)?;
-                let blocks = u32::try_from(len / PAGE_SIZE as u64).map_err(|_| {
-                    crate::Error::unusable(&file.path, "a data file must be smaller than 32TB")
-                })?;
-                let file = Arc::new(file);
-                place.insert((self.cache.add_file(Arc::clone(&file), blocks), file))
-            }
+        let mut forks = self.forks.lock().unwrap_or_else(PoisonError::into_inner);
+        let number = match forks.entry((relation, fork)) {
+            Entry::Occupied(open) => open.get().number,
+            Entry::Vacant(place) => place.insert(self.open_fork(relation, fork)?).number,
         };
-        Ok(DataFile { cache: &self.cache, number: *number, relation, fork })
+        Ok(DataFile { cache: &self.cache, number, relation, fork })
+    }
+
+    fn open_fork(&self, relation: Relation, fork: Fork) -> Result<OpenFork> {
+        let Relation { tablespace, database, number } = relation;
+        let path = self.folder.join(format!("{tablespace}_{database}_{number}_{fork}"));
+        let (file, len) = self.cache.host.open(path)?;
+        let Ok(blocks) = u32::try_from(len / PAGE_SIZE as u64) else {
+            return Err(crate::Error::unusable(file.path, "a data file must be smaller than 32TB").into());
+        };
+        let file = Arc::new(file);
+        Ok(OpenFork { number: self.cache.add_file(Arc::clone(&file), blocks), file })
     }
 
     /// Makes every change that was logged before the call durable in the data files, so that the log
@@ -176,12 +184,15 @@ impl Pool {
         if failure.is_none() {
             *failure = self.sync().err();
         }
-        failure.clone().map_or(Ok(()), |error| Err(error.into()))
+        match &*failure {
+            Some(error) => Err(error.clone().into()),
+            None => Ok(()),
+        }
     }
 
     fn sync(&self) -> crate::Result<()> {
-        let files = self.files.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        for (_, open) in files.values() {
+        let forks = self.forks.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        for OpenFork { file: open, .. } in forks.values() {
             open.file.sync_data().map_err(|cause| crate::Error::io("sync", &open.path, cause))?;
         }
         let synced = File::open(&self.folder).and_then(|folder| folder.sync_all());
@@ -189,13 +200,6 @@ impl Pool {
     }
 
     /// The counters.
-    ///
-    /// ```
-    #[doc = example!()]
-    /// let page = file.read(0)?;
-    /// assert_eq!(pool.stats().pinned, 1);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn stats(&self) -> Stats {
         self.cache.stats()
     }

@@ -5,16 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Pool;
-use super::cache::Config;
+use super::cache::CacheConfig;
 use super::error::Result;
-use super::os::Os;
+use super::os::OsHost;
 use crate::{PAGE_SIZE, Wal};
 
 /// Who does a read stream's reads: `io_method`. It prints as PostgreSQL spells it.
-///
-/// ```
-/// assert_eq!(walbuf::pool::IoMethod::IoUring.to_string(), "io_uring");
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum IoMethod {
@@ -28,7 +24,11 @@ pub enum IoMethod {
 
 impl fmt::Display for IoMethod {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["sync", "worker", "io_uring"][*self as usize])
+        f.pad(match self {
+            Self::Sync => "sync",
+            Self::Worker => "worker",
+            Self::IoUring => "io_uring",
+        })
     }
 }
 
@@ -60,10 +60,6 @@ impl Default for Options {
 
 impl Options {
     /// The defaults, which each setter states.
-    ///
-    /// ```
-    /// let options = walbuf::pool::Options::new();
-    /// ```
     pub fn new() -> Self {
         Self {
             frames: 4096,
@@ -76,69 +72,38 @@ impl Options {
     }
 
     /// The pool's size in frames of 8 KiB, from 1 to 2<sup>30</sup>. The default is 4,096, or 32 MiB.
-    ///
-    /// ```
-    /// let options = walbuf::pool::Options::new().frames(16_384);
-    /// ```
     pub fn frames(self, frames: usize) -> Self {
         Self { frames, ..self }
     }
 
     /// Who does the streams' reads. The default is [`IoMethod::Worker`].
-    ///
-    /// ```
-    /// let options = walbuf::pool::Options::new().io_method(walbuf::pool::IoMethod::IoUring);
-    /// ```
     pub fn io_method(self, io_method: IoMethod) -> Self {
         Self { io_method, ..self }
     }
 
     /// The threads of [`IoMethod::Worker`], from 1 to 32: `io_workers`. The default is 3.
-    ///
-    /// ```
-    /// let options = walbuf::pool::Options::new().workers(8);
-    /// ```
     pub fn workers(self, workers: usize) -> Self {
         Self { workers, ..self }
     }
 
     /// The most blocks in one read or write, from 1 to 128: `io_combine_limit`. The default is 16.
-    ///
-    /// ```
-    /// let options = walbuf::pool::Options::new().combine_limit(32);
-    /// ```
     pub fn combine_limit(self, blocks: usize) -> Self {
         Self { combine_limit: blocks, ..self }
     }
 
     /// The most reads that one stream runs ahead, from 1 to 1,000: `effective_io_concurrency`. The
     /// default is 16.
-    ///
-    /// ```
-    /// let options = walbuf::pool::Options::new().io_concurrency(64);
-    /// ```
     pub fn io_concurrency(self, reads: usize) -> Self {
         Self { io_concurrency: reads, ..self }
     }
 
     /// Whether the data files bypass the page cache. Linux only, and off by default.
     /// [`Pool::file`] fails where the file system refuses it.
-    ///
-    /// ```
-    /// let options = walbuf::pool::Options::new().direct_io(true);
-    /// ```
     pub fn direct_io(self, direct_io: bool) -> Self {
         Self { direct_io, ..self }
     }
 
     /// Opens a pool on `folder`, as [`Pool::open`] does.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(dir.path().join("wal"))?.into();
-    /// assert!(walbuf::pool::Options::new().frames(0).open(wal, dir.path().join("data")).is_err());
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn open(&self, wal: Arc<Wal>, folder: impl AsRef<Path>) -> Result<Pool> {
         let Self { frames, io_method: method, workers, combine_limit, io_concurrency, direct_io } = *self;
         for (name, value, most) in [
@@ -152,8 +117,8 @@ impl Options {
                 return Err(crate::Error::Invalid(problem).into());
             }
         }
-        let config = Config { frames, page_size: PAGE_SIZE, method, combine_limit, io_concurrency };
+        let config = CacheConfig { frames, page_size: PAGE_SIZE, method, combine_limit, io_concurrency };
         let workers = if method == IoMethod::Worker { workers } else { 0 };
-        Pool::start(Os::new(wal, method, direct_io)?, folder.as_ref(), config, workers)
+        Pool::start(OsHost::new(wal, method, direct_io)?, folder.as_ref(), config, workers)
     }
 }

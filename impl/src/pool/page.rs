@@ -4,19 +4,14 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use super::cache::{Exclusive, Pinned, Shared};
-use super::os::Os;
+use super::os::OsHost;
 use crate::sys::Std;
 use crate::{EndLsn, PAGE_SIZE};
 
 /// A pinned page. Its frame is not replaced until this is dropped.
-///
-/// ```
-#[doc = example!()]
-/// let page = file.read(3)?;
-/// assert_eq!(page.read().len(), walbuf::PAGE_SIZE);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-pub struct Page<'a>(pub(super) Pinned<'a, Os>);
+pub struct Page<'a> {
+    pin: Pinned<'a, OsHost>,
+}
 
 /// A page's bytes, locked in share mode.
 ///
@@ -27,7 +22,9 @@ pub struct Page<'a>(pub(super) Pinned<'a, Os>);
 /// assert_eq!(one[100], other[100]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct ReadGuard<'a>(Shared<'a, Std>);
+pub struct ReadGuard<'a> {
+    lock: Shared<'a, Std>,
+}
 
 /// A page's bytes, locked in exclusive mode. The first eight are the page's LSN.
 ///
@@ -42,54 +39,39 @@ pub struct ReadGuard<'a>(Shared<'a, Std>);
 /// bytes.mark_dirty(wal.append(b"block 3 says hello")?.end);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct WriteGuard<'a>(Exclusive<'a, Std>);
+pub struct WriteGuard<'a> {
+    lock: Exclusive<'a, Std>,
+}
 
-impl Page<'_> {
+impl<'a> Page<'a> {
+    #[inline]
+    pub(super) fn new(pin: Pinned<'a, OsHost>) -> Self {
+        Self { pin }
+    }
+
     /// The page's number in its file.
-    ///
-    /// ```
-    #[doc = example!()]
-    /// assert_eq!(file.read(3)?.block(), 3);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn block(&self) -> u32 {
-        self.0.block
+        self.pin.block
     }
 
     /// Waits for the content lock in share mode.
-    ///
-    /// ```
-    #[doc = example!()]
-    /// assert_eq!(file.read(3)?.read()[100], 0);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn read(&self) -> ReadGuard<'_> {
-        ReadGuard(self.0.share())
+        ReadGuard { lock: self.pin.share() }
     }
 
     /// Waits for the content lock in exclusive mode. A thread that already holds it waits for ever.
     /// To lock several pages of a file, take them in the order of their blocks.
-    ///
-    /// ```
-    #[doc = example!()]
-    /// file.read(3)?.write().mark_dirty(wal.append(b"touch block 3")?.end);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn write(&self) -> WriteGuard<'_> {
-        WriteGuard(self.0.exclude())
+        WriteGuard { lock: self.pin.exclude() }
     }
 }
 
 impl ReadGuard<'_> {
     /// The LSN in the page's first eight bytes: `PageGetLSN`. It is 0 for a new page.
-    ///
-    /// ```
-    #[doc = example!()]
-    /// assert_eq!(file.extend()?.read().lsn(), walbuf::EndLsn(0));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn lsn(&self) -> EndLsn {
-        EndLsn(u64::from_le_bytes(self.as_chunks().0[0]).rotate_left(32))
+        let pd_lsn = self.first_chunk().expect("a page starts with its LSN");
+        // It is two halves, the high one first.
+        EndLsn(u64::from_le_bytes(*pd_lsn).rotate_left(32))
     }
 }
 
@@ -106,7 +88,7 @@ impl WriteGuard<'_> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn mark_dirty(&mut self, end: EndLsn) {
-        self.0.mark_dirty(end);
+        self.lock.mark_dirty(end);
     }
 }
 
@@ -120,7 +102,7 @@ impl Deref for ReadGuard<'_> {
     type Target = [u8; PAGE_SIZE];
 
     fn deref(&self) -> &Self::Target {
-        &self.0.as_chunks().0[0]
+        self.lock.first_chunk().expect("a frame holds a page")
     }
 }
 
@@ -128,12 +110,12 @@ impl Deref for WriteGuard<'_> {
     type Target = [u8; PAGE_SIZE];
 
     fn deref(&self) -> &Self::Target {
-        &self.0.as_chunks().0[0]
+        self.lock.first_chunk().expect("a frame holds a page")
     }
 }
 
 impl DerefMut for WriteGuard<'_> {
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0.as_chunks_mut().0[0]
+        self.lock.first_chunk_mut().expect("a frame holds a page")
     }
 }

@@ -31,6 +31,6 @@ pub struct Stats {
     pub wal_flushes: u64,
     /// The time spent in those flushes, summed over all threads.
     pub wal_wait: Duration,
-    /// The frames that are pinned now.
+    /// The frames that are pinned at this moment.
     pub pinned: usize,
 }

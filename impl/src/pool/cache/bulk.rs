@@ -1,13 +1,10 @@
 //! A loader's private ring of frames: `BAS_BULKWRITE`.
 
-use std::collections::{VecDeque, vec_deque};
-use std::iter::Copied;
+use std::collections::VecDeque;
 
 use crate::pool::Eviction;
 
-pub type Frames<'a> = Copied<vec_deque::Iter<'a, usize>>;
-
-/// The frames that a loader used last, oldest first. It holds no pins, so any of them may by now
+/// The frames that a loader used last, oldest first. It holds no pins, so any of them may
 /// hold someone else's page.
 pub struct BulkRing {
     frames: VecDeque<usize>,
@@ -23,7 +20,7 @@ impl BulkRing {
 
     /// The frame to use again, once the ring is full.
     pub(super) fn oldest(&self) -> Option<usize> {
-        self.frames.front().copied().filter(|_| self.frames.len() == self.size)
+        if self.frames.len() == self.size { self.frames.front().copied() } else { None }
     }
 
     pub(super) fn push(&mut self, frame: usize) {
@@ -34,7 +31,8 @@ impl BulkRing {
     }
 
     /// The frames to clean along with a victim.
-    pub(super) fn eager_frames(&self) -> Option<Frames<'_>> {
-        (self.eviction == Eviction::Eager).then(|| self.frames.iter().copied())
+    pub(super) fn eager_frames(&self) -> impl Iterator<Item = usize> {
+        let count = if self.eviction == Eviction::Eager { self.frames.len() } else { 0 };
+        self.frames.iter().copied().take(count)
     }
 }

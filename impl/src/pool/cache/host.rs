@@ -32,11 +32,16 @@ pub trait Host: Send + Sync + Sized + 'static {
     fn submit(&self, transfer: Transfer<Self>) -> Result<(), Transfer<Self>>;
     /// Waits until at least one submitted read has ended, and returns those that have. One thread at
     /// a time calls this.
-    fn reap(&self) -> io::Result<Vec<Ended<Self>>>;
+    fn reap(&self) -> io::Result<Vec<EndedRead<Self>>>;
 }
 
-/// A read that the kernel has ended, and the bytes that it got.
-pub type Ended<H> = (Transfer<H>, io::Result<usize>);
+/// A read that the kernel has ended.
+pub struct EndedRead<H: Host> {
+    /// What was asked for.
+    pub transfer: Transfer<H>,
+    /// How many bytes it got.
+    pub result: io::Result<usize>,
+}
 
 /// One read of adjacent blocks. It owns its file and its frames' content locks, so whoever has it
 /// may fill the pages, whatever becomes of the stream that began it.
@@ -45,6 +50,7 @@ pub struct Transfer<H: Host> {
     pub file: Arc<H::File>,
     /// Where the read starts, in bytes.
     pub offset: u64,
+    /// The frames to fill, in the order of their blocks.
     pub(super) pages: Vec<Exclusive<'static, H::Sys>>,
 }
 

@@ -23,10 +23,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use bulk::BulkRing;
-pub use host::{Ended, Host, Transfer};
+pub use host::{EndedRead, Host, Transfer};
 pub use pages::{Exclusive, Shared};
 pub use stream::Stream;
-pub use table::Tag;
+pub use table::BufferTag;
 
 use super::error::{Error, Result};
 use super::{IoMethod, Stats};
@@ -40,7 +40,7 @@ type Locked<'a, H> = <<H as Host>::Sys as Sys>::Guard<'a, Table<H>>;
 
 /// A pool's sizes and limits. They never change, so a stream's queue cannot be outgrown.
 #[derive(Clone, Copy, Debug)]
-pub struct Config {
+pub struct CacheConfig {
     /// The number of frames.
     pub frames: usize,
     /// The bytes in a page, of which the first 8 hold its LSN.
@@ -58,11 +58,16 @@ pub struct Cache<H: Host> {
     /// The log and the files.
     pub host: H,
     /// The sizes and limits.
-    pub config: Config,
+    pub config: CacheConfig,
+    /// The frames' bytes and content locks. A read in the kernel keeps them alive.
     pages: Arc<Pages<H::Sys>>,
+    /// The table's lock.
     table: Mutex<H::Sys, Table<H>>,
+    /// Where threads sleep until some frame's read or write has moved on.
     frame_changed: <H::Sys as Sys>::Condvar,
+    /// Where idle workers sleep.
     work_arrived: <H::Sys as Sys>::Condvar,
+    /// Those of [`Stats`] that change outside the table's lock.
     counters: Counters,
 }
 
@@ -88,7 +93,7 @@ pub struct Pinned<'a, H: Host> {
 
 impl<H: Host> Cache<H> {
     /// A pool with no files yet.
-    pub fn new(host: H, config: Config) -> Result<Self> {
+    pub fn new(host: H, config: CacheConfig) -> Result<Self> {
         let pages = Pages::new(config.frames, config.page_size).ok_or_else(|| {
             crate::Error::Invalid(format!("there is no memory for a pool of {} frames", config.frames))
         })?;
@@ -117,14 +122,14 @@ impl<H: Host> Cache<H> {
 
     /// Adds a page of zeros to a file: `ExtendBufferedRel`. It is dirty, so it stays in its frame
     /// until the file has it.
-    pub fn extend(&self, file: u32, mut ring: Option<&mut BulkRing>) -> Result<Pinned<'_, H>> {
-        let (mut table, frame) = self.vacate(self.lock(), ring.as_deref_mut())?;
+    pub fn extend(&self, file: u32, ring: Option<&mut BulkRing>) -> Result<Pinned<'_, H>> {
+        let (mut table, frame) = self.vacate(self.lock(), ring.as_deref())?;
         let OpenFile { handle, blocks } = &mut table.files[file as usize];
         let block = *blocks;
         *blocks = block
             .checked_add(1)
             .ok_or_else(|| crate::Error::unusable(H::path(handle), "the file has no block number left"))?;
-        table.assign(frame, Tag { file, block }, Load::Ready);
+        table.assign(frame, BufferTag { file, block }, Load::Ready);
         let mut page = self.pages.exclude(frame);
         drop(table);
         page.fill(0);
@@ -139,14 +144,17 @@ impl<H: Host> Cache<H> {
     fn vacate<'a>(
         &'a self,
         mut table: Locked<'a, H>,
-        ring: Option<&mut BulkRing>,
+        ring: Option<&BulkRing>,
     ) -> Result<(Locked<'a, H>, usize)> {
-        let mut candidate = ring.as_ref().and_then(|ring| ring.oldest());
+        let mut preferred = ring.and_then(BulkRing::oldest);
         loop {
-            // A page that others have used since is theirs to keep.
-            let unwanted = |&frame: &usize| table.slots[frame].is_idle() && table.slots[frame].usage <= 1;
-            let Some(frame) = candidate.take().filter(unwanted).or_else(|| table.sweep()) else {
-                if !table.slots.iter().any(|slot| slot.writing && slot.pins == 0) {
+            let victim = match preferred.take() {
+                // A page that others have used since is theirs to keep.
+                Some(frame) if table.frames[frame].is_idle() && table.frames[frame].usage <= 1 => Some(frame),
+                _ => table.sweep(),
+            };
+            let Some(frame) = victim else {
+                if !table.frames.iter().any(|state| state.writing && state.pins == 0) {
                     return Err(Error::AllPinned { frames: self.config.frames });
                 }
                 table = self.sleep(table);
@@ -155,15 +163,16 @@ impl<H: Host> Cache<H> {
             if self.pages.dirty_lsn(frame).is_none() {
                 return Ok((table, frame));
             }
-            let others = ring.as_ref().and_then(|ring| ring.eager_frames());
+            let others = ring.into_iter().flat_map(BulkRing::eager_frames);
             table = self.write_page(table, self.pages.share(frame), others)?;
-            candidate = Some(frame);
+            preferred = Some(frame);
         }
     }
 
     /// The counters.
     pub fn stats(&self) -> Stats {
-        let (table, counters) = (self.lock(), &self.counters);
+        let table = self.lock();
+        let counters = &self.counters;
         Stats {
             hits: table.hits,
             reads: counters.reads.get(),

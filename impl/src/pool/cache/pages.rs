@@ -23,24 +23,32 @@ const SLEEPERS: u64 = 1 << 62;
 const DIRTY: u64 = 1;
 
 pub struct Pages<S: Sys> {
-    memory: Memory,
+    /// The bytes of frame 0, then of frame 1, and so on.
+    memory: PageBytes,
+    /// The bytes in a frame.
     page_size: usize,
+    /// Each frame's lock and LSN.
     headers: Vec<Header<S>>,
+    /// Held from marking a sleeper until the sleep, so that no wake-up falls between the two.
     queue: Mutex<S, ()>,
+    /// Where threads sleep on any content lock.
     unlocked: S::Condvar,
 }
 
 struct Header<S: Sys> {
+    /// The content lock.
     lock: S::Atomic,
     /// 0 if the page is clean. It is Relaxed throughout, as the content lock orders it.
     lsn: S::Atomic,
 }
 
-struct Memory(Aligned<UnsafeCell<u8>>);
+struct PageBytes {
+    cells: Aligned<UnsafeCell<u8>>,
+}
 
 // SAFETY: each frame's bytes are read and written only under its lock.
 #[allow(unsafe_code)]
-unsafe impl Sync for Memory {}
+unsafe impl Sync for PageBytes {}
 
 /// A content lock held in share mode.
 pub struct Shared<'a, S: Sys> {
@@ -68,7 +76,7 @@ impl<S: Sys> Pages<S> {
             lsn: S::Atomic::new(Var::PageLsn(frame), 0),
         };
         Some(Self {
-            memory: Memory(Aligned::try_new(frames.checked_mul(page_size)?)?),
+            memory: PageBytes { cells: Aligned::try_new(frames.checked_mul(page_size)?)? },
             page_size,
             headers: (0..frames).map(header).collect(),
             queue: Mutex::new(Var::ContentQueue, ()),
@@ -80,7 +88,7 @@ impl<S: Sys> Pages<S> {
     /// a frame that is neither pinned nor being written. Otherwise it is a hint.
     pub fn dirty_lsn(&self, frame: usize) -> Option<EndLsn> {
         let word = self.headers[frame].lsn.load(Site::ReadPageLsn, Relaxed);
-        (word != 0).then_some(EndLsn(word & !DIRTY))
+        if word == 0 { None } else { Some(EndLsn(word & !DIRTY)) }
     }
 
     pub fn try_share(&self, frame: usize) -> Option<Shared<'_, S>> {
@@ -110,7 +118,7 @@ impl<S: Sys> Pages<S> {
     }
 
     /// [`Self::exclude`], for a guard that borrows nothing.
-    pub fn lend(self: &Arc<Self>, frame: usize) -> Exclusive<'static, S> {
+    pub fn exclude_owned(self: &Arc<Self>, frame: usize) -> Exclusive<'static, S> {
         self.take_exclusive(frame);
         Exclusive { pages: Handle::Owned(Arc::clone(self)), frame }
     }
@@ -126,7 +134,8 @@ impl<S: Sys> Pages<S> {
     /// Sleeps once if the lock has any of the bits `busy`.
     #[cold]
     fn sleep_while(&self, frame: usize, busy: u64) {
-        let (lock, queue) = (&self.headers[frame].lock, self.queue.lock(Site::LockContentQueue));
+        let lock = &self.headers[frame].lock;
+        let queue = self.queue.lock(Site::LockContentQueue);
         let seen = lock.load(Site::PeekContentLock, Relaxed);
         // Relaxed: the last holder sees the flag in the word that it replaces, and then takes the
         // queue's lock, which we keep until we sleep.
@@ -145,7 +154,7 @@ impl<S: Sys> Pages<S> {
     }
 
     fn bytes(&self, frame: usize) -> *mut [u8] {
-        let cells = &self.memory.0[frame * self.page_size..][..self.page_size];
+        let cells = &self.memory.cells[frame * self.page_size..][..self.page_size];
         std::ptr::slice_from_raw_parts_mut(UnsafeCell::raw_get(cells.as_ptr()), cells.len())
     }
 }
@@ -168,7 +177,10 @@ impl<S: Sys> Exclusive<'_, S> {
 
     /// `MarkBufferDirty` and `PageSetLSN`. A dirty page's LSN never goes back.
     pub fn mark_dirty(&mut self, end: EndLsn) {
-        let EndLsn(lsn) = self.pages().dirty_lsn(self.frame).map_or(end, |before| before.max(end));
+        let EndLsn(lsn) = match self.pages().dirty_lsn(self.frame) {
+            Some(before) => before.max(end),
+            None => end,
+        };
         self.pages().headers[self.frame].lsn.store(Site::MarkDirty, lsn | DIRTY, Relaxed);
         // `pd_lsn` is two halves, the high one first.
         self[..8].copy_from_slice(&lsn.rotate_left(32).to_le_bytes());

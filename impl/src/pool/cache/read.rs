@@ -6,22 +6,23 @@
 use std::io::{self, IoSliceMut};
 use std::sync::Arc;
 
-use super::table::{Load, Table};
-use super::{Cache, Host, Locked, Pinned, Tag, Transfer};
+use super::table::Load;
+use super::{BufferTag, Cache, EndedRead, Host, Locked, Pinned, Transfer};
 use crate::pool::IoMethod;
 use crate::pool::error::{Error, Result};
 use crate::sys::{Condvar, Site, Sys};
 
 /// A pin on a frame whose block may not have arrived. [`Cache::wait`] or [`Cache::abandon`] ends it.
 #[derive(Clone, Copy)]
-pub struct Ticket {
+pub struct PendingPin {
     frame: usize,
     block: u32,
-    pub kind: Kind,
+    pub arrival: Arrival,
 }
 
+/// How a pinned frame gets its block.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum Arrival {
     /// The block was in the pool.
     Hit,
     /// The first block of a read that the holder began.
@@ -30,42 +31,57 @@ pub enum Kind {
     Follows,
 }
 
-enum Claim {
+/// Where a block is, or can go.
+enum Lookup {
+    /// It has this frame, but may not have arrived.
     Found(usize),
+    /// It has none, and this one is idle and clean.
     Vacant(usize),
+}
+
+/// How far a read came.
+struct Filled {
+    bytes: usize,
+    /// Why it stopped short, if it did.
+    result: io::Result<()>,
 }
 
 impl<H: Host> Cache<H> {
     /// Pins one block, and reads it in this thread if need be: `ReadBuffer`.
-    pub fn read(&self, tag: Tag) -> Result<Pinned<'_, H>> {
-        let (mut table, claim) = self.claim(self.lock(), tag)?;
-        let (Claim::Found(frame) | Claim::Vacant(frame)) = claim;
-        match claim {
-            Claim::Found(_) => table.hit(frame),
-            Claim::Vacant(_) => table.assign(frame, tag, Load::Absent),
-        }
+    pub fn read(&self, tag: BufferTag) -> Result<Pinned<'_, H>> {
+        let (mut table, lookup) = self.look_up(self.lock(), tag)?;
+        let frame = match lookup {
+            Lookup::Found(frame) => {
+                table.hit(frame);
+                frame
+            }
+            Lookup::Vacant(frame) => {
+                table.assign(frame, tag, Load::Absent);
+                frame
+            }
+        };
         self.complete(table, frame, tag.block)
     }
 
     /// Pins a block if it is in the pool and ready.
     #[inline(always)]
-    pub(super) fn cached(&self, tag: Tag) -> Option<Pinned<'_, H>> {
+    pub(super) fn cached(&self, tag: BufferTag) -> Option<Pinned<'_, H>> {
         self.pin_if_ready(tag).map(|frame| Pinned { cache: self, frame, block: tag.block })
     }
 
     /// Gives only the frame, which fits in registers: a cached scan notices the difference.
-    fn pin_if_ready(&self, tag: Tag) -> Option<usize> {
+    fn pin_if_ready(&self, tag: BufferTag) -> Option<usize> {
         let mut table = self.lock();
-        let frame = table.find(tag).filter(|&frame| table.slots[frame].load == Load::Ready)?;
+        let frame = table.find(tag).filter(|&frame| table.frames[frame].load == Load::Ready)?;
         table.hit(frame);
         Some(frame)
     }
 
     /// The block's frame, or else one that it can be assigned to.
     #[inline]
-    fn claim<'a>(&'a self, table: Locked<'a, H>, tag: Tag) -> Result<(Locked<'a, H>, Claim)> {
+    fn look_up<'a>(&'a self, table: Locked<'a, H>, tag: BufferTag) -> Result<(Locked<'a, H>, Lookup)> {
         if let Some(frame) = table.find(tag) {
-            return Ok((table, Claim::Found(frame)));
+            return Ok((table, Lookup::Found(frame)));
         }
         let file = &table.files[tag.file as usize];
         if tag.block >= file.blocks {
@@ -74,52 +90,60 @@ impl<H: Host> Cache<H> {
         }
         let (table, vacant) = self.vacate(table, None)?;
         // Another thread may have brought the block in while a victim was written.
-        let claim = table.find(tag).map_or(Claim::Vacant(vacant), Claim::Found);
-        Ok((table, claim))
+        match table.find(tag) {
+            Some(frame) => Ok((table, Lookup::Found(frame))),
+            None => Ok((table, Lookup::Vacant(vacant))),
+        }
     }
 
-    /// Gives tickets for some of the `count` blocks from `first` on: for one that has a frame, or for
-    /// a run that has none, whose read it begins. Only the first block can fail.
+    /// Pins some of the `count` blocks from `first` on, and passes each pin to `give`: one block that
+    /// has a frame, or a run that has none, whose read it begins. Only the first block can fail.
     ///
     /// Look-ahead stops when half of the pool is pinned, which leaves frames for pages that are
-    /// needed now. So unless the first block is `needed`, there may be no ticket.
+    /// needed now. So unless the first block is `needed`, there may be no pin.
     pub(super) fn start(
         &self,
-        first: Tag,
+        first: BufferTag,
         count: usize,
         needed: bool,
-        mut ticket: impl FnMut(Ticket),
+        mut give: impl FnMut(PendingPin),
     ) -> Result<()> {
-        let (mut table, mut pages) = (self.lock(), Vec::new());
-        while pages.len() < count && (table.pinned < self.config.frames / 2 || (needed && pages.is_empty())) {
-            let (tag, claim) = (first.plus(pages.len()), self.claim(table, first.plus(pages.len())));
-            let frame;
-            (table, frame) = match claim {
-                Ok((table, Claim::Vacant(frame))) => (table, frame),
-                Ok((mut table, Claim::Found(frame))) if pages.is_empty() => {
-                    table.hit(frame);
-                    let kind = if table.slots[frame].load == Load::Ready { Kind::Hit } else { Kind::Follows };
-                    ticket(Ticket { frame, block: tag.block, kind });
-                    return Ok(());
+        let mut table = self.lock();
+        let mut pages = Vec::new();
+        while pages.len() < count {
+            let is_first = pages.is_empty();
+            if table.pinned >= self.config.frames / 2 && !(needed && is_first) {
+                break;
+            }
+            let tag = first.plus(pages.len());
+            let lookup = match self.look_up(table, tag) {
+                Ok((relocked, lookup)) => {
+                    table = relocked;
+                    lookup
                 }
-                Err(error) if pages.is_empty() => return Err(error),
-                // The run ends here. The block is not pinned yet, so there is no pin to hand on.
-                Ok((unchanged, Claim::Found(_))) => {
-                    table = unchanged;
-                    break;
-                }
+                Err(error) if is_first => return Err(error),
                 Err(_) => {
                     table = self.lock();
                     break;
                 }
             };
-            table.assign(frame, tag, Load::Claimed);
-            ticket(Ticket {
-                frame,
-                block: tag.block,
-                kind: if pages.is_empty() { Kind::Leads } else { Kind::Follows },
-            });
-            pages.push(self.pages.lend(frame));
+            match lookup {
+                Lookup::Vacant(frame) => {
+                    table.assign(frame, tag, Load::Claimed);
+                    let arrival = if is_first { Arrival::Leads } else { Arrival::Follows };
+                    give(PendingPin { frame, block: tag.block, arrival });
+                    pages.push(self.pages.exclude_owned(frame));
+                }
+                Lookup::Found(frame) if is_first => {
+                    table.hit(frame);
+                    let arrival =
+                        if table.frames[frame].load == Load::Ready { Arrival::Hit } else { Arrival::Follows };
+                    give(PendingPin { frame, block: tag.block, arrival });
+                    return Ok(());
+                }
+                // The run ends here. The block is not pinned yet, so there is no pin to hand on.
+                Lookup::Found(_) => break,
+            }
         }
         if !pages.is_empty() {
             let file = Arc::clone(&table.files[first.file as usize].handle);
@@ -133,17 +157,22 @@ impl<H: Host> Cache<H> {
         let frames: Vec<usize> = transfer.frames().collect();
         let unstarted = match self.config.method {
             IoMethod::IoUring => self.host.submit(transfer).err(),
-            IoMethod::Sync if !needed => Some(transfer).inspect(|transfer| self.host.advise(transfer)),
+            IoMethod::Sync if !needed => {
+                self.host.advise(&transfer);
+                Some(transfer)
+            }
             IoMethod::Sync | IoMethod::Worker => Some(transfer),
         };
         let mut table = self.lock();
         for frame in frames {
             // Another thread may have reaped the read already.
-            if table.slots[frame].load == Load::Claimed {
-                table.slots[frame].load = if unstarted.is_some() { Load::Reading } else { Load::Submitted };
+            if table.frames[frame].load == Load::Claimed {
+                table.frames[frame].load = if unstarted.is_some() { Load::Reading } else { Load::Submitted };
             }
         }
-        table.unstarted.extend(unstarted);
+        if let Some(transfer) = unstarted {
+            table.unstarted.push_back(transfer);
+        }
         self.wake(&table);
         let idle_workers = table.idle_workers;
         drop(table);
@@ -152,19 +181,19 @@ impl<H: Host> Cache<H> {
         }
     }
 
-    /// Waits for a ticket's block.
+    /// Waits for a pin's block.
     #[inline]
-    pub(super) fn wait(&self, Ticket { frame, block, kind }: Ticket) -> Result<Pinned<'_, H>> {
-        match kind {
-            Kind::Hit => Ok(Pinned { cache: self, frame, block }),
-            Kind::Leads | Kind::Follows => self.complete(self.lock(), frame, block),
+    pub(super) fn wait(&self, PendingPin { frame, block, arrival }: PendingPin) -> Result<Pinned<'_, H>> {
+        match arrival {
+            Arrival::Hit => Ok(Pinned { cache: self, frame, block }),
+            Arrival::Leads | Arrival::Follows => self.complete(self.lock(), frame, block),
         }
     }
 
-    /// Gives a ticket up. The read that it leads is called off, or waited out if it has begun.
-    pub(super) fn abandon(&self, Ticket { frame, kind, .. }: Ticket) {
+    /// Gives a pin up. The read that it leads is called off, or waited out if it has begun.
+    pub(super) fn abandon(&self, PendingPin { frame, arrival, .. }: PendingPin) {
         let mut table = self.lock();
-        if kind == Kind::Leads {
+        if arrival == Arrival::Leads {
             if let Some(transfer) = table.take_unstarted(frame) {
                 drop(table);
                 table = self.finish(transfer, 0);
@@ -178,18 +207,20 @@ impl<H: Host> Cache<H> {
     /// Turns a pin into a page, or gives the pin up.
     #[inline]
     fn complete<'a>(&'a self, table: Locked<'a, H>, frame: usize, block: u32) -> Result<Pinned<'a, H>> {
-        let loaded = if table.slots[frame].load == Load::Ready {
+        let loaded = if table.frames[frame].load == Load::Ready {
             drop(table);
             Ok(())
         } else {
             self.load(table, frame)
         };
+        // After a failure, dropping this gives the pin up.
         let pin = Pinned { cache: self, frame, block };
-        loaded.map(|()| pin)
+        loaded?;
+        Ok(pin)
     }
 
     fn load<'a>(&'a self, table: Locked<'a, H>, frame: usize) -> Result<()> {
-        let tag = table.slots[frame].tag.expect("a pinned frame has a block");
+        let tag = table.frames[frame].tag.expect("a pinned frame has a block");
         let file = Arc::clone(&table.files[tag.file as usize].handle);
         let unreadable = |cause| Error::Unreadable {
             path: H::path(&file).into(),
@@ -197,22 +228,22 @@ impl<H: Host> Cache<H> {
             cause: Arc::new(cause),
         };
         let mut table = self.settle(table, frame).map_err(unreadable)?;
-        if table.slots[frame].load == Load::Ready {
+        if table.frames[frame].load == Load::Ready {
             return Ok(());
         }
-        table.slots[frame].load = Load::Reading;
+        table.frames[frame].load = Load::Reading;
         drop(table);
-        let pages = vec![self.pages.lend(frame)];
+        let pages = vec![self.pages.exclude_owned(frame)];
         let mut transfer = Transfer { file: Arc::clone(&file), offset: self.offset(tag.block), pages };
-        let (done, result) = self.fill(&mut transfer, 0);
-        drop(self.finish(transfer, done));
+        let Filled { bytes, result } = self.fill(&mut transfer, 0);
+        drop(self.finish(transfer, bytes));
         result.map_err(unreadable)
     }
 
     /// Returns once the frame is ready or absent, and does what that takes.
     fn settle<'a>(&'a self, mut table: Locked<'a, H>, frame: usize) -> io::Result<Locked<'a, H>> {
         loop {
-            table = match table.slots[frame].load {
+            table = match table.frames[frame].load {
                 Load::Ready | Load::Absent => return Ok(table),
                 Load::Submitted if !table.reaping => self.reap(table)?,
                 Load::Reading if self.config.method != IoMethod::Worker => {
@@ -230,18 +261,23 @@ impl<H: Host> Cache<H> {
     fn reap<'a>(&'a self, mut table: Locked<'a, H>) -> io::Result<Locked<'a, H>> {
         table.reaping = true;
         drop(table);
-        let reaped = self.host.reap().map(|ended| {
-            for (mut transfer, result) in ended {
-                self.counters.reads.add(1);
-                self.counters.background_reads.add(1);
-                let done = self.fill(&mut transfer, result.unwrap_or(0)).0;
-                drop(self.finish(transfer, done));
-            }
-        });
+        let reaped = self.finish_ended_reads();
         let mut table = self.lock();
         table.reaping = false;
         self.wake(&table);
-        reaped.map(|()| table)
+        reaped?;
+        Ok(table)
+    }
+
+    fn finish_ended_reads(&self) -> io::Result<()> {
+        for EndedRead { mut transfer, result } in self.host.reap()? {
+            self.counters.reads.add(1);
+            self.counters.background_reads.add(1);
+            // What the kernel left unread is read here.
+            let done = self.fill(&mut transfer, result.unwrap_or(0)).bytes;
+            drop(self.finish(transfer, done));
+        }
+        Ok(())
     }
 
     /// An I/O worker's life, which lasts until [`Self::stop_workers`].
@@ -269,12 +305,12 @@ impl<H: Host> Cache<H> {
 
     fn perform<'a>(&'a self, table: Locked<'a, H>, mut transfer: Transfer<H>) -> Locked<'a, H> {
         drop(table);
-        let done = self.fill(&mut transfer, 0).0;
+        let done = self.fill(&mut transfer, 0).bytes;
         self.finish(transfer, done)
     }
 
     /// Reads what follows the first `done` bytes, through any short reads, and says how far it came.
-    fn fill(&self, transfer: &mut Transfer<H>, mut done: usize) -> (usize, io::Result<()>) {
+    fn fill(&self, transfer: &mut Transfer<H>, mut done: usize) -> Filled {
         let Transfer { file, offset, pages } = transfer;
         let mut buffers: Vec<_> = pages.iter_mut().map(|page| IoSliceMut::new(page)).collect();
         let mut rest = &mut buffers[..];
@@ -283,20 +319,18 @@ impl<H: Host> Cache<H> {
             self.counters.reads.add(1);
             match self.host.read(file, *offset + done as u64, rest) {
                 Ok(0) => {
-                    return (
-                        done,
-                        Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the file was cut short")),
-                    );
+                    let error = io::Error::new(io::ErrorKind::UnexpectedEof, "the file was cut short");
+                    return Filled { bytes: done, result: Err(error) };
                 }
                 Ok(read) => {
                     IoSliceMut::advance_slices(&mut rest, read);
                     done += read;
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return (done, Err(error)),
+                Err(error) => return Filled { bytes: done, result: Err(error) },
             }
         }
-        (done, Ok(()))
+        Filled { bytes: done, result: Ok(()) }
     }
 
     /// Ends a read that got `done` bytes. The pages are unlocked before anyone is told.
@@ -305,11 +339,14 @@ impl<H: Host> Cache<H> {
         drop(transfer);
         let (filled, unfilled) = frames.split_at(done / self.config.page_size);
         self.counters.blocks_read.add(filled.len() as u64);
-        let mut locked = self.lock();
-        let table: &mut Table<H> = &mut locked;
-        filled.iter().for_each(|&frame| table.slots[frame].load = Load::Ready);
-        unfilled.iter().for_each(|&frame| table.slots[frame].load = Load::Absent);
-        self.wake(table);
-        locked
+        let mut table = self.lock();
+        for &frame in filled {
+            table.frames[frame].load = Load::Ready;
+        }
+        for &frame in unfilled {
+            table.frames[frame].load = Load::Absent;
+        }
+        self.wake(&table);
+        table
     }
 }

@@ -5,8 +5,8 @@
 
 use std::collections::VecDeque;
 
-use super::read::{Kind, Ticket};
-use super::{Cache, Host, Pinned, Tag};
+use super::read::{Arrival, PendingPin};
+use super::{BufferTag, Cache, Host, Pinned};
 use crate::pool::error::Result;
 use crate::sys::{Break, Sys};
 
@@ -15,19 +15,23 @@ pub struct Stream<'a, H: Host, I> {
     cache: &'a Cache<H>,
     /// The callback, until it has ended.
     blocks: Option<I>,
+    /// A block that the callback has named and that could not join the pending run.
     put_back: Option<u32>,
     /// The first block of the pending run.
-    first: Tag,
+    first: BufferTag,
+    /// The length of the pending run.
     pending: usize,
-    queue: VecDeque<Ticket>,
+    /// The pinned blocks, in the callback's order.
+    queue: VecDeque<PendingPin>,
     /// The reads in the queue.
     reads: usize,
     /// How many blocks may be pending or queued.
     distance: usize,
+    /// The most that `distance` grows to.
     max_distance: usize,
     /// How many more hits leave the distance as it is. Without this, hits and misses that alternate
     /// would hold it at 2.
-    patience: usize,
+    hits_to_ignore: usize,
 }
 
 impl<'a, H: Host, I> Stream<'a, H, I> {
@@ -38,13 +42,13 @@ impl<'a, H: Host, I> Stream<'a, H, I> {
             cache,
             blocks: Some(blocks),
             put_back: None,
-            first: Tag { file, block: 0 },
+            first: BufferTag { file, block: 0 },
             pending: 0,
             queue: VecDeque::new(),
             reads: 0,
             distance: 1,
             max_distance: ((config.io_concurrency + 1) * config.combine_limit).min(config.frames / 2).max(1),
-            patience: 0,
+            hits_to_ignore: 0,
         }
     }
 
@@ -54,12 +58,18 @@ impl<'a, H: Host, I> Stream<'a, H, I> {
             self.queue.clear();
         }
         self.release();
-        (self.blocks, self.put_back) = (Some(blocks), None);
-        (self.pending, self.reads, self.distance, self.patience) = (0, 0, 1, 0);
+        self.blocks = Some(blocks);
+        self.put_back = None;
+        self.pending = 0;
+        self.reads = 0;
+        self.distance = 1;
+        self.hits_to_ignore = 0;
     }
 
     fn release(&mut self) {
-        self.queue.drain(..).for_each(|ticket| self.cache.abandon(ticket));
+        for pin in self.queue.drain(..) {
+            self.cache.abandon(pin);
+        }
     }
 
     /// Moves some of the pending run to the queue, and says whether any block moved.
@@ -68,27 +78,44 @@ impl<'a, H: Host, I> Stream<'a, H, I> {
             return Ok(false);
         }
         let before = self.queue.len();
-        let started = self.cache.start(self.first, self.pending, before == 0, |ticket| {
-            self.reads += usize::from(ticket.kind == Kind::Leads);
-            self.queue.push_back(ticket);
+        let is_needed = before == 0;
+        let started = self.cache.start(self.first, self.pending, is_needed, |pin| {
+            if pin.arrival == Arrival::Leads {
+                self.reads += 1;
+            }
+            self.queue.push_back(pin);
         });
-        // A block that fails at the head of the stream is done. Further back, it waits its turn.
-        let failed = started.err().filter(|_| before == 0);
-        let moved = self.queue.len() - before + usize::from(failed.is_some());
-        (self.first, self.pending) = (self.first.plus(moved), self.pending - moved);
-        failed.map_or(Ok(moved > 0), Err)
+        match started {
+            Ok(()) => {
+                let moved = self.queue.len() - before;
+                self.shorten_pending(moved);
+                Ok(moved > 0)
+            }
+            // A block that fails at the head of the stream is done. Further back, it waits its turn.
+            Err(error) if is_needed => {
+                self.shorten_pending(1);
+                Err(error)
+            }
+            Err(_) => Ok(false),
+        }
     }
 
-    fn adapt(&mut self, kind: Kind) {
-        match kind {
-            Kind::Leads => {
+    fn shorten_pending(&mut self, blocks: usize) {
+        self.first = self.first.plus(blocks);
+        self.pending -= blocks;
+    }
+
+    /// Looks further ahead after a read, and less far after hits.
+    fn adapt(&mut self, arrival: Arrival) {
+        match arrival {
+            Arrival::Leads => {
                 self.reads -= 1;
-                (self.distance, self.patience) =
-                    ((self.distance * 2).min(self.max_distance), self.max_distance);
+                self.distance = (self.distance * 2).min(self.max_distance);
+                self.hits_to_ignore = self.max_distance;
             }
-            Kind::Hit if self.patience > 0 => self.patience -= 1,
-            Kind::Hit => self.distance = (self.distance - 1).max(1),
-            Kind::Follows => {}
+            Arrival::Hit if self.hits_to_ignore > 0 => self.hits_to_ignore -= 1,
+            Arrival::Hit => self.distance = (self.distance - 1).max(1),
+            Arrival::Follows => {}
         }
     }
 }
@@ -96,7 +123,10 @@ impl<'a, H: Host, I> Stream<'a, H, I> {
 impl<'a, H: Host, I: Iterator<Item = u32>> Stream<'a, H, I> {
     #[inline]
     fn next_block(&mut self) -> Option<u32> {
-        let block = self.put_back.take().or_else(|| self.blocks.as_mut()?.next());
+        if let Some(block) = self.put_back.take() {
+            return Some(block);
+        }
+        let block = self.blocks.as_mut()?.next();
         if block.is_none() {
             self.blocks = None;
         }
@@ -134,7 +164,11 @@ impl<'a, H: Host, I: Iterator<Item = u32>> Stream<'a, H, I> {
             self.pending += 1;
         }
         // A run that can still grow waits, unless the caller needs its first block.
-        while self.pending > 0 && (self.queue.is_empty() || self.blocks.is_none()) && self.start_pending()? {}
+        while self.pending > 0 && (self.queue.is_empty() || self.blocks.is_none()) {
+            if !self.start_pending()? {
+                break;
+            }
+        }
         Ok(())
     }
 
@@ -142,9 +176,9 @@ impl<'a, H: Host, I: Iterator<Item = u32>> Stream<'a, H, I> {
         if let Err(error) = self.look_ahead() {
             return Some(Err(error));
         }
-        let ticket = self.queue.pop_front()?;
-        self.adapt(ticket.kind);
-        Some(self.cache.wait(ticket))
+        let pin = self.queue.pop_front()?;
+        self.adapt(pin.arrival);
+        Some(self.cache.wait(pin))
     }
 
     /// The next page, passed through `wrap`. Wrapping it afterwards would cost a cached scan a copy
@@ -154,7 +188,7 @@ impl<'a, H: Host, I: Iterator<Item = u32>> Stream<'a, H, I> {
         // While everything is cached, a block goes straight from the callback to the caller.
         if self.distance == 1 && self.pending == 0 && self.queue.is_empty() {
             let block = self.next_block()?;
-            match self.cache.cached(Tag { block, ..self.first }) {
+            match self.cache.cached(BufferTag { block, ..self.first }) {
                 Some(page) => return Some(Ok(wrap(page))),
                 None => self.put_back = Some(block),
             }

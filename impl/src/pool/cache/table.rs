@@ -8,16 +8,16 @@ use super::host::{Host, Transfer};
 /// `BM_MAX_USAGE_COUNT`.
 const MAX_USAGE: u8 = 5;
 
-/// A block of one of the pool's files: `BufferTag`.
+/// A block of one of the pool's files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Tag {
+pub struct BufferTag {
     /// The number that [`Cache::add_file`](super::Cache::add_file) gave.
     pub file: u32,
     /// The block.
     pub block: u32,
 }
 
-impl Tag {
+impl BufferTag {
     pub(super) fn plus(self, blocks: usize) -> Self {
         Self { block: self.block.saturating_add(blocks as u32), ..self }
     }
@@ -39,17 +39,22 @@ pub enum Load {
     Ready,
 }
 
+/// What the table knows of one frame: `BufferDesc`.
 #[derive(Clone, Copy, Default)]
-pub struct Slot {
-    pub tag: Option<Tag>,
+pub struct FrameState {
+    /// The block that the frame is given to.
+    pub tag: Option<BufferTag>,
+    /// Whether that block has arrived.
     pub load: Load,
+    /// How many pins keep the frame as it is.
     pub pins: usize,
+    /// Raised by each hit and lowered by the clock sweep, which takes the frame at 0.
     pub usage: u8,
     /// A thread is writing the page out. It holds the content lock in share mode, but needs no pin.
     pub writing: bool,
 }
 
-impl Slot {
+impl FrameState {
     /// Whether the frame may be given to another block, once it is clean. Its content lock is free.
     pub fn is_idle(&self) -> bool {
         self.pins == 0 && !self.writing && matches!(self.load, Load::Absent | Load::Ready)
@@ -63,19 +68,27 @@ pub struct OpenFile<H: Host> {
 }
 
 pub struct Table<H: Host> {
+    /// The files, by their numbers.
     pub files: Vec<OpenFile<H>>,
-    pub slots: Vec<Slot>,
-    frames: HashMap<Tag, usize>,
+    /// The frames, by their numbers.
+    pub frames: Vec<FrameState>,
+    /// The frame of each block that has one.
+    by_tag: HashMap<BufferTag, usize>,
+    /// The frame that the clock sweep looks at next.
     hand: usize,
-    /// The frames that have a pin.
+    /// How many frames have a pin.
     pub pinned: usize,
+    /// How many requests found their block in a frame.
     pub hits: u64,
     /// Reads that wait for a worker, or for the first thread that needs one of their blocks.
     pub unstarted: VecDeque<Transfer<H>>,
     /// A thread is waiting for the kernel on behalf of all.
     pub reaping: bool,
+    /// How many threads wait for some frame's read or write.
     pub sleepers: usize,
+    /// How many workers wait for a read to do.
     pub idle_workers: usize,
+    /// Whether workers end once they are idle.
     pub stopping: bool,
 }
 
@@ -83,8 +96,8 @@ impl<H: Host> Table<H> {
     pub fn new(frames: usize) -> Self {
         Self {
             files: Vec::new(),
-            slots: vec![Slot::default(); frames],
-            frames: HashMap::with_capacity(frames),
+            frames: vec![FrameState::default(); frames],
+            by_tag: HashMap::with_capacity(frames),
             hand: 0,
             pinned: 0,
             hits: 0,
@@ -96,57 +109,64 @@ impl<H: Host> Table<H> {
         }
     }
 
-    pub fn find(&self, tag: Tag) -> Option<usize> {
-        self.frames.get(&tag).copied()
+    pub fn find(&self, tag: BufferTag) -> Option<usize> {
+        self.by_tag.get(&tag).copied()
     }
 
     /// Pins a frame for a caller who found its block there.
     pub fn hit(&mut self, frame: usize) {
         self.hits += 1;
-        self.slots[frame].usage = (self.slots[frame].usage + 1).min(MAX_USAGE);
+        self.frames[frame].usage = (self.frames[frame].usage + 1).min(MAX_USAGE);
         self.pin(frame);
     }
 
     pub fn pin(&mut self, frame: usize) {
-        self.pinned += usize::from(self.slots[frame].pins == 0);
-        self.slots[frame].pins += 1;
+        if self.frames[frame].pins == 0 {
+            self.pinned += 1;
+        }
+        self.frames[frame].pins += 1;
     }
 
     pub fn unpin(&mut self, frame: usize) {
-        let slot = &mut self.slots[frame];
-        slot.pins -= 1;
-        self.pinned -= usize::from(slot.pins == 0);
-        if slot.pins == 0 && slot.load == Load::Absent {
-            self.forget(frame);
+        let state = &mut self.frames[frame];
+        state.pins -= 1;
+        if state.pins == 0 {
+            self.pinned -= 1;
+            if state.load == Load::Absent {
+                self.forget(frame);
+            }
         }
     }
 
     /// Gives an idle, clean frame to a block, and pins it.
-    pub fn assign(&mut self, frame: usize, tag: Tag, load: Load) {
+    pub fn assign(&mut self, frame: usize, tag: BufferTag, load: Load) {
         self.forget(frame);
-        self.frames.insert(tag, frame);
-        self.slots[frame] = Slot { tag: Some(tag), load, usage: 1, ..self.slots[frame] };
+        self.by_tag.insert(tag, frame);
+        self.frames[frame] = FrameState { tag: Some(tag), load, usage: 1, ..self.frames[frame] };
         self.pin(frame);
     }
 
     fn forget(&mut self, frame: usize) {
-        self.slots[frame].usage = 0;
-        if let Some(tag) = self.slots[frame].tag.take() {
-            self.frames.remove(&tag);
+        self.frames[frame].usage = 0;
+        if let Some(tag) = self.frames[frame].tag.take() {
+            self.by_tag.remove(&tag);
         }
     }
 
     /// The clock sweep: `StrategyGetBuffer`. It fails only if no frame is idle.
     pub fn sweep(&mut self) -> Option<usize> {
         let mut busy_in_a_row = 0;
-        while busy_in_a_row < self.slots.len() {
+        while busy_in_a_row < self.frames.len() {
             let frame = self.hand;
-            self.hand = (frame + 1) % self.slots.len();
-            let slot = &mut self.slots[frame];
-            match (slot.is_idle(), slot.usage) {
-                (false, _) => busy_in_a_row += 1,
-                (true, 0) => return Some(frame),
-                (true, usage) => (slot.usage, busy_in_a_row) = (usage - 1, 0),
+            self.hand = (frame + 1) % self.frames.len();
+            let state = &mut self.frames[frame];
+            if !state.is_idle() {
+                busy_in_a_row += 1;
+            } else if state.usage == 0 {
+                return Some(frame);
+            } else {
+                state.usage -= 1;
+                busy_in_a_row = 0;
             }
         }
         None

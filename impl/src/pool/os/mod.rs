@@ -5,29 +5,33 @@ mod uring;
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, IoSlice, IoSliceMut};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustix::io::Errno;
+
 use super::IoMethod;
-use super::cache::{Ended, Host, Transfer};
+use super::cache::{EndedRead, Host, Transfer};
 use crate::sys::Std;
 use crate::{EndLsn, Error, Mark, Result, Wal};
 
-pub struct Os {
+pub struct OsHost {
+    /// The log that pages wait for.
     pub wal: Arc<Wal>,
+    /// Whether the data files bypass the page cache.
     direct: bool,
+    /// The kernel's queues, under [`IoMethod::IoUring`].
     #[cfg(target_os = "linux")]
     uring: Option<uring::Uring>,
 }
 
-pub struct OsFile {
+pub struct HostFile {
     pub file: File,
     pub path: PathBuf,
 }
 
-impl Os {
+impl OsHost {
     pub fn new(wal: Arc<Wal>, method: IoMethod, direct: bool) -> Result<Self> {
         if cfg!(not(target_os = "linux")) && (direct || method == IoMethod::IoUring) {
             return Err(Error::Invalid("direct I/O and io_uring need Linux; turn them off".into()));
@@ -36,19 +40,21 @@ impl Os {
             wal,
             direct,
             #[cfg(target_os = "linux")]
-            uring: (method == IoMethod::IoUring).then(uring::Uring::new).transpose()?,
+            uring: if method == IoMethod::IoUring { Some(uring::Uring::new()?) } else { None },
         })
     }
 
     /// Opens or creates a file, and returns it with its length in bytes.
-    pub fn open(&self, path: PathBuf) -> Result<(OsFile, u64)> {
+    pub fn open(&self, path: PathBuf) -> Result<(HostFile, u64)> {
         let mut options = OpenOptions::new();
         options.read(true).write(true).create(true).truncate(false).mode(0o600);
         #[cfg(target_os = "linux")]
-        options.custom_flags(if self.direct { libc::O_DIRECT } else { 0 });
+        if self.direct {
+            options.custom_flags(rustix::fs::OFlags::DIRECT.bits().cast_signed());
+        }
         match options.open(&path).and_then(|file| Ok((file.metadata()?.len(), file))) {
-            Ok((len, file)) => Ok((OsFile { file, path }, len)),
-            Err(cause) if self.direct && cause.raw_os_error() == Some(libc::EINVAL) => {
+            Ok((len, file)) => Ok((HostFile { file, path }, len)),
+            Err(cause) if self.direct && Errno::from_io_error(&cause) == Some(Errno::INVAL) => {
                 Err(Error::unusable(path, "this file system refuses direct I/O; turn it off"))
             }
             Err(cause) => Err(Error::io("open", path, cause)),
@@ -56,13 +62,9 @@ impl Os {
     }
 }
 
-fn count(result: isize) -> io::Result<usize> {
-    usize::try_from(result).map_err(|_| io::Error::last_os_error())
-}
-
-impl Host for Os {
+impl Host for OsHost {
     type Sys = Std;
-    type File = OsFile;
+    type File = HostFile;
 
     fn flushed(&self) -> EndLsn {
         EndLsn(self.wal.log.ring.mark(Mark::Flushed))
@@ -72,33 +74,25 @@ impl Host for Os {
         self.wal.flush(upto)
     }
 
-    fn path(file: &OsFile) -> &Path {
+    fn path(file: &HostFile) -> &Path {
         &file.path
     }
 
-    #[allow(unsafe_code)]
-    fn read(&self, file: &OsFile, offset: u64, dst: &mut [IoSliceMut<'_>]) -> io::Result<usize> {
-        let (fd, offset) = (file.file.as_raw_fd(), offset.try_into().map_err(io::Error::other)?);
-        // SAFETY: the descriptor is open, an `IoSliceMut` is laid out as an `iovec`, and each is a
-        // buffer that we may write until the call returns.
-        count(unsafe { libc::preadv(fd, dst.as_ptr().cast(), dst.len() as libc::c_int, offset) })
+    fn read(&self, file: &HostFile, offset: u64, dst: &mut [IoSliceMut<'_>]) -> io::Result<usize> {
+        Ok(rustix::io::preadv(&file.file, dst, offset)?)
     }
 
-    #[allow(unsafe_code)]
-    fn write(&self, file: &OsFile, offset: u64, src: &[IoSlice<'_>]) -> io::Result<usize> {
-        let (fd, offset) = (file.file.as_raw_fd(), offset.try_into().map_err(io::Error::other)?);
-        // SAFETY: the descriptor is open, an `IoSlice` is laid out as an `iovec`, and the call only
-        // reads the buffers.
-        count(unsafe { libc::pwritev(fd, src.as_ptr().cast(), src.len() as libc::c_int, offset) })
+    fn write(&self, file: &HostFile, offset: u64, src: &[IoSlice<'_>]) -> io::Result<usize> {
+        Ok(rustix::io::pwritev(&file.file, src, offset)?)
     }
 
     #[cfg(target_os = "linux")]
-    #[allow(unsafe_code)]
     fn advise(&self, transfer: &Transfer<Self>) {
-        if let (false, Ok(offset)) = (self.direct, transfer.offset.try_into()) {
-            let (fd, len) = (transfer.file.file.as_raw_fd(), transfer.size() as libc::off_t);
-            // SAFETY: the call takes no pointer. It is a hint, so its result does not matter.
-            unsafe { libc::posix_fadvise(fd, offset, len, libc::POSIX_FADV_WILLNEED) };
+        if !self.direct {
+            let len = std::num::NonZero::new(transfer.size() as u64);
+            // It is a hint, so its result does not matter.
+            let _ =
+                rustix::fs::fadvise(&transfer.file.file, transfer.offset, len, rustix::fs::Advice::WillNeed);
         }
     }
 
@@ -110,7 +104,7 @@ impl Host for Os {
         Err(transfer)
     }
 
-    fn reap(&self) -> io::Result<Vec<Ended<Self>>> {
+    fn reap(&self) -> io::Result<Vec<EndedRead<Self>>> {
         #[cfg(target_os = "linux")]
         if let Some(uring) = &self.uring {
             return uring.reap();

@@ -11,7 +11,7 @@ use std::io::{self, IoSlice, IoSliceMut};
 use std::path::Path;
 use std::sync::Mutex;
 
-use walbuf::pool::checking::{Ended, Host, Transfer};
+use walbuf::pool::checking::{EndedRead, Host, Transfer};
 use walbuf::{EndLsn, Error};
 
 use super::Journal;
@@ -216,7 +216,7 @@ impl<J: Journal> Host for SimHost<J> {
         Ok(())
     }
 
-    fn reap(&self) -> io::Result<Vec<Ended<Self>>> {
+    fn reap(&self) -> io::Result<Vec<EndedRead<Self>>> {
         J::Sys::pause();
         let mut submitted = unmodelled(&self.submitted);
         if submitted.is_empty() {
@@ -231,6 +231,6 @@ impl<J: Journal> Host for SimHost<J> {
         let mut transfer = submitted.remove(index);
         drop(submitted);
         let result = self.read(&(), transfer.offset, &mut transfer.buffers());
-        Ok(vec![(transfer, result)])
+        Ok(vec![EndedRead { transfer, result }])
     }
 }

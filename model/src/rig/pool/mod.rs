@@ -7,7 +7,7 @@ mod journal;
 
 use std::sync::{Arc, Mutex};
 
-use walbuf::pool::checking::{BulkRing, Cache, Config, Pinned, Stream, Tag};
+use walbuf::pool::checking::{BufferTag, BulkRing, Cache, CacheConfig, Pinned, Stream};
 use walbuf::pool::{Error, Eviction, IoMethod};
 
 pub use self::host::DataFaults;
@@ -55,7 +55,7 @@ impl<J: Journal> PoolRig<J> {
     /// An empty pool over `journal`.
     pub fn new(journal: J, sizes: PoolSizes) -> Self {
         let PoolSizes { frames, blocks, method, combine_limit, io_concurrency } = sizes;
-        let config = Config { frames, page_size: PAGE, method, combine_limit, io_concurrency };
+        let config = CacheConfig { frames, page_size: PAGE, method, combine_limit, io_concurrency };
         let cache = Cache::new(SimHost::new(journal, blocks), config).expect("a tiny pool fits");
         cache.add_file(Arc::new(()), blocks);
         Self {
@@ -105,7 +105,7 @@ impl<J: Journal> PoolRig<J> {
 
     /// Pins a block and checks what it holds.
     pub fn read(&self, block: u32) -> Option<Page<'_, J>> {
-        let page = self.excused(Some(block), self.cache.read(Tag { file: 0, block }))?;
+        let page = self.excused(Some(block), self.cache.read(BufferTag { file: 0, block }))?;
         self.look(&page);
         Some(page)
     }
@@ -126,7 +126,8 @@ impl<J: Journal> PoolRig<J> {
 
     /// Changes a block and logs the change.
     pub fn update(&self, block: u32) {
-        self.excused(Some(block), self.cache.read(Tag { file: 0, block })).inspect(|page| self.change(page));
+        self.excused(Some(block), self.cache.read(BufferTag { file: 0, block }))
+            .inspect(|page| self.change(page));
     }
 
     /// Adds `pages` pages through `ring`, with a logged change to each.
