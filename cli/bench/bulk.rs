@@ -40,7 +40,7 @@ pub struct Args {
     direct_io: bool,
 }
 
-struct Run {
+struct LoadRun {
     seconds: f64,
     pool: pool::Stats,
     wal_syncs: u64,
@@ -69,13 +69,14 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
         let results = args.common.interleave(&modes, |&eviction| measure(args, &wal, writers, eviction))?;
         let plain = results[0].iter().map(|run| run.seconds * 1e3).collect::<Sample>().median();
         for (&eviction, runs) in modes.iter().zip(&results) {
-            let sample = |figure: fn(&Run) -> f64| runs.iter().map(figure).collect::<Sample>();
+            let sample = |figure: fn(&LoadRun) -> f64| runs.iter().map(figure).collect::<Sample>();
             let millis = sample(|run| run.seconds * 1e3);
             let waiting = sample(|run| run.pool.wal_wait.as_secs_f64() * 1e3);
             let flushes = sample(|run| run.pool.wal_flushes as f64).median() as u64;
             let syncs = sample(|run| run.wal_syncs as f64).median() as u64;
             let writes = sample(|run| run.pool.writes as f64).median() as u64;
-            let (eager, speedup) = (eviction == Eviction::Eager, plain / millis.median());
+            let speedup = plain / millis.median();
+            let eager = eviction == Eviction::Eager;
             let mode = if eager { "eager" } else { "plain" };
             out.row(
                 || {
@@ -94,7 +95,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
 }
 
 /// Times the loads up to their commits. As with `COPY`, the checkpoint comes later.
-fn measure(args: &Args, wal: &Arc<Wal>, writers: u16, eviction: Eviction) -> Result<Run> {
+fn measure(args: &Args, wal: &Arc<Wal>, writers: u16, eviction: Eviction) -> Result<LoadRun> {
     let scratch = args.common.scratch()?;
     let ring = args.ring as usize / PAGE_SIZE;
     let pages = args.size / PAGE_SIZE as u64 / u64::from(writers);
@@ -104,14 +105,15 @@ fn measure(args: &Args, wal: &Arc<Wal>, writers: u16, eviction: Eviction) -> Res
         .direct_io(args.direct_io)
         .open(Arc::clone(wal), &scratch)?;
 
-    let (syncs, started) = (wal.stats().syncs, Instant::now());
+    let syncs = wal.stats().syncs;
+    let started = Instant::now();
     std::thread::scope(|threads| {
         let pool = &pool;
         let spawn = |loader| threads.spawn(move || load(wal, pool, loader, pages, ring, eviction));
         let loaders: Vec<_> = (0..writers).map(spawn).collect();
         loaders.into_iter().try_for_each(|loader| loader.join().expect("a loader does not panic"))
     })?;
-    let run = Run {
+    let run = LoadRun {
         seconds: started.elapsed().as_secs_f64(),
         pool: pool.stats(),
         wal_syncs: wal.stats().syncs - syncs,
@@ -135,9 +137,11 @@ fn load(wal: &Wal, pool: &Pool, loader: u16, pages: u64, ring: usize, eviction: 
     for _ in 0..pages {
         let page = writer.extend()?;
         let mut bytes = page.write();
+        // Odd, so that no page is all zeros.
         bytes[PAGE_HEADER..].fill(page.block() as u8 | 1);
         let mut blocks = [Block::new(0, table, Fork::Main, page.block())];
-        (blocks[0].will_init, blocks[0].data) = (true, &bytes[PAGE_HEADER..]);
+        blocks[0].will_init = true;
+        blocks[0].data = &bytes[PAGE_HEADER..];
         let mut record = NewRecord::new(Rmgr::GENERIC, 0);
         record.blocks = &blocks;
         let end = wal.append_record(&record)?.end;

@@ -8,6 +8,7 @@ mod stream;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 use tempfile::TempDir;
 
 use crate::Status;
@@ -27,6 +28,11 @@ pub fn run(bench: &Bench, out: &mut Output) -> Result<Status> {
         Bench::Stream(args) => stream::run(args, out),
         Bench::Bulk(args) => bulk::run(args, out),
     }
+}
+
+/// A value as the command line spells it.
+fn name(value: impl ValueEnum) -> String {
+    value.to_possible_value().expect("no value is hidden").get_name().into()
 }
 
 /// Options of every benchmark.

@@ -4,18 +4,24 @@ use std::fmt;
 
 /// The runs of one measurement. It prints as its median and spread, such as `1250 ±4%`.
 #[derive(Clone, Default)]
-pub struct Sample(Vec<f64>);
+pub struct Sample {
+    sorted: Vec<f64>,
+}
 
 impl Sample {
     pub fn median(&self) -> f64 {
-        let (sorted, count) = (&self.0, self.0.len());
-        if count == 0 { 0.0 } else { sorted[(count - 1) / 2].midpoint(sorted[count / 2]) }
+        match self.sorted.len() {
+            0 => 0.0,
+            count => self.sorted[(count - 1) / 2].midpoint(self.sorted[count / 2]),
+        }
     }
 
     /// Half the distance from the least run to the greatest, as a share of the median.
     pub fn spread(&self) -> f64 {
-        let range = self.0.first().zip(self.0.last()).map_or(0.0, |(least, greatest)| greatest - least);
-        if range == 0.0 { 0.0 } else { range / 2.0 / self.median() }
+        match self.sorted[..] {
+            [least, .., greatest] if least < greatest => (greatest - least) / 2.0 / self.median(),
+            _ => 0.0,
+        }
     }
 }
 
@@ -23,7 +29,7 @@ impl FromIterator<f64> for Sample {
     fn from_iter<I: IntoIterator<Item = f64>>(runs: I) -> Self {
         let mut runs: Vec<f64> = runs.into_iter().collect();
         runs.sort_by(f64::total_cmp);
-        Self(runs)
+        Self { sorted: runs }
     }
 }
 

@@ -1,6 +1,5 @@
 //! `walbuf bench stream`.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -10,8 +9,8 @@ use serde_json::json;
 use walbuf::pool::{self, DataFile, Eviction, IoMethod, Page, PageLayout, Pool};
 use walbuf::{Block, Fork, NewRecord, PAGE_SIZE, Relation, Rmgr, Wal};
 
-use super::Common;
 use super::sample::Sample;
+use super::{Common, name};
 use crate::Status;
 use crate::args::parse_size;
 use crate::output::{Output, warn};
@@ -32,9 +31,9 @@ pub struct Args {
     /// The size of the file, from 2MB to 1TB. The pool is an eighth of it
     #[arg(long, value_name = "SIZE", default_value = "128MB", value_parser = parse_size)]
     size: u64,
-    /// Run only this workload; may be repeated
+    /// ScanRun only this workload; may be repeated
     #[arg(long, value_name = "NAME")]
-    workload: Vec<Workload>,
+    workload: Vec<Pattern>,
     /// The most blocks in one read
     #[arg(long, value_name = "BLOCKS", default_value_t = 16)]
     combine_limit: usize,
@@ -48,7 +47,7 @@ pub struct Args {
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 #[value(rename_all = "snake_case")]
-enum Workload {
+enum Pattern {
     /// Every block
     Sequential,
     /// One block in eight, none adjacent
@@ -61,21 +60,16 @@ enum Workload {
     Cached,
 }
 
-impl fmt::Display for Workload {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["sequential", "sparse", "dirtying", "log_newpage_range", "cached"][*self as usize])
-    }
-}
-
 /// A stream's method, or `None` for one block at a time.
-type Method = Option<IoMethod>;
+type StreamMethod = Option<IoMethod>;
 
-struct Run {
+struct ScanRun {
     seconds: f64,
     reads: u64,
 }
 
-struct Bench<'a> {
+/// The log and the loaded data file that every run uses.
+struct Fixture<'a> {
     args: &'a Args,
     wal: Arc<Wal>,
     data: PathBuf,
@@ -86,11 +80,15 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     ensure!((2 << 20..=1 << 40).contains(&args.size), "--size must be from 2MB to 1TB");
     let scratch = args.common.scratch()?;
     let wal = Arc::new(Wal::open(scratch.path().join("wal"))?);
-    let bench =
-        Bench { args, wal, data: scratch.path().join("data"), blocks: (args.size / PAGE_SIZE as u64) as u32 };
-    bench.load(&bench.data, bench.blocks)?;
+    let fixture = Fixture {
+        args,
+        wal,
+        data: scratch.path().join("data"),
+        blocks: (args.size / PAGE_SIZE as u64) as u32,
+    };
+    fixture.load(&fixture.data, fixture.blocks)?;
     let mut methods = vec![None, Some(IoMethod::Sync), Some(IoMethod::Worker)];
-    match bench.pool(&bench.data, Some(IoMethod::IoUring)) {
+    match fixture.pool(&fixture.data, Some(IoMethod::IoUring)) {
         Ok(_) => methods.push(Some(IoMethod::IoUring)),
         Err(error) => warn(format_args!("io_uring is left out: {error}")),
     }
@@ -99,36 +97,51 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
         "{:17} {:8} {:>7} {:>6} {:>14} {:>8}",
         "workload", "method", "reads", "fewer", "ms", "speed-up"
     ))?;
-    let all = <Workload as clap::ValueEnum>::value_variants();
+    let all = <Pattern as clap::ValueEnum>::value_variants();
     for &workload in if args.workload.is_empty() { all } else { &args.workload } {
         let results = match workload {
-            Workload::Cached => bench.cached_runs(&methods)?,
-            _ => args.common.interleave(&methods, |&method| bench.cold_run(workload, method))?,
+            Pattern::Cached => fixture.cached_runs(&methods)?,
+            _ => args.common.interleave(&methods, |&method| fixture.cold_run(workload, method))?,
         };
-        let reads = |runs: &[Run]| runs.iter().map(|run| run.reads as f64).collect::<Sample>().median();
-        let millis = |runs: &[Run]| runs.iter().map(|run| run.seconds * 1e3).collect::<Sample>();
-        let (base_reads, base_millis) = (reads(&results[0]), millis(&results[0]).median());
-        for (method, runs) in methods.iter().zip(&results) {
-            let method = method.map_or("none".into(), |method| method.to_string());
-            let (reads, millis) = (reads(runs), millis(runs));
-            let fewer = if base_reads == 0.0 { 0.0 } else { 100.0 * (1.0 - reads / base_reads) };
-            let speedup = base_millis / millis.median();
-            out.row(
-                || {
-                    json!({
-                        "workload": workload.to_string(), "method": method, "reads": reads as u64,
-                        "seconds": millis.median() / 1e3, "spread": millis.spread(), "speedup": speedup,
-                    })
-                },
-                || format!("{workload:17} {method:8} {reads:7.0} {fewer:5.1}% {millis:14.3} {speedup:8.2}"),
-            )?;
-        }
+        print(workload, &methods, &results, out)?;
         out.flush()?;
     }
     Ok(Status::Fine)
 }
 
-impl Bench<'_> {
+/// One row for each method. The first is what the others are compared with.
+fn print(
+    workload: Pattern,
+    methods: &[StreamMethod],
+    results: &[Vec<ScanRun>],
+    out: &mut Output,
+) -> Result<()> {
+    let median_reads =
+        |runs: &[ScanRun]| runs.iter().map(|run| run.reads as f64).collect::<Sample>().median();
+    let times = |runs: &[ScanRun]| runs.iter().map(|run| run.seconds * 1e3).collect::<Sample>();
+    let base_reads = median_reads(&results[0]);
+    let base_millis = times(&results[0]).median();
+    let workload = name(workload);
+    for (method, runs) in methods.iter().zip(results) {
+        let method = method.map_or("none".into(), |method| method.to_string());
+        let reads = median_reads(runs);
+        let millis = times(runs);
+        let fewer = if base_reads == 0.0 { 0.0 } else { 100.0 * (1.0 - reads / base_reads) };
+        let speedup = base_millis / millis.median();
+        out.row(
+            || {
+                json!({
+                    "workload": workload, "method": method, "reads": reads as u64,
+                    "seconds": millis.median() / 1e3, "spread": millis.spread(), "speedup": speedup,
+                })
+            },
+            || format!("{workload:17} {method:8} {reads:7.0} {fewer:5.1}% {millis:14.3} {speedup:8.2}"),
+        )?;
+    }
+    Ok(())
+}
+
+impl Fixture<'_> {
     fn frames(&self) -> u32 {
         self.blocks / 8
     }
@@ -138,7 +151,7 @@ impl Bench<'_> {
     }
 
     /// An empty pool. With no method, the stream inside `log_newpage_range` cannot look ahead.
-    fn pool(&self, folder: &Path, method: Method) -> Result<Pool> {
+    fn pool(&self, folder: &Path, method: StreamMethod) -> Result<Pool> {
         let options = pool::Options::new()
             .frames(self.frames() as usize)
             .direct_io(!self.args.buffered)
@@ -156,13 +169,15 @@ impl Bench<'_> {
         for block in 0..blocks {
             let page = loader.extend()?;
             let mut bytes = page.write();
-            bytes[ROWS..].chunks_mut(64).for_each(|row| row[..4].copy_from_slice(&block.to_le_bytes()));
+            for row in bytes[ROWS..].chunks_mut(64) {
+                row[..4].copy_from_slice(&block.to_le_bytes());
+            }
             bytes.mark_dirty(self.wal.marks().flushed);
         }
         Ok(pool.checkpoint()?)
     }
 
-    fn cold_run(&self, workload: Workload, method: Method) -> Result<Run> {
+    fn cold_run(&self, workload: Pattern, method: StreamMethod) -> Result<ScanRun> {
         let pool = self.pool(&self.data, method)?;
         let run = self.measure(workload, method, &pool)?;
         pool.checkpoint()?;
@@ -172,7 +187,7 @@ impl Bench<'_> {
 
     /// The methods differ by less than the machine drifts in a second. So each has a warm pool of its
     /// own, and they take turns pass by pass.
-    fn cached_runs(&self, methods: &[Method]) -> Result<Vec<Vec<Run>>> {
+    fn cached_runs(&self, methods: &[StreamMethod]) -> Result<Vec<Vec<ScanRun>>> {
         let mut pools = Vec::new();
         for (index, &method) in methods.iter().enumerate() {
             let folder = self.data.with_extension(index.to_string());
@@ -182,63 +197,74 @@ impl Bench<'_> {
             pools.push((method, pool));
         }
         // The first pass is thrown away, so that none gains by finding its pages in the processor's cache.
-        let pass = |(method, pool): &(Method, Pool)| {
-            self.measure(Workload::Cached, *method, pool)?;
-            self.measure(Workload::Cached, *method, pool)
+        let pass = |(method, pool): &(StreamMethod, Pool)| {
+            self.measure(Pattern::Cached, *method, pool)?;
+            self.measure(Pattern::Cached, *method, pool)
         };
-        let mut passes: Vec<Vec<Run>> = pools.iter().map(|_| Vec::new()).collect();
+        let mut passes: Vec<Vec<ScanRun>> = pools.iter().map(|_| Vec::new()).collect();
         for _ in 0..CACHED_PASSES {
             let more = self.args.common.interleave(&pools, pass)?;
-            passes.iter_mut().zip(more).for_each(|(passes, more)| passes.extend(more));
+            for (passes, more) in passes.iter_mut().zip(more) {
+                passes.extend(more);
+            }
         }
-        let run = |passes: &[Run]| Run {
+        let run = |passes: &[ScanRun]| ScanRun {
             seconds: passes.iter().map(|pass| pass.seconds).collect::<Sample>().median(),
             reads: passes.iter().map(|pass| pass.reads).sum(),
         };
         Ok(passes.iter().map(|passes| passes.chunks(CACHED_PASSES).map(run).collect()).collect())
     }
 
-    fn measure(&self, workload: Workload, method: Method, pool: &Pool) -> Result<Run> {
+    fn measure(&self, workload: Pattern, method: StreamMethod, pool: &Pool) -> Result<ScanRun> {
         let file = pool.file(TABLE, Fork::Main)?;
-        let (before, wal_before, started) = (pool.stats(), self.wal.marks().reserved, Instant::now());
+        let before = pool.stats();
+        let wal_before = self.wal.marks().reserved;
+        let started = Instant::now();
         let pages = self.work(workload, method, file)?;
-        let (seconds, after) = (started.elapsed().as_secs_f64(), pool.stats());
+        let seconds = started.elapsed().as_secs_f64();
+        let after = pool.stats();
 
         // The counters must show the path that the row names.
-        let (reads, logged) = (after.reads - before.reads, self.wal.marks().reserved.0 - wal_before.0);
-        let cold = if workload == Workload::Cached { 0 } else { pages };
+        let reads = after.reads - before.reads;
+        let logged = self.wal.marks().reserved.0 - wal_before.0;
+        let cold = if workload == Pattern::Cached { 0 } else { pages };
         let in_background = cold > 0 && matches!(method, Some(IoMethod::Worker | IoMethod::IoUring));
         let combines =
-            method.is_some() && self.args.combine_limit > 1 && cold > 0 && workload != Workload::Sparse;
-        let dirties = matches!(workload, Workload::Dirtying | Workload::LogNewpageRange);
+            method.is_some() && self.args.combine_limit > 1 && cold > 0 && workload != Pattern::Sparse;
+        let dirties = matches!(workload, Pattern::Dirtying | Pattern::LogNewpageRange);
         for (holds, what) in [
             (after.blocks_read - before.blocks_read == cold, "blocks read"),
             (after.hits - before.hits == pages - cold, "hits"),
             ((after.background_reads > before.background_reads) == in_background, "background reads"),
             ((reads < cold) == combines, "reads"),
             ((after.blocks_written > 0) == dirties && (logged > 0) == dirties, "writes"),
-            ((logged > pages * PAGE_SIZE as u64) == (workload == Workload::LogNewpageRange), "page images"),
+            ((logged > pages * PAGE_SIZE as u64) == (workload == Pattern::LogNewpageRange), "page images"),
         ] {
-            ensure!(holds, "the {what} show that the {workload} workload took another path: {after:?}");
+            ensure!(
+                holds,
+                "the {what} show that the {} workload took another path: {after:?}",
+                name(workload)
+            );
         }
-        Ok(Run { seconds, reads })
+        Ok(ScanRun { seconds, reads })
     }
 
     /// Returns the number of pages visited.
-    fn work(&self, workload: Workload, method: Method, file: DataFile<'_>) -> Result<u64> {
+    fn work(&self, workload: Pattern, method: StreamMethod, file: DataFile<'_>) -> Result<u64> {
         let half = 0..self.blocks / 2;
         match workload {
-            Workload::Sequential => scan(file, method, 0..self.blocks, check_rows),
-            Workload::Sparse => {
+            Pattern::Sequential => scan(file, method, 0..self.blocks, check_rows),
+            Pattern::Sparse => {
+                // One of the first seven blocks of each eight, picked by a multiplicative hash.
                 let scattered = |eighth: u32| eighth * 8 + (eighth.wrapping_mul(0x9E37_79B9) >> 16) % 7;
                 scan(file, method, (0..self.blocks / 8).map(scattered), check_rows)
             }
-            Workload::Dirtying => scan(file, method, half, |page| self.change(page)),
-            Workload::LogNewpageRange => {
+            Pattern::Dirtying => scan(file, method, half, |page| self.change(page)),
+            Pattern::LogNewpageRange => {
                 file.log_newpage_range(half.clone(), PageLayout::Opaque)?;
                 Ok(half.end.into())
             }
-            Workload::Cached => scan(file, method, 0..self.cached_blocks(), check_rows),
+            Pattern::Cached => scan(file, method, 0..self.cached_blocks(), check_rows),
         }
     }
 
@@ -258,7 +284,7 @@ impl Bench<'_> {
 
 fn scan(
     file: DataFile<'_>,
-    method: Method,
+    method: StreamMethod,
     blocks: impl Iterator<Item = u32>,
     visit: impl Fn(&Page<'_>) -> Result<()>,
 ) -> Result<u64> {
@@ -273,7 +299,9 @@ fn scan(
 #[inline(never)]
 fn check_rows(page: &Page<'_>) -> Result<()> {
     let number = page.block().to_le_bytes();
-    let intact = page.read()[ROWS..].as_chunks::<64>().0.iter().all(|row| row[..4] == number);
+    let bytes = page.read();
+    let (rows, _) = bytes[ROWS..].as_chunks::<64>();
+    let intact = rows.iter().all(|row| row[..4] == number);
     ensure!(intact, "block {} holds another block's rows", page.block());
     Ok(())
 }

@@ -11,9 +11,9 @@ use clap::ValueEnum;
 use itertools::iproduct;
 use serde_json::json;
 
-use self::trial::{Kind, Measured, Prepare, Route, Variant};
-use super::Common;
+use self::trial::{Follower, Measured, Prepare, Route, Variant};
 use super::sample::Sample;
+use super::{Common, name};
 use crate::Status;
 use crate::args::parse_size;
 use crate::output::Output;
@@ -29,7 +29,7 @@ use crate::output::Output;
 pub struct Args {
     /// The readers [default: all four]
     #[arg(long, value_delimiter = ',')]
-    reader: Vec<Kind>,
+    reader: Vec<Follower>,
     /// Where they read from [default: both]
     #[arg(long, value_delimiter = ',')]
     path: Vec<Route>,
@@ -75,41 +75,66 @@ enum Sweep {
 }
 
 /// A variant's runs.
-struct Row {
+struct VariantRuns {
     variant: Variant,
     runs: Vec<Measured>,
 }
 
-fn name(value: impl ValueEnum) -> String {
-    value.to_possible_value().map_or_else(String::new, |value| value.get_name().into())
+/// The values that each list takes when the command line gives none.
+struct Defaults {
+    readers: &'static [Follower],
+    routes: &'static [Route],
+    direct: &'static [bool],
+    clients: &'static [usize],
+    buffers: &'static [usize],
+    prepare: &'static [Prepare],
+    lags: &'static [u64],
+}
+
+impl Defaults {
+    fn new(sweep: Option<Sweep>) -> Self {
+        let plain = Self {
+            readers: Follower::value_variants(),
+            routes: Route::value_variants(),
+            direct: &[false, true],
+            clients: &[16],
+            buffers: &[2048],
+            prepare: &[Prepare::Capped],
+            lags: &[0],
+        };
+        let curve = Self { readers: &[Follower::Physical], direct: &[false], ..plain };
+        let hit_rate = Self { routes: &[Route::Buffers], prepare: &[Prepare::Capped, Prepare::All], ..curve };
+        match sweep {
+            None => plain,
+            Some(Sweep::Clients) => Self { clients: &[1, 4, 16, 64, 256, 1024, 4096], ..curve },
+            Some(Sweep::Lag) => Self {
+                lags: &[16 << 10, 128 << 10, 1 << 20, 8 << 20, 14 << 20, 16 << 20, 32 << 20],
+                ..hit_rate
+            },
+            Some(Sweep::Ring) => {
+                Self { buffers: &[32, 128, 256, 512, 2048, 8192], lags: &[1 << 20], ..hit_rate }
+            }
+        }
+    }
 }
 
 impl Args {
     fn variants(&self, sweep: Option<Sweep>) -> Vec<Variant> {
         fn or<T: Clone>(given: &[T], default: &[T]) -> Vec<T> {
-            if given.is_empty() { default } else { given }.to_vec()
+            if given.is_empty() { default.to_vec() } else { given.to_vec() }
         }
-        let hit_rate = matches!(sweep, Some(Sweep::Lag | Sweep::Ring));
-        let lags: &[u64] = match sweep {
-            Some(Sweep::Lag) => &[16 << 10, 128 << 10, 1 << 20, 8 << 20, 14 << 20, 16 << 20, 32 << 20],
-            Some(Sweep::Ring) => &[1 << 20],
-            _ => &[0],
-        };
-        let physical_only = sweep.is_some() || !self.lag.is_empty();
+        let mut defaults = Defaults::new(sweep);
+        if !self.lag.is_empty() {
+            defaults.readers = &[Follower::Physical];
+        }
         iproduct!(
-            or(&self.reader, if physical_only { &[Kind::Physical] } else { Kind::value_variants() }),
-            or(&self.direct, if sweep.is_some() { &[false] } else { &[false, true] }),
-            or(&self.prepare, if hit_rate { &[Prepare::Capped, Prepare::All] } else { &[Prepare::Capped] }),
-            or(
-                &self.buffers,
-                if sweep == Some(Sweep::Ring) { &[32, 128, 256, 512, 2048, 8192] } else { &[2048] }
-            ),
-            or(
-                &self.clients,
-                if sweep == Some(Sweep::Clients) { &[1, 4, 16, 64, 256, 1024, 4096] } else { &[16] }
-            ),
-            or(&self.lag, lags),
-            or(&self.path, if hit_rate { &[Route::Buffers] } else { Route::value_variants() })
+            or(&self.reader, defaults.readers),
+            or(&self.direct, defaults.direct),
+            or(&self.prepare, defaults.prepare),
+            or(&self.buffers, defaults.buffers),
+            or(&self.clients, defaults.clients),
+            or(&self.lag, defaults.lags),
+            or(&self.path, defaults.routes)
         )
         .map(|(kind, direct, prepare, buffers, clients, lag, route)| Variant {
             kind,
@@ -133,16 +158,18 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     for sweep in sweeps {
         let variants = args.variants(sweep);
         ensure!(
-            variants.iter().all(|variant| variant.lag == 0 || variant.kind == Kind::Physical),
+            variants.iter().all(|variant| variant.lag == 0 || variant.kind == Follower::Physical),
             "only the physical reader can keep a fixed lag"
         );
         let runs = args.common.interleave(&variants, |&variant| {
             trial::measure(variant, args.common.scratch()?.path(), args.time)
         })?;
-        let rows: Vec<Row> =
-            variants.into_iter().zip(runs).map(|(variant, runs)| Row { variant, runs }).collect();
+        let rows: Vec<VariantRuns> =
+            variants.into_iter().zip(runs).map(|(variant, runs)| VariantRuns { variant, runs }).collect();
         out.text("reader     path    direct clients   ring prepare     commits/s file reads     hits hit rate device MB   lag kB")?;
-        rows.iter().try_for_each(|row| row.print(out))?;
+        for row in &rows {
+            row.print(out)?;
+        }
         out.flush()?;
         if args.html.is_some() {
             charts.push(plot::chart(sweep.unwrap_or(Sweep::Clients), &rows)?);
@@ -155,7 +182,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     Ok(Status::Fine)
 }
 
-impl Row {
+impl VariantRuns {
     fn sample(&self, figure: impl Fn(&Measured) -> f64) -> Sample {
         self.runs.iter().map(figure).collect()
     }
@@ -178,9 +205,12 @@ impl Row {
         let (kind, route, prepare) = (name(kind), name(route), name(prepare));
         let count =
             |figure: fn(&Measured) -> u64| self.sample(|run| figure(run) as f64).median().round() as u64;
-        let (file_reads, hits) = (count(|run| run.reads.file_reads), count(|run| run.reads.buffer_hits));
+        let file_reads = count(|run| run.reads.file_reads);
+        let hits = count(|run| run.reads.buffer_hits);
         let device = self.runs[0].device_bytes.map(|_| count(|run| run.device_bytes.unwrap_or(0)));
-        let (commits, hit_rate, lag) = (self.commits(), self.hit_rate(), self.sample(|run| run.lag).median());
+        let commits = self.commits();
+        let hit_rate = self.hit_rate();
+        let lag = self.sample(|run| run.lag).median();
         let json = || {
             json!({
                 "reader": kind, "path": route, "direct": direct, "clients": clients, "buffers": buffers, "prepare": prepare,

@@ -4,26 +4,27 @@ use anyhow::Result;
 use itertools::Itertools;
 use plotters::prelude::*;
 
-use super::{Row, Sweep, name};
+use super::{Sweep, VariantRuns, name};
 
 const COLOURS: [RGBColor; 4] =
     [RGBColor(31, 99, 214), RGBColor(214, 96, 20), RGBColor(20, 140, 90), RGBColor(150, 60, 170)];
 
 /// One chart as SVG. Rows that differ only in the swept value make one line.
-pub fn chart(sweep: Sweep, rows: &[Row]) -> Result<String> {
+pub fn chart(sweep: Sweep, rows: &[VariantRuns]) -> Result<String> {
     let (title, x_label, y_label) = match sweep {
         Sweep::Clients => ("Commits against clients", "clients", "commits a second"),
         Sweep::Lag => ("Hit rate against the reader's lag", "lag, kB", "bytes read from the ring, %"),
         Sweep::Ring => ("Hit rate against the ring's size", "ring, kB", "bytes read from the ring, %"),
     };
-    let point = |row: &Row| match sweep {
+    let point = |row: &VariantRuns| match sweep {
         Sweep::Clients => (row.variant.clients as f64, row.commits().median()),
         Sweep::Lag => ((row.variant.lag as f64 / 1024.0).max(1.0), row.hit_rate()),
         Sweep::Ring => (row.variant.buffers as f64 * 8.0, row.hit_rate()),
     };
     let lines = rows.iter().map(|row| (label(sweep, row), point(row))).into_group_map();
-    let (left, right) = rows.iter().map(|row| point(row).0).minmax().into_option().unwrap_or((1.0, 1.0));
-    let top = rows.iter().map(|row| point(row).1).fold(100.0, f64::max);
+    let (xs, ys): (Vec<f64>, Vec<f64>) = rows.iter().map(point).unzip();
+    let (left, right) = xs.into_iter().minmax().into_option().unwrap_or((1.0, 1.0));
+    let top = ys.into_iter().fold(100.0, f64::max);
 
     let mut svg = String::new();
     let area = SVGBackend::with_string(&mut svg, (900, 460)).into_drawing_area();
@@ -38,7 +39,7 @@ pub fn chart(sweep: Sweep, rows: &[Row]) -> Result<String> {
     mesh.x_desc(x_label).y_desc(y_label).x_label_formatter(&whole).y_label_formatter(&whole);
     mesh.label_style(("sans-serif", 15)).max_light_lines(0).draw()?;
     for ((label, points), colour) in
-        lines.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).zip(COLOURS.into_iter().cycle())
+        lines.into_iter().sorted_by_key(|(label, _)| label.clone()).zip(COLOURS.into_iter().cycle())
     {
         let line =
             chart.draw_series(LineSeries::new(points, colour.filled().stroke_width(2)).point_size(4))?;
@@ -56,14 +57,14 @@ pub fn chart(sweep: Sweep, rows: &[Row]) -> Result<String> {
     Ok(svg)
 }
 
-fn label(sweep: Sweep, Row { variant, .. }: &Row) -> String {
+fn label(sweep: Sweep, VariantRuns { variant, .. }: &VariantRuns) -> String {
     let io = if variant.direct { "direct" } else { "buffered" };
     let fixed = [
         (Sweep::Clients, format!("{} clients", variant.clients)),
         (Sweep::Ring, format!("{} pages", variant.buffers)),
         (Sweep::Lag, format!("lag {} kB", variant.lag >> 10)),
     ];
-    let fixed = fixed.into_iter().filter(|setting| setting.0 != sweep).map(|setting| setting.1).join(", ");
+    let fixed = fixed.into_iter().filter(|&(setting, _)| setting != sweep).map(|(_, text)| text).join(", ");
     format!(
         "{} from {}, prepare {}, {io}, {fixed}",
         name(variant.kind),

@@ -18,10 +18,12 @@ use crate::bench::sample::Sample;
 const PAYLOAD: [u8; 350] = [b'x'; 350];
 const SAMPLE_EVERY: Duration = Duration::from_millis(5);
 const TRAIL_NAP: Duration = Duration::from_micros(200);
+/// The most that the physical reader takes at once.
+const CHUNK: usize = 128 << 10;
 const CLIENT_STACK: usize = 128 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Kind {
+pub enum Follower {
     Physical,
     Logical,
     Local,
@@ -48,7 +50,7 @@ pub enum Prepare {
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Variant {
-    pub kind: Kind,
+    pub kind: Follower,
     pub route: Route,
     pub direct: bool,
     pub clients: usize,
@@ -70,13 +72,28 @@ pub struct Measured {
     pub lag: f64,
 }
 
-/// Takes what is there, waiting if that is nothing, and returns the position and whether it is the last.
-type Round<'a> = Box<dyn FnMut() -> walbuf::Result<(Lsn, bool)> + 'a>;
+/// Where a reader stands after a round.
+struct Progress {
+    position: Lsn,
+    is_finished: bool,
+}
+
+/// Takes what is there, and waits if that is nothing.
+type Round<'a> = Box<dyn FnMut() -> walbuf::Result<Progress> + 'a>;
+
+/// What the clients achieved.
+struct Commits {
+    per_second: f64,
+    /// The median of how far the reader was behind, in bytes.
+    lag: f64,
+}
 
 struct Trial<'a> {
     variant: Variant,
     wal: &'a Wal,
+    /// Tells the clients, and a trailing reader, to end.
     stop: AtomicBool,
+    /// How far the reader has come.
     position: AtomicU64,
 }
 
@@ -96,7 +113,7 @@ pub fn measure(variant: Variant, folder: &Path, duration: Duration) -> Result<Me
     wal.flush(wal.marks().reserved)?;
 
     let device_before = device_bytes();
-    let (commits_per_s, lag) = thread::scope(|threads| {
+    let commits = thread::scope(|threads| {
         let reader = threads.spawn(|| trial.follow());
         let measured = trial.commit_for(duration);
         let closed = wal.close();
@@ -106,7 +123,12 @@ pub fn measure(variant: Variant, folder: &Path, duration: Duration) -> Result<Me
     let behind = wal.marks().flushed.0 - trial.position.load(Relaxed);
     ensure!(behind == 0 || variant.lag > 0, "the reader stopped {behind} bytes before the end of the log");
     let device_bytes = device_bytes().zip(device_before).map(|(after, before)| after - before);
-    Ok(Measured { commits_per_s, reads: wal.stats().reads, device_bytes, lag })
+    Ok(Measured {
+        commits_per_s: commits.per_second,
+        reads: wal.stats().reads,
+        device_bytes,
+        lag: commits.lag,
+    })
 }
 
 /// What this process has read from block devices, where Linux tells.
@@ -120,7 +142,7 @@ fn device_bytes() -> Option<u64> {
 impl Trial<'_> {
     /// A summarizer needs block references, so its records carry one.
     fn append(&self, number: u64) -> walbuf::Result<Span> {
-        if self.variant.kind != Kind::Summarizer {
+        if self.variant.kind != Follower::Summarizer {
             return self.wal.append(&PAYLOAD);
         }
         let blocks = [Block::new(
@@ -130,13 +152,15 @@ impl Trial<'_> {
             number as u32 / 20,
         )];
         let mut record = NewRecord::new(Rmgr(128), 0);
-        (record.blocks, record.main_data) = (&blocks, &PAYLOAD);
+        record.blocks = &blocks;
+        record.main_data = &PAYLOAD;
         self.wal.append_record(&record)
     }
 
-    /// Returns the commits a second, and the reader's median lag.
-    fn commit_for(&self, duration: Duration) -> Result<(f64, f64)> {
-        let (commits, gate) = (AtomicU64::new(0), RwLock::new(()));
+    fn commit_for(&self, duration: Duration) -> Result<Commits> {
+        let commits = AtomicU64::new(0);
+        // Holds the clients back until all exist. A barrier would hang if one could not be started.
+        let gate = RwLock::new(());
         let client = || {
             drop(gate.read());
             while !self.stop.load(Relaxed) {
@@ -152,15 +176,19 @@ impl Trial<'_> {
             self.stop.store(clients.is_err(), Relaxed);
             drop(shut);
             let clients = clients.context("cannot start a client")?;
-            let (started, before, mut lags) = (Instant::now(), commits.load(Relaxed), Vec::new());
+            let started = Instant::now();
+            let before = commits.load(Relaxed);
+            let mut lags = Vec::new();
             while started.elapsed() < duration {
                 thread::sleep(SAMPLE_EVERY);
                 lags.push(self.wal.marks().flushed.0.saturating_sub(self.position.load(Relaxed)) as f64);
             }
-            let rate = (commits.load(Relaxed) - before) as f64 / started.elapsed().as_secs_f64();
+            let per_second = (commits.load(Relaxed) - before) as f64 / started.elapsed().as_secs_f64();
             self.stop.store(true, Relaxed);
-            clients.into_iter().try_for_each(|client| client.join().expect("a client does not panic"))?;
-            Ok((rate, Sample::from_iter(lags).median()))
+            for client in clients {
+                client.join().expect("a client does not panic")?;
+            }
+            Ok(Commits { per_second, lag: Sample::from_iter(lags).median() })
         })
     }
 
@@ -177,9 +205,9 @@ impl Trial<'_> {
                 self.wal.byte_reader(self.from(segment))?.try_read(&mut [0; PAGE_SIZE])?;
                 round = self.reader(self.from(at))?;
             }
-            let (position, finished) = round()?;
+            let Progress { position, is_finished } = round()?;
             self.position.store(position.0, Relaxed);
-            if finished {
+            if is_finished {
                 return Ok(());
             }
             thread::sleep(nap);
@@ -189,7 +217,8 @@ impl Trial<'_> {
     /// Reads bytes at a fixed distance behind the flushed mark. Record readers read ahead, so they
     /// could not keep one.
     fn trail(&self) -> walbuf::Result<()> {
-        let (mut reader, mut chunk) = (self.wal.byte_reader(self.from(0))?, vec![0; 128 << 10]);
+        let mut reader = self.wal.byte_reader(self.from(0))?;
+        let mut chunk = vec![0; CHUNK];
         while !self.stop.load(Relaxed) {
             let room =
                 (self.wal.marks().flushed.0 - self.variant.lag - reader.position().0).min(chunk.len() as u64);
@@ -207,38 +236,38 @@ impl Trial<'_> {
 
     fn reader(&self, options: ReadOptions) -> walbuf::Result<Round<'_>> {
         Ok(match self.variant.kind {
-            Kind::Physical => {
-                let (mut reader, mut chunk) = (self.wal.byte_reader(options)?, vec![0; 128 << 10]);
+            Follower::Physical => {
+                let mut reader = self.wal.byte_reader(options)?;
+                let mut chunk = vec![0; CHUNK];
                 Box::new(move || {
                     let mut len = reader.read(&mut chunk)?;
                     while len == chunk.len() {
                         len = reader.try_read(&mut chunk)?;
                     }
-                    Ok((reader.position(), reader.is_finished()))
+                    Ok(Progress { position: reader.position(), is_finished: reader.is_finished() })
                 })
             }
-            Kind::Logical => {
+            Follower::Logical => {
                 let mut reader = self.wal.logical_reader(Some("walbuf"), options)?;
                 Box::new(move || {
                     reader.read()?;
                     while reader.try_read()?.is_some() {}
-                    Ok((reader.position(), reader.is_finished()))
+                    Ok(Progress { position: reader.position(), is_finished: reader.is_finished() })
                 })
             }
-            Kind::Local => {
+            Follower::Local => {
                 let mut reader = self.wal.reader(options)?;
                 Box::new(move || {
                     reader.read()?;
                     while reader.try_read()?.is_some() {}
-                    Ok((reader.position(), reader.is_finished()))
+                    Ok(Progress { position: reader.position(), is_finished: reader.is_finished() })
                 })
             }
-            Kind::Summarizer => {
+            Follower::Summarizer => {
                 let mut summarizer = self.wal.summarizer(options)?;
                 Box::new(move || {
-                    summarizer
-                        .catch_up(Duration::MAX)
-                        .map(|_| (summarizer.position(), summarizer.is_finished()))
+                    summarizer.catch_up(Duration::MAX)?;
+                    Ok(Progress { position: summarizer.position(), is_finished: summarizer.is_finished() })
                 })
             }
         })
