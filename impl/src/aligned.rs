@@ -1,4 +1,7 @@
-//! Memory that direct I/O accepts.
+//! Memory that direct I/O accepts, and values on cache lines of their own.
+//!
+//! A `Vec` with some slack gives the alignment in safe code. A mapping from memmap2 would need an
+//! `unsafe` cast to become atomic words, and crossbeam-utils would be a dependency for one attribute.
 
 use std::ops::{Deref, DerefMut};
 
@@ -7,7 +10,9 @@ pub const IO_BLOCK: usize = 4096;
 
 /// A fixed run of zeroed items that starts on an [`IO_BLOCK`] boundary.
 pub struct Aligned<T> {
+    /// The slack, and then the run.
     items: Vec<T>,
+    /// How many items are slack.
     skip: usize,
 }
 
@@ -16,7 +21,7 @@ impl<T: Default> Aligned<T> {
     pub fn try_new(len: usize) -> Option<Self> {
         let mut items: Vec<T> = Vec::new();
         items.try_reserve_exact(len.checked_add(IO_BLOCK / size_of::<T>())?).ok()?;
-        let skip = items.as_ptr().addr().wrapping_neg() % IO_BLOCK / size_of::<T>();
+        let skip = items.as_ptr().align_offset(IO_BLOCK);
         #[cfg(target_os = "linux")]
         ask_for_huge_pages(items.spare_capacity_mut());
         items.resize_with(skip + len, T::default);
@@ -36,7 +41,7 @@ impl<T: Default> Aligned<T> {
 fn ask_for_huge_pages<T>(memory: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;
     let start = memory.as_mut_ptr().cast::<u8>();
-    let skip = start.addr().wrapping_neg() % HUGE_PAGE;
+    let skip = start.align_offset(HUGE_PAGE);
     let len = size_of_val(memory).saturating_sub(skip) / HUGE_PAGE * HUGE_PAGE;
     if len > 0 {
         // SAFETY: the range lies within `memory`, and this advice changes no contents. A kernel
@@ -81,11 +86,12 @@ mod tests {
 
     /// Whether the kernel was asked for huge pages at `byte`.
     fn is_advised(byte: &u8) -> bool {
-        let (maps, address) =
-            (std::fs::read_to_string("/proc/self/smaps").unwrap(), (&raw const *byte).addr());
+        let maps = std::fs::read_to_string("/proc/self/smaps").unwrap();
+        let address = std::ptr::from_ref(byte).addr();
         let hex = |text| usize::from_str_radix(text, 16).ok();
         let holds = |line| {
-            let (start, end) = str::split_once(line, ' ')?.0.split_once('-')?;
+            let (range, _) = str::split_once(line, ' ')?;
+            let (start, end) = range.split_once('-')?;
             Some((hex(start)?..hex(end)?).contains(&address))
         };
         let mut mapping = maps.lines().skip_while(|&line| holds(line) != Some(true));
