@@ -114,20 +114,6 @@ fn a_search_ends_although_a_reader_spins_on_a_stale_value() {
     walbuf(&["check", "--weaken", "load-flushed", "--scenario", "reader-changes-segment"]).exits(0);
 }
 
-/// The audit can weaken only what goes through the back end.
-#[test]
-fn the_protocol_uses_no_synchronisation_of_its_own() {
-    for folder in ["ring", "read", "storage"] {
-        for (path, source) in common::logs::contents(repo("impl/src").join(folder)) {
-            let source = String::from_utf8(source).unwrap();
-            let direct = source.lines().filter(|line| {
-                line.contains("std::sync") && !line.contains("Ordering::") && !line.contains("::Arc;")
-            });
-            assert!(direct.count() == 0 || path.ends_with("os.rs"), "{}", path.display());
-        }
-    }
-}
-
 #[test]
 #[ignore = "needs Chromium"]
 fn the_page_steps_by_keyboard_in_a_browser() {

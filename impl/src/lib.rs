@@ -33,15 +33,23 @@ mod log;
 mod lsn;
 mod marks;
 #[cfg(feature = "pool")]
+#[allow(clippy::disallowed_types, reason = "no checker runs the outer layer, and `cache` forbids them again")]
 pub mod pool;
 mod prepare_ahead;
 mod read;
 mod ring;
+#[allow(clippy::disallowed_types, clippy::disallowed_methods, reason = "no checker runs its threads")]
 mod sender;
+#[allow(clippy::disallowed_types, reason = "counters order nothing")]
 mod stats;
 mod storage;
 mod summary;
 mod sys;
+#[allow(
+    clippy::disallowed_types,
+    clippy::disallowed_methods,
+    reason = "no checker runs the background threads"
+)]
 mod wal;
 
 pub use error::{Error, Result};

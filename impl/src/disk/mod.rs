@@ -1,5 +1,6 @@
 //! One folder of files, behind a trait, so that the checkers can fail or crash it at any call.
 
+#[allow(clippy::disallowed_types, reason = "no checker runs the real disk")]
 mod os;
 
 use std::io;

@@ -40,6 +40,7 @@ macro_rules! example {
     };
 }
 
+#[forbid(clippy::disallowed_types)]
 mod cache;
 mod error;
 mod file;

@@ -5,6 +5,7 @@
 
 mod description;
 mod names;
+#[allow(clippy::disallowed_types, clippy::disallowed_methods, reason = "this is the back end for std")]
 mod real;
 
 use std::ops::{Deref, DerefMut};
