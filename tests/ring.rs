@@ -1,5 +1,5 @@
-//! The ring on real threads, behind an output that panics or cannot open. The engines cannot follow a
-//! thread through a panic, and have no clock for a retry to wait on.
+//! What the ring promises beyond the checked properties: panics, retries on a clock, how far pages are
+//! prepared, the counters, and the sizes that it refuses.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -8,10 +8,10 @@ use std::thread;
 use std::time::Duration;
 
 use walbuf::checking::{
-    Extent, Framing, Geometry, MAX_HEADER_WORDS, Output, OutputError, Resume, Ring, Std, WORD,
+    Extent, Framing, Geometry, Layout, MAX_HEADER_WORDS, Output, OutputError, Resume, Ring, Std, WORD,
 };
-use walbuf::{EndLsn, Error, Mark, Result};
-use walbuf_model::rig::tiny;
+use walbuf::{EndLsn, Error, Mark, PrepareAhead, Result};
+use walbuf_model::rig::{RingRig, tiny};
 
 /// Far longer than any call here takes, even on a loaded machine.
 const HANG: Duration = Duration::from_secs(60);
@@ -221,4 +221,73 @@ fn a_close_ends_the_wait_for_a_descriptor_and_names_the_cause() {
     assert_poisoned(appender.join().unwrap(), "no descriptor");
     assert_poisoned(close.join().unwrap(), "no descriptor");
     assert_poisoned(reader.join().unwrap(), "no descriptor");
+}
+
+#[test]
+fn preparing_ahead_takes_as_many_written_pages_as_the_policy_says() {
+    use PrepareAhead::{AllWritten, Pages};
+    // The log is 3.5 pages long, so the ring is full, and its last page is not written to the end.
+    for (policy, replaced) in
+        [(Pages(0), 0), (Pages(1), 1), (Pages(2), 2), (Pages(usize::MAX), 3), (AllWritten, 3)]
+    {
+        let rig = RingRig::<Std>::new(tiny(4, 4));
+        rig.commit(112);
+        rig.ring.prepare_ahead(policy);
+        let gone: Vec<u64> = (0..4).filter(|page| rig.ring.read(page * 32, &mut [0; 8]) == 0).collect();
+        assert_eq!(gone, Vec::from_iter(0..replaced), "{policy:?}");
+    }
+}
+
+#[test]
+fn the_background_writer_takes_whole_pages_below_its_limit_and_says_if_there_is_more() {
+    let rig = RingRig::<Std>::new(tiny(4, 2));
+    rig.append(56);
+    for (limit, written, has_more) in [(24, 16, true), (55, 48, true), (56, 48, false), (u64::MAX, 48, false)]
+    {
+        assert_eq!(rig.ring.write_behind(limit).unwrap(), has_more, "{limit}");
+        assert_eq!(rig.ring.mark(Mark::Written), written, "{limit}");
+    }
+    assert_eq!(rig.ring.stats().syncs, 0);
+}
+
+#[test]
+fn each_write_is_as_large_as_it_may_be_and_no_sync_is_wasted() {
+    let geometry = tiny(4, 4);
+    let rig = RingRig::<Std>::new(Geometry {
+        batch: 3,
+        layout: Layout { segment: 256, ..geometry.layout },
+        ..geometry
+    });
+    let counters = || {
+        let stats = rig.ring.stats();
+        [stats.writes, stats.written_bytes, stats.syncs, stats.forced_evictions]
+    };
+    rig.commit(8);
+    assert_eq!(counters(), [1, 32, 1, 0], "a page's first write covers all of it");
+    rig.commit(8);
+    assert_eq!(counters(), [2, 40, 2, 0], "a later one covers only what is new");
+    rig.append(120);
+    assert_eq!(counters(), [3, 120, 2, 1], "an eviction takes a whole batch along");
+    rig.commit(120);
+    assert_eq!(counters()[2..], [3, 2], "the sync at a segment's end serves the commit too");
+}
+
+#[test]
+fn sizes_that_break_the_protocol_are_refused() {
+    let good = tiny(2, 8);
+    let with = |layout| Geometry { layout, ..good };
+    for bad in [
+        Geometry { slots: 0, ..good },
+        Geometry { locks: 0, ..good },
+        Geometry { batch: 0, ..good },
+        Geometry { write_unit: 4, ..good },
+        Geometry { write_unit: 24, ..good },
+        with(Layout { page: 48, segment: 96, ..good.layout }),
+        with(Layout { segment: 96, ..good.layout }),
+        with(Layout { short_header: 4, ..good.layout }),
+        with(Layout { long_header: 48, ..good.layout }),
+        with(Layout { page: 16, long_header: 16, ..good.layout }),
+    ] {
+        assert!(std::panic::catch_unwind(|| RingRig::<Std>::new(bad)).is_err(), "{bad:?}");
+    }
 }
