@@ -1,7 +1,6 @@
 //! Options that several commands share.
 
 use std::num::NonZeroUsize;
-use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -78,15 +77,26 @@ pub struct Range {
 }
 
 impl Range {
-    pub fn bounds(&self) -> Result<(Bound<Lsn>, Bound<Lsn>)> {
+    pub fn bounds(&self, folder: &Folder) -> Result<std::ops::Range<Lsn>> {
         if let (Some(start), Some(end)) = (self.start, self.end) {
             ensure!(start <= end, "--start {start} lies after --end {end}");
         }
-        Ok((
-            self.start.map_or(Bound::Unbounded, Bound::Included),
-            self.end.map_or(Bound::Unbounded, Bound::Excluded),
-        ))
+        let start = self.start.unwrap_or_else(|| default_start(folder, self.end));
+        Ok(start..self.end.unwrap_or(Lsn(u64::MAX)))
     }
+}
+
+/// The oldest position, unless segments that a server has left behind stand between it and `end`.
+pub fn default_start(folder: &Folder, end: Option<Lsn>) -> Lsn {
+    let oldest = folder.info().oldest;
+    let start = folder.unbroken_from();
+    if start == oldest || end.is_some_and(|end| end <= start) {
+        return oldest;
+    }
+    warn(format_args!(
+        "starting at {start}: the server has removed the WAL before that, but for some from {oldest} on"
+    ));
+    start
 }
 
 /// How many searches run at once.

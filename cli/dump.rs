@@ -30,7 +30,7 @@ pub struct Args {
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     let folder = args.source.open()?;
     let info = folder.info();
-    let mut records = folder.records(args.range.bounds()?)?;
+    let mut records = folder.records(args.range.bounds(&folder)?)?;
     // On a terminal the listing is its own sign of progress.
     let bar = if std::io::stdout().is_terminal() {
         ProgressBar::hidden()

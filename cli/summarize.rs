@@ -29,8 +29,9 @@ pub struct Args {
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     let folder = args.source.open()?;
     let info = folder.info();
-    let mut records = folder.records(args.range.bounds()?)?;
-    let start = args.range.start.unwrap_or(Lsn(0)).max(info.oldest);
+    let range = args.range.bounds(&folder)?;
+    let start = range.start.max(info.oldest);
+    let mut records = folder.records(range)?;
     let mut whole = Summary::new(info.timeline, start);
     let mut files = match &args.out {
         Some(destination) => Some(SummaryFiles::new(&folder, start, destination)?),

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use common::logs::{SEGMENT, fill, overwrite, scratch, segment, small};
+use common::{arg, walbuf};
 use walbuf::{Error, Folder, Lsn, Records};
 
 /// Reads to the end, and gives the end of the last record.
@@ -75,6 +76,15 @@ fn a_gap_is_removal_if_it_opens_later_or_lies_before_the_servers_checkpoint() {
     assert!(matches!(read_on(&mut records()), Err(Error::Damaged { .. })));
     write_control(3 * SEGMENT + 40);
     assert_removed(&mut records(), 3);
+
+    // The commands start after such a gap, unless they are asked for what lies before it.
+    let first_segment = |options: &[&str]| {
+        let ran = walbuf(&[&["dump", arg(&data)], options].concat()).exits(0);
+        (ran.stdout[..10].parse::<Lsn>().unwrap().0 / SEGMENT, ran.stderr.contains("starting at 0/00300000"))
+    };
+    assert_eq!(first_segment(&[]), (3, true));
+    assert_eq!(first_segment(&["--end", "0/110000"]), (1, false));
+    walbuf(&["dump", arg(&data), "--start", "0/100000"]).refuses(&["has been removed"]);
 }
 
 #[test]

@@ -180,13 +180,17 @@ fn dump_lists_what_the_server_replayed() {
         ));
         cluster.start();
         let replayed = cluster.sql("select tag from tags order by lsn");
+        // The promotion's own checkpoint would otherwise remove segments under `dump`.
+        cluster.sql("checkpoint");
         let (listed, _) = dump(&data, &[]);
         assert!(replayed.ends_with(&listed), "{context}: {listed:?} just after the promotion");
         let tags = work(&cluster, timeline, &mut random);
         cluster.stop();
 
         let (listed, warnings) = dump(&data, &[]);
-        assert!(tags.ends_with(&listed) && warnings.is_empty(), "{context}: {listed:?} {warnings}");
+        // The server may leave an old segment behind, if it has not seen it archived yet.
+        let is_quiet = warnings.lines().all(|line| line.starts_with("walbuf: starting at"));
+        assert!(tags.ends_with(&listed) && is_quiet, "{context}: {listed:?} {warnings}");
         assert_eq!(dump(&archive, &[]), (tags.clone(), String::new()), "{context}");
         // The archive as it was when only the new timeline's history had arrived.
         cluster.shell(&format!("rm -rf early; mkdir early; ln archive/* early; rm early/{timeline:08X}0*"));

@@ -14,7 +14,7 @@ use walbuf::{Error, Lsn, Mark, Options, PAGE_SIZE, ReadOptions, ReadStats, Recor
 
 use self::unverified::Unverified;
 use crate::Status;
-use crate::args::{Reading, Writing};
+use crate::args::{Reading, Writing, default_start};
 use crate::output::{self, Output, warn};
 
 /// A writer flushes after this many of its records, as a transaction would.
@@ -65,7 +65,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
         .open(Options::new().version(info.version).segment_size(info.segment_size), &args.destination)?;
     let replay = Replay {
         wal: &wal,
-        source: Mutex::new(folder.records(..)?),
+        source: Mutex::new(folder.records(default_start(&folder, None)..)?),
         unverified: Unverified::new(args.writers.into(), args.readers.into()),
         bar: output::byte_progress(info.limit.0 - info.oldest.0),
         oldest: info.oldest,

@@ -2,17 +2,34 @@
 //!
 //! Both walbuf and PostgreSQL take a segment's name away before they reuse its file, and the name
 //! never comes back. So bytes are the segment's own if it still has its name after they were read.
-//! walbuf retires the oldest segment first. PostgreSQL goes in the folder's order, which leaves gaps
-//! for a while, but only below its last checkpoint.
+//! walbuf retires the oldest segment first. PostgreSQL goes in the folder's order, which leaves gaps,
+//! but only below its last checkpoint.
 
 use std::fs;
 use std::io::Read;
 
 use super::Folder;
+use crate::Lsn;
 use crate::disk::{Access, Disk, File};
 use crate::format::Fields;
 
 impl Folder {
+    /// Where the WAL starts that a server still keeps whole. That is [`oldest`](super::LogInfo::oldest),
+    /// unless this is a data directory with a gap before its last checkpoint: a server leaves a segment
+    /// behind while it waits to be archived. Reading from before such a gap ends in
+    /// [`Error::Removed`](crate::Error::Removed).
+    pub fn unbroken_from(&self) -> Lsn {
+        let catalog = &self.catalog;
+        let mut first = match self.checkpoint_segment() {
+            Some(checkpoint) if Some(checkpoint) <= catalog.newest => checkpoint.max(catalog.oldest),
+            _ => catalog.oldest,
+        };
+        while first > catalog.oldest && catalog.has_own_file(first - 1) {
+            first -= 1;
+        }
+        Lsn(first * catalog.identity.layout.segment)
+    }
+
     /// Whether the file that was listed for segment `number` has lost its name since.
     pub(super) fn has_lost(&self, number: u64) -> bool {
         let Some(name) = self.catalog.files.get(&number) else { return false };
