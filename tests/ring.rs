@@ -50,7 +50,7 @@ impl Scripted {
 
 impl Output<Std> for Scripted {
     fn open(&mut self, _: u64) -> Result<(), OutputError> {
-        self.ask(Call::Open).map_err(OutputError::Passing)
+        self.ask(Call::Open).map_err(OutputError::Transient)
     }
 
     fn write(&mut self, _: u64, _: &[AtomicU64], _: &[u8]) -> Result<()> {

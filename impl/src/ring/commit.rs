@@ -53,6 +53,8 @@ impl<S: Sys> Group<S> {
         let (this, next, sleepers) = (rounds.this_queue, rounds.next_queue(), rounds.sleepers);
         rounds.this_queue = next;
         drop(rounds);
+        // This may wake a follower of the round before, whose own `notify_all` is still to come. That
+        // one then wakes the new leader.
         if sleepers[next] > 0 {
             self.queues[next].notify_one(Site::WakeNextLeader);
         }
@@ -63,11 +65,12 @@ impl<S: Sys> Group<S> {
 }
 
 impl<S: Sys, O: Output<S>> Ring<S, O> {
-    /// Returns once the log is durable up to `upto`. After a passing failure it may be called again.
+    /// Returns once the log is durable up to `upto`. After a transient failure it may be called again.
     pub fn flush(&self, EndLsn(upto): EndLsn) -> Result<()> {
         if self.mark(Mark::Flushed) >= upto {
             return Ok(());
         }
+        // Only a checker does this, to break rule 5.
         let too_early = S::broken(Break::WaitUnderWriteLock).then(|| self.writer.hold());
         self.wait_for_insertions(upto)?;
         drop(too_early);

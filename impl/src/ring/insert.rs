@@ -18,6 +18,7 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         extent: Extent,
         framing: &'a F,
     ) -> Result<Insertion<'a, S, O, F>> {
+        invariant!(len > 0, "a record has at least one byte");
         let Some(lock) = self.locks.take() else {
             return Err(self.why_stopped());
         };
@@ -41,6 +42,9 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
 
 /// Reserved space that is being filled. Dropping it unfinished poisons the log, since no record
 /// behind the hole could ever be read.
+///
+/// Its holder puts exactly the bytes that it reserved, and meanwhile calls nothing else on the ring:
+/// a flush, a close or another reservation could wait for this very insertion.
 pub struct Insertion<'a, S: Sys, O: Output<S>, F: Framing> {
     /// Where the record lies.
     pub span: Span,

@@ -1,6 +1,6 @@
 //! Insertion locks, and the scan that turns them into the `inserted` mark.
 //!
-//! The locks exclude nothing: inserters copy side by side, into space of their own. A lock only
+//! The locks guard no data: inserters copy side by side, into space of their own. A lock only
 //! shows that an insertion is under way, and how far it has come. A scan reads the end of reserved
 //! space and *then* each lock. By rule 1 it meets every inserter below that end, at work or done.
 
@@ -50,7 +50,7 @@ pub struct InsertLock<S: Sys> {
     /// other's release sequences, so a scan that acquires any value sees the bytes of every earlier holder.
     word: S::Atomic,
     /// Held from setting the sleeper bit until the sleep, so that no wake-up falls between the two.
-    queue: Mutex<S, ()>,
+    sleep_lock: Mutex<S, ()>,
     /// Where threads sleep until the word changes.
     changed: S::Condvar,
 }
@@ -59,7 +59,7 @@ impl<S: Sys> InsertLock<S> {
     fn new(index: usize) -> Self {
         Self {
             word: S::Atomic::new(Var::InsertLock(index), FREE),
-            queue: Mutex::new(Var::InsertQueue(index), ()),
+            sleep_lock: Mutex::new(Var::InsertQueue(index), ()),
             changed: S::Condvar::new(Var::InsertQueue(index)),
         }
     }
@@ -100,8 +100,8 @@ impl<S: Sys> InsertLock<S> {
     #[inline]
     fn wake_sleepers(&self, replaced: u64) {
         if replaced & SLEEPER != 0 {
-            // The sleeper set the bit while holding the queue, so once we get it, it is asleep.
-            drop(self.queue.lock(Site::LockQueue));
+            // The sleeper set the bit while holding this lock, so once we get it, it is asleep.
+            drop(self.sleep_lock.lock(Site::LockQueue));
             self.changed.notify_all(Site::WakeScanners);
         }
     }
@@ -121,10 +121,10 @@ impl<S: Sys> InsertLock<S> {
                 std::hint::spin_loop();
                 continue;
             }
-            let queue = self.queue.lock(Site::LockQueue);
+            let guard = self.sleep_lock.lock(Site::LockQueue);
             // Pairs with nothing: either this fails, or the holder's next swap returns the bit.
             if self.word.compare_and_set(Site::MarkSleeper, seen, seen | SLEEPER, Relaxed) {
-                drop(S::wait(Site::AwaitInserter, &self.changed, queue, None));
+                drop(S::wait(Site::AwaitInserter, &self.changed, guard, None));
             }
         }
     }

@@ -10,9 +10,14 @@
 //!                             only           copied       pages
 //! ```
 //!
+//! The first three are the *marks*. `prepared` may also trail `reserved`, as space is reserved first.
+//!
 //! An *inserter* reserves space and copies its record into it. The *writer* takes pages to the
 //! files. The *replacer* gives a written page's slot to a new page. A *reader* copies bytes out.
 //! These are roles, not threads: an inserter that finds the ring full writes and replaces too.
+//!
+//! An inserter holds one of a few *insertion locks*, in which it can *advertise* how far it has copied.
+//! A *scan* reads all those locks, to learn how far every inserter has come.
 //!
 //! # Rules
 //!
@@ -26,17 +31,16 @@
 //!
 //! # Lock order
 //!
-//! A thread takes locks from left to right, and at most one of each column:
+//! A thread that holds a lock takes only locks to its right:
 //!
 //! ```text
-//!   an insertion lock  ->  the write lock    ->  the reservation lock
-//!                          the mapping lock      the watch's lock
-//!                                                the output's own locks
+//!   an insertion lock  ->  the write lock  ->  the reservation lock, the watch's lock (watch.rs),
+//!                                              or the output's own locks
+//!   an insertion lock  ->  the mapping lock, or an insertion lock's sleep lock (locks.rs)
 //! ```
 //!
-//! Nothing is taken under the mapping lock. The commit group's lock is held alone, and an insertion
-//! lock's queue with at most an insertion lock. An inserter may wait for other inserters, but only
-//! for bytes below the position that it has advertised, so the lowest of them can always go on.
+//! The commit group's lock is held alone. An inserter may wait for other inserters, but it advertises
+//! first, and waits only for bytes below its own. So the lowest of them can always go on.
 //!
 //! # Reading order
 //!

@@ -18,7 +18,7 @@ pub trait Output<S: Sys>: Send {
 #[derive(Debug)]
 pub enum OutputError {
     /// Nothing was changed, and the same call may succeed later. Descriptors ran out, say.
-    Passing(Error),
+    Transient(Error),
     /// Nobody knows what the files hold, so the log is poisoned.
     Fatal(Error),
 }
@@ -27,7 +27,7 @@ impl OutputError {
     /// The error, for a caller that treats both kinds alike.
     pub fn into_error(self) -> Error {
         match self {
-            Self::Passing(error) | Self::Fatal(error) => error,
+            Self::Transient(error) | Self::Fatal(error) => error,
         }
     }
 }

@@ -7,7 +7,8 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
     /// Copies the log from `start` into `dst`, up to `inserted` or the first page that is gone.
     /// It never waits and never retries.
     ///
-    /// Returns the length of the validated prefix. Beyond it, `dst` may hold torn bytes.
+    /// Returns the length of the validated prefix. Beyond it, `dst` may hold torn bytes. A short
+    /// read does not say which of the two ended it; the caller asks `written`.
     pub fn read(&self, start: u64, dst: &mut [u8]) -> usize {
         let layout = &self.geometry.layout;
         let inserted = self.marks.read_bound();

@@ -42,7 +42,7 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
     }
 
     /// Writes the page that ends at `page_end`. An inserter cannot give up without leaving a hole, so
-    /// it waits out a passing failure, holding only its insertion lock. Once the log is closing or
+    /// it waits out a transient failure, holding only its insertion lock. Once the log is closing or
     /// poisoned, it tries one last time.
     fn evict(&self, page_end: u64) -> Result<()> {
         let mut is_last_try = false;
@@ -50,10 +50,10 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
             match self.write_out(Goal::Evict(page_end)) {
                 Ok(()) => return Ok(()),
                 Err(OutputError::Fatal(error)) => return Err(error),
-                Err(OutputError::Passing(cause)) if is_last_try => return Err(self.poison(cause)),
-                Err(OutputError::Passing(_)) => S::sleep(RETRY),
+                Err(OutputError::Transient(cause)) if is_last_try => return Err(self.poison(cause)),
+                Err(OutputError::Transient(_)) => S::sleep(RETRY),
             }
-            is_last_try = !self.reservation.is_open();
+            is_last_try = !self.reservation.takes_appends();
         }
     }
 

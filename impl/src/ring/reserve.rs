@@ -55,7 +55,6 @@ impl<S: Sys> Reservation<S> {
     /// lock (rule 1).
     #[inline]
     pub fn take(&self, len: u64, extent: Extent) -> Option<Reserved> {
-        invariant!(len > 0, "a record has at least one byte");
         let layout = &self.layout;
         let mut state = self.state.lock(Site::Reserve);
         if !state.open {
@@ -77,8 +76,8 @@ impl<S: Sys> Reservation<S> {
         })
     }
 
-    /// Whether the log still takes appends.
-    pub fn is_open(&self) -> bool {
+    /// Whether the log has not yet begun to close, and is not poisoned.
+    pub fn takes_appends(&self) -> bool {
         self.state.lock(Site::CheckReserving).open
     }
 

@@ -9,8 +9,9 @@
 //! | Holding a page | The page's end | Zeros at first. Inserters store each word at most once. |
 //! | Being replaced | [`NO_PAGE`] | The old page's words, turning into zeros. |
 //!
-//! **A tag never returns.** Pages are replaced in order of position, by one thread at a time, and
-//! positions do not wrap. So a tag that matches after a copy has matched since the page came in.
+//! **A page's tag never returns.** Pages are replaced in order of position, by one thread at a time, and
+//! no log lives long enough to use up 64 bits of positions. So a tag that matches after a copy has
+//! matched since the page came in.
 //!
 //! **No copy is too old.** A reader asks only for bytes below the `inserted` mark, and has acquired
 //! that mark. So it cannot load a word or a tag from before those bytes were stored.
@@ -22,6 +23,7 @@
 //! ```text
 //!   replace              claim                      copy_out
 //!   -------              -----                      --------
+//!                                                   acquire `inserted`
 //!   tag = NO_PAGE        see the new page's tag     see our tag
 //!   release fence        release fence              load the words
 //!   store zeros          store the record           acquire fence
@@ -57,7 +59,7 @@ impl<'a, S: Sys> Slot<'a, S> {
     /// lock, and has seen that the old page is written (rule 4).
     pub fn replace(&self, page_end: u64) {
         // Pairs with the Acquire at `FirstCheck` and `Recheck`: a reader that misses sees
-        // `written` beyond the old page, so it knows that the file has it.
+        // `written` at or past the old page's end, so it knows that the file has it.
         self.tag.store(Site::Retire, NO_PAGE, Release);
         // Pairs with the Acquire fence at `RecheckFence`: a reader that copies one of the zeros then
         // sees the cleared tag or a later one. The Release above orders only what came before it.
@@ -71,7 +73,8 @@ impl<'a, S: Sys> Slot<'a, S> {
     }
 
     /// Claims the page that ends at `page_end` for filling, from word `first` on. If the page is not
-    /// here yet, `prepare` must bring it, and see its tag through the mapping lock.
+    /// here yet, `prepare` brings it. That takes the mapping lock, which orders the page's zeros and its
+    /// tag before our stores.
     ///
     /// The page then stays: the caller's insertion lock keeps `inserted`, and so `written`, below its end.
     #[inline]
@@ -110,7 +113,7 @@ impl<'a, S: Sys> Slot<'a, S> {
         // do: that orders only what comes after it.
         S::fence(Site::RecheckFence, Acquire);
         // Pairs with the Release at `Retire` and `PublishTag`: after a miss, we see `written`
-        // beyond this page.
+        // at or past this page's end.
         S::broken(Break::NoRecheck) || self.tag.load(Site::Recheck, Acquire) == page_end
     }
 }

@@ -1,4 +1,4 @@
-//! Waiting for a mark to move, and stopping the log, after which none will.
+//! Waiting for a mark to move, and stopping the log, which ends every such wait.
 //!
 //! A sleeper looks at its mark under the watch's lock. The writer moves the mark and then takes that
 //! lock to look for sleepers. So one of the two sees the other, and no wake-up is lost.
@@ -54,6 +54,7 @@ impl<S: Sys> Watch<S> {
         if !wrote && !synced {
             return;
         }
+        // This copies the two counts, and unlocks at once.
         let State { awaiting_sync, awaiting_write, .. } = *self.state.lock(Site::LockWatch);
         if (synced && awaiting_sync > 0) || (wrote && awaiting_write > 0) {
             self.changed.notify_all(Site::WakeWatchers);
@@ -73,8 +74,8 @@ impl<S: Sys> Watch<S> {
 }
 
 impl<S: Sys, O: Output<S>> Ring<S, O> {
-    /// Sleeps until `mark` is beyond `at` (true) or `deadline` has passed (false), and fails if it
-    /// never will be. Only a write-out wakes it; appends wake nobody.
+    /// Sleeps until `mark` is beyond `at` (true) or `deadline` has passed (false), and fails if the
+    /// log has stopped short of that. Only a write-out wakes it; appends wake nobody.
     pub fn wait_beyond(&self, mark: Mark, at: u64, deadline: Option<Instant>) -> Result<bool> {
         let mut state = self.watch.state.lock(Site::LockWatch);
         // The caller has looked, but the mark may have moved before we got the lock.
@@ -109,7 +110,7 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
     pub fn close(&self) -> Result<()> {
         self.reservation.stop();
         if let Err(cause) = self.flush(self.reserved()) {
-            // Even a passing failure is final here. Nothing may be written later, not even the records
+            // Even a transient failure is final here. Nothing may be written later, not even the records
             // before a hole, because by then the files may be another writer's.
             let error = self.poison(cause);
             self.writer.refuse(error.clone());
@@ -119,7 +120,8 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         Ok(())
     }
 
-    /// Stops the log for good, and returns the error that everyone gets from here on.
+    /// Stops the log for good, and returns the error that everyone gets from here on. Records that
+    /// are whole may still be flushed, unless it is the writer that has failed.
     pub(crate) fn poison(&self, cause: Error) -> Error {
         // In this order, so that an append that is refused finds the cause.
         let error = self.watch.stop(Error::Poisoned { cause: Arc::new(cause) });

@@ -44,6 +44,7 @@ impl Packer {
     #[inline]
     pub fn take(&mut self) -> Option<Word> {
         let Self { waiting, count } = std::mem::take(self);
+        // Little-endian undoes the shifts in `keep`, on any machine.
         if count > 0 { Some(waiting.to_le_bytes()) } else { None }
     }
 

@@ -90,7 +90,7 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
             let error = if S::broken(Break::RetryFailedSync) { cause } else { self.fail(&mut state, cause) };
             return Err(OutputError::Fatal(error));
         }
-        // The marks may have moved even if a passing failure kept them from the goal.
+        // The marks may have moved even if a transient failure kept them from the goal.
         let (wrote, synced) = (state.written > written_before, state.flushed > flushed_before);
         drop(state);
         self.watch.wake(wrote, synced);

@@ -47,7 +47,7 @@ impl<D: Disk> Output<D::Sys> for SegmentWriter<D> {
         match self.with_room(number, || self.segments.open_for_writing(number)) {
             Ok(file) => self.open = Some(OpenSegment { number, file }),
             // Descriptors come back. Any other failure may be that of a write or a sync.
-            Err(error) if error.lacks_descriptors() => return Err(OutputError::Passing(error)),
+            Err(error) if error.lacks_descriptors() => return Err(OutputError::Transient(error)),
             Err(error) => return Err(OutputError::Fatal(error)),
         }
         Ok(())

@@ -82,7 +82,7 @@ impl<S: Engine> Output<S> for FlatFile<S> {
             file.opens_to_fail -= 1;
             file.failed_opens += 1;
             S::note("XLogFileInit", || format!("open fails: {NO_DESCRIPTORS}"));
-            return Err(OutputError::Passing(Error::Invalid(NO_DESCRIPTORS.into())));
+            return Err(OutputError::Transient(Error::Invalid(NO_DESCRIPTORS.into())));
         }
         file.open = segment;
         Ok(())
