@@ -31,6 +31,7 @@
 //! ```
 //!
 //! The words are relaxed atomics, so a copy that races with these stores is defined behaviour.
+//! The numbered rules are those of mod.rs.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
