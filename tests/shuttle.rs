@@ -7,7 +7,10 @@ use std::time::Instant;
 use itertools::iproduct;
 use walbuf_model::check::{Campaign, Job, Method, Verdict};
 use walbuf_model::counterexample::{Replay, shrink};
+use walbuf_model::engine::weak::Weak;
+use walbuf_model::property::Property;
 use walbuf_model::scenarios::{self, Depth, Scenario};
+use walbuf_model::workload::RingWork;
 use walbuf_model::{bugs, fuzz};
 
 /// Another seed than the one that `check` uses.
@@ -82,6 +85,15 @@ fn a_missed_outcome_or_a_cap_is_never_a_pass() {
     let cut_off = Campaign::default()
         .run_job(Job { scenario: real, method: Method::DepthFirst(2) }, Some(Instant::now()));
     assert_eq!((cut_off.verdict(), cut_off.findings.cap), (Verdict::Inconclusive, Some("the time budget")));
+}
+
+/// A fuzzer that starts from nothing makes inputs like these.
+#[test]
+fn two_byte_inputs_are_enough_to_find_a_bug_of_three_threads() {
+    let sabotage = bugs::find("no-insert-fence").unwrap().sabotage;
+    let found = (0..10_000_u16)
+        .find_map(|input| fuzz::execute(&input.to_le_bytes(), sabotage, RingWork::plan::<Weak>));
+    assert_eq!(found.unwrap().property, Property::ExactRead);
 }
 
 #[test]

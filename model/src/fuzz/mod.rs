@@ -44,16 +44,27 @@ fn assert_holds(violation: Option<Violation>) {
     }
 }
 
-/// One execution. The workload reads `bytes` from the front and the schedule from the back, so even
-/// a short input has choices for both. An execution that is cut off is no pass, so it panics.
+/// How many bytes are added to an input, for its workload and again for its schedule.
+const FILLER_BYTES: usize = 512;
+
+/// One execution. An execution that is cut off is no pass, so it panics.
+///
+/// The workload reads `bytes` from the front and the schedule from the back. Each then goes on with
+/// pseudo-random bytes that the input seeds. A fuzzer starts with short inputs, and those would otherwise
+/// all be tiny workloads with no preemption and no stale read.
 pub fn execute<W: Workload + Clone + Send + Sync + 'static>(
     bytes: &[u8],
     sabotage: Sabotage,
     plan: fn(W) -> Plan,
 ) -> Option<Violation> {
-    let mut input = Unstructured::new(bytes);
+    let mut random = fastrand::Rng::with_seed(crc32c::crc32c(bytes).into());
+    let mut filler = std::iter::repeat_with(move || random.u8(..));
+    let for_workload: Vec<u8> = bytes.iter().copied().chain(filler.by_ref().take(FILLER_BYTES)).collect();
+    let for_schedule = bytes.iter().copied().rev().chain(filler.take(FILLER_BYTES)).collect();
+
+    let mut input = Unstructured::new(&for_workload);
     let work = W::generate(&mut |count| input.choose_index(count).unwrap_or(0));
-    let search = Search { sabotage, ..Search::new(Driver::bytes(bytes.iter().rev().copied().collect())) };
+    let search = Search { sabotage, ..Search::new(Driver::bytes(for_schedule)) };
     let findings = search.run(move || plan(work.clone())).findings;
     if let Some(doubt) = findings.doubt() {
         panic!("the execution is inconclusive: {doubt}");
