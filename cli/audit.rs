@@ -49,7 +49,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     let bar = output::progress(sites.len(), "sites");
     let mut status = Status::Fine;
     map_in_order(&sites, args.jobs.count(), audit, |(report, witness)| {
-        if report.need() == Necessity::Unknown {
+        if report.necessity() == Necessity::Unknown {
             status = Status::Inconclusive;
         }
         bar.inc(1);
@@ -59,7 +59,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
 }
 
 fn print(report: &SiteReport, witness: Option<&Trace>, in_full: bool, out: &mut Output) -> Result<()> {
-    let (site, need) = (report.site.to_string(), report.need());
+    let (site, need) = (report.site.to_string(), report.necessity());
     let ordering = report.used.map_or("?".into(), |used| format!("{:?}", used.ordering));
     let executions: u64 = report.searches.iter().map(|search| search.findings.executions).sum();
     let searches = report.searches.iter().map(|search| {

@@ -10,7 +10,7 @@ use walbuf_model::bugs::Bug;
 use walbuf_model::engine::Sabotage;
 use walbuf_model::parallel::map_in_order;
 use walbuf_model::proof::{
-    Answer, Code, Conformance, Coverage, OUTSIDE, Proof, Script, Solver, ring_scenarios,
+    Answer, Code, Conformance, Coverage, OUTSIDE, Proof, Script, Solver, WitnessStep, ring_scenarios,
 };
 use walbuf_model::scenarios::Scenario;
 use walbuf_model::sites::Site;
@@ -62,8 +62,11 @@ pub struct Args {
 impl Args {
     /// What is switched off, and the options of `walbuf check` that do the same.
     fn broken(&self) -> Option<(Sabotage, String)> {
-        let weakened = |site| (Sabotage::Weaken([site; 2]), format!("--weaken {site}"));
-        self.bug.map(|bug| (bug.sabotage, format!("--break {}", bug.name))).or(self.weaken.map(weakened))
+        match (self.bug, self.weaken) {
+            (Some(bug), _) => Some((bug.sabotage, format!("--break {}", bug.name))),
+            (None, Some(site)) => Some((Sabotage::Weaken([site; 2]), format!("--weaken {site}"))),
+            (None, None) => None,
+        }
     }
 }
 
@@ -253,14 +256,12 @@ fn list_witness(proof: &Proof, out: &mut Output) -> Result<bool> {
             return Ok(false);
         }
     };
-    for (number, (thread, action, outcome)) in (1..).zip(&witness.steps) {
+    for (number, WitnessStep { thread, action, outcome }) in (1..).zip(&witness.steps) {
         out.row(
             || json!({ "step": number, "thread": thread, "action": action, "outcome": outcome }),
-            || {
-                format!(
-                    "{number:4} {thread:10} {action}{}",
-                    outcome.map_or(String::new(), |it| format!(": {it}"))
-                )
+            || match outcome {
+                Some(outcome) => format!("{number:4} {thread:10} {action}: {outcome}"),
+                None => format!("{number:4} {thread:10} {action}"),
             },
         )?;
     }

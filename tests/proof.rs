@@ -245,7 +245,7 @@ fn the_proof_needs_just_the_orderings_that_the_audit_needs() {
         let open = left_open(Sabotage::Weaken([site; 2]));
         println!("{site}: {open:?}");
         let need = if open.is_empty() { Necessity::Unneeded } else { Necessity::Needed };
-        assert_eq!(survey.audit(site, Campaign::default()).need(), need, "{site:?}: {open:?}");
+        assert_eq!(survey.audit(site, Campaign::default()).necessity(), need, "{site:?}: {open:?}");
     }
 }
 

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
-use crate::check::{Campaign, Job, Report, Verdict};
+use crate::check::{Campaign, Method, Report, Verdict};
 use crate::engine::Sabotage;
 use crate::engine::weak::{Driver, Search, SiteUse};
 use crate::scenarios::{self, Scenario};
@@ -15,7 +15,14 @@ use crate::sites::{self, Site};
 const SURVEY_EXECUTIONS: u64 = 400;
 
 /// How the code uses each site, and which scenarios run it beside other threads.
-pub struct Survey(BTreeMap<Site, (SiteUse, Vec<&'static Scenario>)>);
+pub struct Survey {
+    sites: BTreeMap<Site, Reached>,
+}
+
+struct Reached {
+    used: SiteUse,
+    scenarios: Vec<&'static Scenario>,
+}
 
 /// What weakening a site does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -41,7 +48,7 @@ pub struct SiteReport {
 
 impl SiteReport {
     /// The verdict.
-    pub fn need(&self) -> Necessity {
+    pub fn necessity(&self) -> Necessity {
         match self.searches.iter().map(Report::verdict).max() {
             Some(Verdict::Violated) => Necessity::Needed,
             Some(Verdict::Holds) => Necessity::Unneeded,
@@ -62,16 +69,18 @@ impl Survey {
         for scenario in scenarios::all() {
             let search = Search { executions: SURVEY_EXECUTIONS, ..Search::new(Driver::random(0)) };
             for (site, used) in search.run(scenario.plan).sites {
-                let (_, scenarios) = sites.entry(site).or_insert((used, Vec::new()));
-                scenarios.extend(used.concurrent.then_some(scenario));
+                let reached = sites.entry(site).or_insert(Reached { used, scenarios: Vec::new() });
+                if used.concurrent {
+                    reached.scenarios.push(scenario);
+                }
             }
         }
-        Self(sites)
+        Self { sites }
     }
 
     /// How the code uses a site.
     pub fn used(&self, site: Site) -> Option<SiteUse> {
-        self.0.get(&site).map(|found| found.0)
+        self.sites.get(&site).map(|reached| reached.used)
     }
 
     /// The fences and non-relaxed accesses, and any site that nothing reaches.
@@ -84,9 +93,9 @@ impl Survey {
     /// Weakens one site, and searches the scenarios that reach it until one fails.
     pub fn audit(&self, site: Site, campaign: Campaign) -> SiteReport {
         let campaign = Campaign { sabotage: Sabotage::Weaken([site; 2]), ..campaign };
-        let scenarios = self.0.get(&site).map_or(&[][..], |found| &found.1);
+        let scenarios = self.sites.get(&site).map_or(&[][..], |reached| &reached.scenarios);
         let mut searches = Vec::new();
-        for job in campaign.jobs(scenarios).into_iter().filter(|job: &Job| job.method.engine() != "loom") {
+        for job in campaign.jobs(scenarios).into_iter().filter(|job| !matches!(job.method, Method::Loom(_))) {
             searches.push(campaign.run_job(job, None));
             if searches.last().is_some_and(|report| report.verdict() == Verdict::Violated) {
                 break;

@@ -1,9 +1,8 @@
 //! What must hold.
 
-use std::fmt;
-
 /// A property of the log. proofs.md has the argument and the evidence for each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Property {
     /// `exact-read`.
     ExactRead,
@@ -34,65 +33,39 @@ pub enum Property {
 }
 
 impl Property {
-    fn text(self) -> (&'static str, &'static str) {
-        match self {
-            Self::ExactRead => (
-                "exact-read",
-                "Every byte that a read returns, from ring or file, is the byte appended at that position.",
-            ),
-            Self::NoGap => {
-                ("no-gap", "A read below its bound succeeds, or says that the segment was removed.")
-            }
-            Self::BoundedRead => (
-                "bounded-read",
-                "No reader gets a byte beyond the mark that it asked for, or from a file beyond the written mark.",
-            ),
-            Self::OrderedMarks => {
-                ("ordered-marks", "flushed <= written <= inserted <= reserved, and no mark goes back.")
-            }
-            Self::SafeReuse => (
-                "safe-reuse",
-                "A slot is reused only after its page was written, and that write happens before the reuse.",
-            ),
-            Self::Progress => (
-                "progress",
-                "No thread waits for ever, and a ring read takes no lock and a bounded number of steps.",
-            ),
-            Self::Durable => (
-                "durable",
-                "Recovery gives a prefix of the log that holds every acknowledged record and nothing never appended.",
-            ),
-            Self::StableFlushed => {
-                ("stable-flushed", "A byte once below the flushed mark never changes, even across crashes.")
-            }
-            Self::Retention => (
-                "retention",
-                "Removal takes the segments that were asked for, except those that a pin or the newest record needs.",
-            ),
-            Self::WalBeforeData => {
-                ("wal-before-data", "No data page reaches disk before the WAL up to its LSN is durable.")
-            }
-            Self::StreamOrder => (
-                "stream-order",
-                "A read stream gives exactly its callback's blocks, in order, and leaks no pin.",
-            ),
-            Self::StablePin => (
-                "stable-pin",
-                "A pinned frame is never replaced, and holds its block as it was last changed.",
-            ),
-            Self::NoPanic => ("no-panic", "No call panics."),
-        }
-    }
-
     /// The property in one sentence.
     pub fn statement(self) -> &'static str {
-        self.text().1
-    }
-}
-
-impl fmt::Display for Property {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.text().0)
+        match self {
+            Self::ExactRead => {
+                "Every byte that a read returns, from ring or file, is the byte appended at that position."
+            }
+            Self::NoGap => "A read below its bound succeeds, or says that the segment was removed.",
+            Self::BoundedRead => {
+                "No reader gets a byte beyond the mark that it asked for, or from a file beyond the written mark."
+            }
+            Self::OrderedMarks => "flushed <= written <= inserted <= reserved, and no mark goes back.",
+            Self::SafeReuse => {
+                "A slot is reused only after its page was written, and that write happens before the reuse."
+            }
+            Self::Progress => {
+                "No thread waits for ever, and a ring read takes no lock and a bounded number of steps."
+            }
+            Self::Durable => {
+                "Recovery gives a prefix of the log that holds every acknowledged record and nothing never appended."
+            }
+            Self::StableFlushed => "A byte once below the flushed mark never changes, even across crashes.",
+            Self::Retention => {
+                "Removal takes the segments that were asked for, except those that a pin or the newest record needs."
+            }
+            Self::WalBeforeData => "No data page reaches disk before the WAL up to its LSN is durable.",
+            Self::StreamOrder => {
+                "A read stream gives exactly its callback's blocks, in order, and leaks no pin."
+            }
+            Self::StablePin => {
+                "A pinned frame is never replaced, and holds its block as it was last changed."
+            }
+            Self::NoPanic => "No call panics.",
+        }
     }
 }
 

@@ -231,7 +231,7 @@ impl Sys for Loom {
         count_step(site);
         let (mutex, lock) = (guard.mutex, guard.lock.take().expect("a held lock"));
         drop(guard);
-        mutex.guard(Some(condvar.0.wait(lock).unwrap_or_else(PoisonError::into_inner)))
+        mutex.guard(Some(condvar.queue.wait(lock).unwrap_or_else(PoisonError::into_inner)))
     }
 
     fn thread_number() -> usize {
@@ -309,24 +309,26 @@ impl Atomic for LoomAtomic {
 }
 
 /// A condition variable.
-pub struct LoomCondvar(loom::sync::Condvar);
+pub struct LoomCondvar {
+    queue: loom::sync::Condvar,
+}
 
 impl Condvar for LoomCondvar {
     fn new(_: Var) -> Self {
-        Self(loom::sync::Condvar::new())
+        Self { queue: loom::sync::Condvar::new() }
     }
 
     fn notify_one(&self, site: Site) {
         count_step(site);
         if running() {
-            self.0.notify_one();
+            self.queue.notify_one();
         }
     }
 
     fn notify_all(&self, site: Site) {
         count_step(site);
         if running() {
-            self.0.notify_all();
+            self.queue.notify_all();
         }
     }
 }

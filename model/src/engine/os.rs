@@ -9,7 +9,9 @@ use std::{mem, ptr};
 const FATAL_SIGNALS: [i32; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGABRT];
 
 /// The processor time of one thread. It stands still where the system has no such clock.
-pub struct CpuClock(Option<libc::clockid_t>);
+pub struct CpuClock {
+    id: Option<libc::clockid_t>,
+}
 
 impl CpuClock {
     /// The clock of a thread that has been neither joined nor detached.
@@ -18,18 +20,18 @@ impl CpuClock {
         let mut clock = 0;
         // SAFETY: the caller still holds the thread's handle, and `clock` is writable.
         let status = unsafe { libc::pthread_getcpuclockid(thread, &mut clock) };
-        Self((status == 0).then_some(clock))
+        Self { id: (status == 0).then_some(clock) }
     }
 
     #[cfg(not(target_os = "linux"))]
     pub fn of(_: libc::pthread_t) -> Self {
-        Self(None)
+        Self { id: None }
     }
 
     /// The time so far, or zero once the thread has ended.
     pub fn read(&self) -> Duration {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        if let Some(clock) = self.0 {
+        if let Some(clock) = self.id {
             // SAFETY: `time` is writable, and a failure leaves it as it is.
             unsafe { libc::clock_gettime(clock, &mut time) };
         }

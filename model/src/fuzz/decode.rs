@@ -38,10 +38,13 @@ fn framed(input: &mut Unstructured<'_>) -> arbitrary::Result<(Vec<u8>, u64)> {
         record.extend(body);
         for (done, &byte) in record.iter().enumerate() {
             open_page(&mut log, magic, if done == 0 { 0 } else { record.len() - done });
-            prev = if done == 0 { (SEGMENT + log.len()) as u64 } else { prev };
+            if done == 0 {
+                prev = (SEGMENT + log.len()) as u64;
+            }
             log.push(byte);
         }
-        log.resize(log.len().next_multiple_of(if (info >> 4, rmgr % 22) == (4, 0) { SEGMENT } else { 8 }), 0);
+        let is_switch = rmgr % 22 == 0 && info >> 4 == 4;
+        log.resize(log.len().next_multiple_of(if is_switch { SEGMENT } else { 8 }), 0);
     }
     log.resize(log.len().next_multiple_of(PAGE).max(1), 0);
     for (at, byte) in damage {
@@ -57,7 +60,10 @@ fn open_page(log: &mut Vec<u8>, magic: u16, owed: usize) {
         return;
     }
     let (address, long) = (SEGMENT + log.len(), log.len().is_multiple_of(SEGMENT));
-    let first_word = u64::from(magic) | u64::from(owed > 0) << 16 | u64::from(long) << 17 | 1 << 32;
+    let continues_flag = if owed > 0 { 1 } else { 0 };
+    let long_flag = if long { 2 } else { 0 };
+    let timeline = 1;
+    let first_word = u64::from(magic) | (continues_flag | long_flag) << 16 | timeline << 32;
     let words = [first_word, address as u64, owed as u64, 7, SEGMENT as u64 | (PAGE as u64) << 32];
     log.extend(words[..if long { 5 } else { 3 }].iter().flat_map(|word| word.to_le_bytes()));
 }

@@ -65,8 +65,15 @@ pub struct Action {
 
 impl Action {
     pub fn new(name: Name, about: &'static str, ordering: Ordering) -> Self {
-        let (guards, duties, effects) = Default::default();
-        Self { name, about, ordering, guards, duties, effects, footprint: None }
+        Self {
+            name,
+            about,
+            ordering,
+            guards: Vec::new(),
+            duties: Vec::new(),
+            effects: Vec::new(),
+            footprint: None,
+        }
     }
 
     pub fn guard(&mut self, about: &'static str, formula: Bool) {
@@ -98,11 +105,11 @@ impl Action {
     }
 
     fn add_effect<S>(&mut self, variables: Vec<Variable>, (when, entry, value): (Bool, Term<S>, Term<S>)) {
-        let Node::Apply(symbol, args) = entry.0 else {
+        let Node::Apply(symbol, args) = entry.expr else {
             panic!("{} sets something that is no entry", self.name)
         };
         assert_eq!(symbol.signature().role, SymbolRole::State, "{} sets {symbol:?}", self.name);
-        self.effects.push(Effect { variables, when, symbol: *symbol, args, value: value.0 });
+        self.effects.push(Effect { variables, when, symbol: *symbol, args, value: value.expr });
     }
 
     pub fn changes(&self, symbol: Symbol) -> bool {

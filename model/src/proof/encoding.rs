@@ -113,7 +113,9 @@ impl RingSizes {
             (self.word(0)..self.word(self.capacity()), Kind::Word),
             (self.lock(0)..self.lock(self.locks), Kind::InsertLock),
         ] {
-            places.for_each(|place| world.put(Symbol::kind, &[place], kind as i64));
+            for place in places {
+                world.put(Symbol::kind, &[place], kind as i64);
+            }
         }
         world.put(Symbol::capacity, &[], self.capacity());
         for p in 0..(universe.positions + universe.margin) as i64 {

@@ -111,7 +111,10 @@ impl Node {
 
 /// A term of the sort that `S` marks.
 #[derive(Clone, Copy)]
-pub struct Term<S>(pub Expr, PhantomData<S>);
+pub struct Term<S> {
+    pub expr: Expr,
+    sort: PhantomData<S>,
+}
 
 /// The sort of a term's type.
 pub trait HasSort {
@@ -124,11 +127,11 @@ impl<S: Sorted> HasSort for Term<S> {
 
 impl<S: Sorted> Term<S> {
     pub fn new(node: Node) -> Self {
-        Self(Box::leak(Box::new(node)), PhantomData)
+        Self { expr: Box::leak(Box::new(node)), sort: PhantomData }
     }
 
     fn join<R: Sorted>(self, operator: Operator, other: impl Into<Self>) -> Term<R> {
-        Term::new(Node::Binary(operator, self.0, other.into().0))
+        Term::new(Node::Binary(operator, self.expr, other.into().expr))
     }
 
     pub fn is(self, other: impl Into<Self>) -> Bool {
@@ -170,7 +173,7 @@ impl Bool {
 
     /// `yes` if this holds, and else `no`.
     pub fn choose<S: Sorted>(self, yes: impl Into<Term<S>>, no: impl Into<Term<S>>) -> Term<S> {
-        Term::new(Node::Choose(self.0, yes.into().0, no.into().0))
+        Term::new(Node::Choose(self.expr, yes.into().expr, no.into().expr))
     }
 }
 
@@ -190,7 +193,7 @@ impl Not for Bool {
     type Output = Self;
 
     fn not(self) -> Self {
-        Self::new(Node::Not(self.0))
+        Self::new(Node::Not(self.expr))
     }
 }
 
@@ -270,7 +273,7 @@ pub fn bind<B: Binder, T>(body: impl FnOnce(B) -> T) -> (Vec<Variable>, T) {
 /// `body` holds for every value of its argument.
 pub fn forall<B: Binder>(body: impl FnOnce(B) -> Bool) -> Bool {
     let (variables, body) = bind(body);
-    Bool::new(Node::Forall(variables, body.0))
+    Bool::new(Node::Forall(variables, body.expr))
 }
 
 /// A formula with a name, and one sentence that says the same.

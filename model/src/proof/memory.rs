@@ -16,20 +16,20 @@ use super::logic::{Bool, Int, Place, Stamp, Thread, ascending};
 use super::state::*;
 
 /// For each place, the stamp of the newest store that is known.
-pub trait View: Fn(Place) -> Stamp + Copy {}
+pub trait SymbolicView: Fn(Place) -> Stamp + Copy {}
 
-impl<F: Fn(Place) -> Stamp + Copy> View for F {}
+impl<F: Fn(Place) -> Stamp + Copy> SymbolicView for F {}
 
-pub fn view_of(t: Thread) -> impl View {
+pub fn view_of(t: Thread) -> impl SymbolicView {
     move |x| current(t, x)
 }
 
-pub fn message_of(x: Place, k: Stamp) -> impl View {
+pub fn message_of(x: Place, k: Stamp) -> impl SymbolicView {
     move |y| message(x, k, y)
 }
 
 /// What a mutex's holder knows, or else what its next holder will.
-pub fn view_under(mutex: Place) -> impl View {
+pub fn view_under(mutex: Place) -> impl SymbolicView {
     move |x| held(mutex).choose(current(holder(mutex), x), handed(mutex, x))
 }
 
@@ -44,12 +44,12 @@ pub fn holding(mutex: Place) -> Bool {
 }
 
 /// `view`, which also knows store `k` of `x`.
-fn with_store(view: impl View, x: Place, k: Stamp) -> impl View {
+fn with_store(view: impl SymbolicView, x: Place, k: Stamp) -> impl SymbolicView {
     move |y: Place| y.is(x).choose(view(y).max(k), view(y))
 }
 
 /// The step's own view, joined with `other` if `joins`.
-fn own_view(joins: bool, other: impl View) -> impl View {
+fn own_view(joins: bool, other: impl SymbolicView) -> impl SymbolicView {
     move |y| if joins { current(me(), y).max(other(y)) } else { current(me(), y) }
 }
 
@@ -62,7 +62,7 @@ impl Action {
         matches!(self.ordering, Release | AcqRel | SeqCst)
     }
 
-    fn set_view(&mut self, view: impl View) {
+    fn set_view(&mut self, view: impl SymbolicView) {
         self.set_each(|y| (current(me(), y), view(y)));
     }
 
@@ -115,7 +115,7 @@ impl Action {
         access: SiteKind,
         x: Place,
         new: Int,
-        view: impl View,
+        view: impl SymbolicView,
         carry: impl Fn(Place, Stamp) -> Stamp,
     ) {
         let (k, releases) = (latest(x) + 1, self.releases());

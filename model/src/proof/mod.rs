@@ -47,7 +47,7 @@ pub use self::mismatch::Mismatch;
 pub use self::run::OUTSIDE;
 pub use self::smt::{Obligation, Script};
 pub use self::solver::{Answer, Solver};
-pub use self::witness::Witness;
+pub use self::witness::{Witness, WitnessStep};
 use crate::sites::{self, Site};
 
 /// The axioms, actions and invariant for one version of the code.

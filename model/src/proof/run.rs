@@ -12,7 +12,7 @@ use crate::engine::weak::{Operation, Recording};
 
 /// The sites that ring executions reach and the proof leaves out. They touch mutexes and a flag that
 /// are none of the proof's, sleep, or wake: all that can only order more, or take executions away.
-pub const OUTSIDE: [Site; 14] = [
+pub const OUTSIDE: &[Site] = &[
     Site::LockQueue,
     Site::AwaitInserter,
     Site::WakeScanners,
@@ -115,7 +115,8 @@ impl Run<'_> {
                 Ok(())
             }
             Operation::Fence { site, .. } => {
-                self.take(Name::At(site), None).and_then(|()| self.skip_zeros(site))
+                self.take(Name::At(site), None)?;
+                self.skip_zeros(site)
             }
             Operation::Skipped { site, .. } => self.take(Name::At(site), None),
             // The step itself is the landmark that follows.
@@ -162,7 +163,7 @@ impl Run<'_> {
     /// A segment switch leaves no event for the words that it passes over, after finding their page.
     fn skip_zeros(&mut self, fence: Site) -> Result<(), String> {
         let skip = self.proof.action(Name::SkipWord)?;
-        while fence == Site::InsertFence && skip.guards.iter().all(|guard| self.world.holds(guard.1)) {
+        while fence == Site::InsertFence && skip.guards.iter().all(|&(_, guard)| self.world.holds(guard)) {
             self.take(Name::SkipWord, None)?;
         }
         Ok(())
@@ -178,10 +179,13 @@ impl Run<'_> {
             Landmark::Wrote { at, ref bytes } => self.write(at, bytes),
             Landmark::Synced => self.take(Name::Sync, None),
             Landmark::Asks { at, len } => self.take_on(Name::BeginRead, at, len),
-            Landmark::ReadFile { at, len } => positions(at, len).try_for_each(|p| {
-                self.world.put(Symbol::chosen_position, &[], p);
-                self.take(Name::ReadFile, None)
-            }),
+            Landmark::ReadFile { at, len } => {
+                for p in positions(at, len) {
+                    self.world.put(Symbol::chosen_position, &[], p);
+                    self.take(Name::ReadFile, None)?;
+                }
+                Ok(())
+            }
             Landmark::Returns { at, ref bytes } => {
                 self.take_on(Name::EndRead, at, bytes.len())?;
                 let me = self.world.get(Symbol::me, &[]);
@@ -197,7 +201,7 @@ impl Run<'_> {
     /// A file write: first the words that it read from the ring, then staged words and padding.
     fn write(&mut self, at: u64, bytes: &[u8]) -> Result<(), String> {
         let mut from_ring = std::mem::take(&mut self.file_reads).into_iter();
-        (position(at)..).zip(words(bytes)).try_for_each(|(p, word)| {
+        for (p, word) in (position(at)..).zip(words(bytes)) {
             self.world.put(Symbol::chosen_position, &[], p);
             match from_ring.next() {
                 Some(seen) => self.take(Name::WriteFromRing, Some(seen)),
@@ -206,8 +210,9 @@ impl Run<'_> {
             }?;
             require(self.world.get(Symbol::file, &[p]) == word, || {
                 format!("The proof's file gets another word {p}.")
-            })
-        })
+            })?;
+        }
+        Ok(())
     }
 
     /// Takes an action whose choices are the words of a range of bytes.

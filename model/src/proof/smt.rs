@@ -44,17 +44,19 @@ impl Script {
         lines.extend(Symbol::ALL.iter().map(|&symbol| declaration(symbol, starts)));
         let assumed = axioms.iter().chain(if starts { &[] } else { invariant });
         let assume = |about: &str, formula| format!("; {about}\n(assert {})", print(formula, Use::Assumed));
-        lines.extend(assumed.map(|it| assume(&format!("{}: {}", it.name, it.about), it.formula.0)));
-        lines.extend(action.guards.iter().map(|(about, guard)| assume(&format!("guard: {about}"), guard.0)));
+        lines.extend(assumed.map(|it| assume(&format!("{}: {}", it.name, it.about), it.formula.expr)));
+        lines.extend(
+            action.guards.iter().map(|(about, guard)| assume(&format!("guard: {about}"), guard.expr)),
+        );
         let changed = |symbol| action.changes(symbol);
         lines.extend(Symbol::ALL.iter().filter(|&&it| changed(it)).map(|&it| next_state(it, action)));
 
         // A clause that mentions nothing that changes is, word for word, one of the assumptions.
-        let touched = invariant.iter().filter(|clause| starts || clause.formula.0.mentions(&changed));
-        let duties = action.duties.iter().map(|duty| (duty, before(duty.formula.0)));
+        let touched = invariant.iter().filter(|clause| starts || clause.formula.expr.mentions(&changed));
+        let duties = action.duties.iter().map(|duty| (duty, before(duty.formula.expr)));
         let mut obligations = Vec::new();
         for (clause, goal) in
-            duties.chain(touched.map(|clause| (clause, print(clause.formula.0, Use::After(action)))))
+            duties.chain(touched.map(|clause| (clause, print(clause.formula.expr, Use::After(action)))))
         {
             let name = format!("{}/{}", action.name, clause.name);
             let question =
@@ -66,7 +68,11 @@ impl Script {
 
     /// The script in SMT-LIB.
     pub fn text(&self) -> String {
-        self.obligations.iter().fold(self.assumptions.clone(), |text, obligation| text + &obligation.question)
+        let mut text = self.assumptions.clone();
+        for obligation in &self.obligations {
+            text += &obligation.question;
+        }
+        text
     }
 }
 
@@ -110,15 +116,19 @@ fn declaration(symbol: Symbol, starts: bool) -> String {
 }
 
 fn next_state(symbol: Symbol, action: &Action) -> String {
-    let unchanged = call(symbol.signature().name, (0..symbol.signature().args.len()).map(parameter));
-    let effects = action.effects.iter().filter(|effect| effect.symbol == symbol);
-    definition(symbol, ".next", &effects.fold(unchanged, |otherwise, effect| overlay(effect, &otherwise)))
+    let mut value = call(symbol.signature().name, (0..symbol.signature().args.len()).map(parameter));
+    for effect in action.effects.iter().filter(|effect| effect.symbol == symbol) {
+        value = overlay(effect, &value);
+    }
+    definition(symbol, ".next", &value)
 }
 
 /// The effect's value for the entries that it sets, and `otherwise` for the rest.
 fn overlay(effect: &Effect, otherwise: &str) -> String {
     let (mut bindings, mut tests) = (Vec::new(), Vec::new());
-    tests.extend((*effect.when.0 != Node::Truth(true)).then(|| before(effect.when.0)));
+    if *effect.when.expr != Node::Truth(true) {
+        tests.push(before(effect.when.expr));
+    }
     for (index, arg) in effect.args.iter().enumerate() {
         match arg {
             Node::Bound(bound) => bindings.push(format!("({} {})", variable(*bound), parameter(index))),
@@ -177,9 +187,10 @@ fn print(term: Expr, used: Use<'_>) -> String {
 }
 
 fn quantifier(variables: &[Variable], body: Expr, used: Use<'_>) -> String {
-    let numbers = variables.iter().filter(|it| matches!(it.sort, Sort::Int | Sort::Stamp));
-    let mut text =
-        numbers.fold(print(body, used), |text, &it| format!("(=> (<= 0 {}) {text})", variable(it)));
+    let mut text = print(body, used);
+    for &number in variables.iter().filter(|it| matches!(it.sort, Sort::Int | Sort::Stamp)) {
+        text = format!("(=> (<= 0 {}) {text})", variable(number));
+    }
     let sets = if matches!(used, Use::Assumed) { triggers(variables, body) } else { Vec::new() };
     if !sets.is_empty() {
         let patterns =

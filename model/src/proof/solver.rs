@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
-use std::str::FromStr;
+use std::thread;
 use std::time::Duration;
-use std::{fmt, thread};
 
 use super::smt::Script;
 
 /// An SMT solver, found on `PATH`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase", parse_err_ty = String, parse_err_fn = no_such_solver)]
 pub enum Solver {
     /// z3.
     Z3,
@@ -26,21 +26,8 @@ pub enum Answer {
     Open(String),
 }
 
-impl fmt::Display for Solver {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["z3", "cvc5"][*self as usize])
-    }
-}
-
-impl FromStr for Solver {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        [Self::Z3, Self::Cvc5]
-            .into_iter()
-            .find(|it| it.to_string() == name)
-            .ok_or("the solvers are z3 and cvc5")
-    }
+fn no_such_solver(_: &str) -> String {
+    "the solvers are z3 and cvc5".into()
 }
 
 impl Solver {
@@ -79,11 +66,15 @@ impl Solver {
     pub fn discharge(self, script: &Script, limit: Duration) -> io::Result<Vec<Answer>> {
         let mut answers = vec![Answer::Open("not asked".into()); script.obligations.len()];
         for strategy in self.strategies() {
-            let open = answers.iter_mut().zip(&script.obligations).filter(|it| *it.0 != Answer::Proved);
-            let (open, obligations): (Vec<_>, Vec<_>) = open.map(|(answer, it)| (answer, it.clone())).unzip();
-            if !open.is_empty() {
-                let found = self.attempt(&Script { obligations, ..script.clone() }, strategy, limit)?;
-                open.into_iter().zip(found).for_each(|(answer, found)| *answer = found);
+            let open: Vec<usize> =
+                (0..answers.len()).filter(|&index| answers[index] != Answer::Proved).collect();
+            if open.is_empty() {
+                break;
+            }
+            let obligations = open.iter().map(|&index| script.obligations[index].clone()).collect();
+            let found = self.attempt(&Script { obligations, ..script.clone() }, strategy, limit)?;
+            for (index, answer) in open.into_iter().zip(found) {
+                answers[index] = answer;
             }
         }
         Ok(answers)

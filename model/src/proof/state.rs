@@ -128,7 +128,7 @@ macro_rules! vocabulary {
         $($(
             $(#[$doc])*
             pub fn $name($($arg: $sort),*) -> $result {
-                Term::new(Node::Apply(Symbol::$name, vec![$($arg.0),*]))
+                Term::new(Node::Apply(Symbol::$name, vec![$($arg.expr),*]))
             }
         )*)*
     };

@@ -30,7 +30,9 @@ fn collect(term: Expr, variable: Variable, deepest: usize, found: &mut Vec<Expr>
     if direct && is_plain(term, deepest) && !found.contains(&term) {
         found.push(term);
     }
-    term.parts().into_iter().for_each(|part| collect(part, variable, deepest, found));
+    for part in term.parts() {
+        collect(part, variable, deepest, found);
+    }
 }
 
 /// Whether it is made of symbols alone, and of variables that are in scope.

@@ -24,10 +24,21 @@ const OUTCOMES: [&str; 3] = ["hit", "miss", "rejected copy"];
 /// A run that takes every action, and in which a reader has a hit, a miss and a rejected copy.
 #[derive(Clone, Debug, Default)]
 pub struct Witness {
-    /// Its steps: the thread's name, the action, and what a tag check led to.
-    pub steps: Vec<(&'static str, String, Option<&'static str>)>,
+    /// Its steps.
+    pub steps: Vec<WitnessStep>,
     /// The number of times that a clause was evaluated, and found true.
     pub evaluations: usize,
+}
+
+/// One action of that run.
+#[derive(Clone, Debug)]
+pub struct WitnessStep {
+    /// The thread's name.
+    pub thread: &'static str,
+    /// The action's name.
+    pub action: String,
+    /// What a tag check led to.
+    pub outcome: Option<&'static str>,
 }
 
 /// Two slots of two words, and two insertion locks. At the end a write fails under an inserter.
@@ -39,7 +50,10 @@ fn plan() -> Plan {
         ..geometry
     });
     rig.commit(24);
-    let read = |rig: &RingRig<Weak>| (0..2).for_each(|_| _ = rig.read(0, 24, 24));
+    let read = |rig: &RingRig<Weak>| {
+        rig.read(0, 24, 24);
+        rig.read(0, 24, 24);
+    };
     rig.plan()
         .thread("committer", |rig| _ = rig.commit(16))
         .thread("switcher", |rig| _ = rig.append_with(8, Extent::RestOfSegment))
@@ -74,29 +88,38 @@ impl Proof {
 
     fn missing_from(&self, run: &Witness) -> Vec<String> {
         let reached: BTreeSet<&str> =
-            run.steps.iter().flat_map(|step| step.2.into_iter().chain([&*step.1])).collect();
+            run.steps.iter().flat_map(|step| step.outcome.into_iter().chain([&*step.action])).collect();
         let actions = self.actions.keys().filter(|&&name| name != Name::Start).map(Name::to_string);
         actions.chain(OUTCOMES.map(String::from)).filter(|wanted| !reached.contains(&**wanted)).collect()
     }
 
     fn walk(&self, recording: &Recording, evaluates: bool) -> Result<Witness, String> {
-        let (mut steps, mut evaluations, mut last) = (Vec::<(_, _, _)>::new(), 0, None);
+        let mut steps: Vec<WitnessStep> = Vec::new();
+        let mut evaluations = 0;
         let mut evaluate = |clauses: &[Clause], world: &World| {
-            clauses.iter().filter(|_| evaluates).try_for_each(|clause| {
-                evaluations += 1;
-                let true_here = world.holds(clause.formula) && !world.has_strayed();
-                if true_here { Ok(()) } else { Err(format!("The clause {} is false.", clause.name)) }
-            })
+            if !evaluates {
+                return Ok(());
+            }
+            evaluations += clauses.len();
+            match clauses.iter().find(|clause| !world.holds(clause.formula) || world.has_strayed()) {
+                Some(clause) => Err(format!("The clause {} is false.", clause.name)),
+                None => Ok(()),
+            }
         };
+        let mut previous = None;
         let end = follow(self, recording, &mut |action, world| {
             evaluate(&self.invariant, world).map_err(|why| why + " The step before this one broke it.")?;
             evaluate(&action.duties, world)?;
-            let thread = world.get(Symbol::me, &[]);
-            if let Some((step, (name, thread))) = steps.last_mut().zip(last.replace((action.name, thread))) {
-                step.2 = outcome(name, thread, world);
+            // The state before this action is the state after the previous one.
+            if let Some((name, thread)) = previous
+                && let Some(step) = steps.last_mut()
+            {
+                step.outcome = outcome(name, thread, world);
             }
-            let name = (thread as usize).checked_sub(1).map_or("main", |index| recording.threads[index]);
-            steps.push((name, action.name.to_string(), None));
+            let thread = world.get(Symbol::me, &[]);
+            previous = Some((action.name, thread));
+            let thread = if thread == 0 { "main" } else { recording.threads[thread as usize - 1] };
+            steps.push(WitnessStep { thread, action: action.name.to_string(), outcome: None });
             Ok(())
         });
         let end = end.map_err(|mismatch| mismatch.to_string())?;

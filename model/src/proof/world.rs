@@ -79,7 +79,7 @@ impl World {
     }
 
     pub fn value<S>(&self, term: Term<S>) -> i64 {
-        self.evaluate(term.0, &[0; DEPTH])
+        self.evaluate(term.expr, &[0; DEPTH])
     }
 
     pub fn holds(&self, formula: Bool) -> bool {
@@ -91,7 +91,7 @@ impl World {
         let mut changes = std::mem::take(&mut self.changes);
         for Effect { variables, when, symbol, args, value } in &action.effects {
             self.for_all(variables, [0; DEPTH], &mut |bindings| {
-                if self.evaluate(when.0, bindings) != 0 {
+                if self.evaluate(when.expr, bindings) != 0 {
                     changes.push((
                         *symbol,
                         self.entry(*symbol, args, bindings),
@@ -108,13 +108,16 @@ impl World {
     }
 
     fn index(&self, symbol: Symbol, args: impl Iterator<Item = i64>) -> usize {
-        self.tables[symbol as usize].sizes.iter().zip(args).fold(0, |index, (&size, arg)| {
-            let arg = usize::try_from(arg).ok().filter(|&arg| arg < size).unwrap_or_else(|| {
+        let mut index = 0;
+        for (&size, arg) in self.tables[symbol as usize].sizes.iter().zip(args) {
+            index *= size;
+            if (0..size as i64).contains(&arg) {
+                index += arg as usize;
+            } else {
                 self.strayed.set(true);
-                0
-            });
-            index * size + arg
-        })
+            }
+        }
+        index
     }
 
     fn entry(&self, symbol: Symbol, args: &[Expr], bindings: &Bindings) -> usize {

@@ -136,7 +136,12 @@ fn checkpoint_vs_updater<S: Engine>() -> Plan {
     on_ring::<S>(sizes(1, 1, Sync))
         .plan(DataFaults::default())
         .thread("checkpointer", PoolRig::checkpoint)
-        .thread("updater", |rig| rig.holding(0, || (0..2).for_each(|_| rig.update(0))))
+        .thread("updater", |rig| {
+            rig.holding(0, || {
+                rig.update(0);
+                rig.update(0);
+            })
+        })
         .finish(PoolRig::check_all)
 }
 
@@ -167,7 +172,11 @@ fn split_reads() -> Plan {
     const BLOCKS: [u32; 9] = [0, 2, 3, 4, 5, 7, 8, 1, 6];
     let (method, combine_limit, io_concurrency) = ([Sync, IoUring][choose(2)], 1 + choose(4), 1 + choose(3));
     let rig = on_ring::<Weak>(PoolSizes { combine_limit, io_concurrency, ..sizes(16, 9, method) });
-    BLOCKS[1..7].iter().filter(|_| choose(2) == 1).for_each(|&block| drop(rig.read(block)));
+    for &block in &BLOCKS[1..7] {
+        if choose(2) == 1 {
+            drop(rig.read(block));
+        }
+    }
     rig.plan(DataFaults { reorder: true, ..DataFaults::default() })
         .thread("scanner", |rig| rig.stream(&[(&BLOCKS, ALL)], |_| ()))
         .finish(PoolRig::check_all)

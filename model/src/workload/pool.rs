@@ -112,7 +112,7 @@ impl Workload for PoolWork {
             cached: (0..sizes.blocks).filter(|_| choose(4) == 3).collect(),
             faults: DataFaults {
                 shorts: choose(3) as u8,
-                errors: u8::from(choose(4) == 3),
+                errors: if choose(4) == 3 { 1 } else { 0 },
                 bad_block: (choose(4) == 3).then(|| choose(sizes.blocks as usize) as u32),
                 reorder: true,
             },
@@ -142,12 +142,16 @@ impl PoolWork {
         if sizes.frames / 2 + 2 * threads.len() > sizes.frames {
             rig = rig.crowded();
         }
-        cached.into_iter().for_each(|block| drop(rig.read(block)));
+        for block in cached {
+            drop(rig.read(block));
+        }
         let mut plan = rig.plan(faults);
         for (name, ops) in USERS.into_iter().zip(threads) {
             plan = plan.thread(name, move |rig| {
                 let mut ring = BulkRing::new(ring_size, eviction);
-                ops.iter().for_each(|op| op.run(rig, &mut ring));
+                for op in &ops {
+                    op.run(rig, &mut ring);
+                }
                 rig.leave();
             });
         }

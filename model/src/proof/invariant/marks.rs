@@ -2,7 +2,7 @@
 
 use super::{done_with, knows_below, sees};
 use crate::proof::logic::{Bool, Clause, Int, Place, Stamp, all, ascending, clause, forall};
-use crate::proof::memory::{View, message_of, newest, view_of};
+use crate::proof::memory::{SymbolicView, message_of, newest, view_of};
 use crate::proof::state::*;
 
 pub fn views() -> Vec<Clause> {
@@ -69,7 +69,7 @@ pub fn marks() -> Vec<Clause> {
 }
 
 /// `claim` holds of the message and the value of every store to `x`.
-fn each_store<V: View>(
+fn each_store<V: SymbolicView>(
     x: Place,
     view: impl Fn(Place, Stamp) -> V,
     claim: impl FnOnce(V, Int) -> Bool,

@@ -10,7 +10,7 @@ mod output;
 mod pages;
 
 use super::logic::{Bool, Clause, Int, Place, Stamp, forall};
-use super::memory::View;
+use super::memory::SymbolicView;
 use super::state::*;
 
 pub fn invariant() -> Vec<Clause> {
@@ -25,25 +25,25 @@ fn published(p: Int) -> Stamp {
 }
 
 /// The view knows the newest store for `p`, and the tag of its page.
-fn knows_place(view: impl View, p: Int) -> Bool {
+fn knows_place(view: impl SymbolicView, p: Int) -> Bool {
     view(word(p)).ge(word_stamp(p)) & view(tag(p)).ge(published(p))
 }
 
 /// `p` has its final word, and the view can load neither an older word nor an older tag.
-fn knows(view: impl View, p: Int) -> Bool {
+fn knows(view: impl SymbolicView, p: Int) -> Bool {
     filled(p) & knows_place(view, p)
 }
 
-fn knows_below(view: impl View, end: Int) -> Bool {
+fn knows_below(view: impl SymbolicView, end: Int) -> Bool {
     forall(|p: Int| p.lt(end).implies(knows(view, p)))
 }
 
 /// The oldest store to `mark` that this view can load is at `position` or beyond.
-fn sees(view: impl View, mark: Place, position: Int) -> Bool {
+fn sees(view: impl SymbolicView, mark: Place, position: Int) -> Bool {
     position.le(value(mark, view(mark)))
 }
 
 /// The last store to each word of the pages up to `end`, and the file's reads of them, happen before.
-fn done_with(view: impl View, end: Int) -> Bool {
+fn done_with(view: impl SymbolicView, end: Int) -> Bool {
     forall(|p| page_end(p).le(end).implies(knows(view, p) & view(file_reads()).ge(file_read_stamp(p))))
 }

@@ -81,7 +81,9 @@ impl<J: Journal> SimHost<J> {
     /// A file of `blocks` pages, each in its first version.
     pub fn new(journal: J, blocks: u32) -> Self {
         let mut bytes = vec![0; blocks as usize * PAGE];
-        (0..).zip(bytes.chunks_mut(PAGE)).for_each(|(block, page)| Contents::store(page, block, 1));
+        for (block, page) in (0..).zip(bytes.chunks_mut(PAGE)) {
+            Contents::store(page, block, 1);
+        }
         Self {
             journal,
             platter: Mutex::new(Platter { bytes, ..Platter::default() }),
@@ -125,7 +127,9 @@ impl<J: Journal> SimHost<J> {
         let Platter { faults, failed, .. } = &mut *unmodelled(&self.platter);
         let strikes = |left: &mut u8| {
             let struck = *left > 0 && Weak::choose(Choice::Fault, 2) == 1;
-            *left -= u8::from(struck);
+            if struck {
+                *left -= 1;
+            }
             struck
         };
         if strikes(&mut faults.errors) {
@@ -162,7 +166,7 @@ impl<J: Journal> Host for SimHost<J> {
 
     fn flush(&self, upto: EndLsn) -> walbuf::Result<()> {
         reach("a page waits for WAL");
-        self.journal.flush(upto).then_some(()).ok_or(Error::Closed)
+        if self.journal.flush(upto) { Ok(()) } else { Err(Error::Closed) }
     }
 
     fn path((): &()) -> &Path {
@@ -200,7 +204,9 @@ impl<J: Journal> Host for SimHost<J> {
         if len > PAGE {
             reach("writes are combined");
         }
-        self.journal.durable().into_iter().for_each(|end| self.check_pages(end));
+        if let Some(end) = self.journal.durable() {
+            self.check_pages(end);
+        }
         Ok(len)
     }
 

@@ -234,7 +234,9 @@ impl<J: Journal> PoolRig<J> {
         if self.journal().durable().is_some() {
             observer::without_outcomes(|| self.replace_and_read_back());
         }
-        self.journal().crash().into_iter().for_each(|end| self.cache.host.check_pages(end));
+        if let Some(end) = self.journal().crash() {
+            self.cache.host.check_pages(end);
+        }
     }
 
     /// Every frame must take a new page, so each block that is read back comes from the file.
@@ -246,7 +248,9 @@ impl<J: Journal> PoolRig<J> {
             Ok(pages) => drop(pages),
             Err(error) => violate(Property::StreamOrder, format!("A frame is never given back: {error}.")),
         }
-        (0..blocks).for_each(|block| drop(self.read(block)));
+        for block in 0..blocks {
+            drop(self.read(block));
+        }
     }
 
     fn look(&self, page: &Page<'_, J>) {
