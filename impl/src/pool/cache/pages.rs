@@ -94,11 +94,11 @@ impl<S: Sys> Pages<S> {
     pub fn try_share(&self, frame: usize) -> Option<Shared<'_, S>> {
         let (lock, mut seen) = (&self.headers[frame].lock, 0);
         // Pairs with the Release at `UnlockExclusive`: we see the page and its LSN as they were left.
-        while !lock.compare_and_set(Site::LockShared, seen, seen + 1, Acquire) {
-            seen = lock.load(Site::PeekContentLock, Relaxed);
-            if seen & EXCLUSIVE != 0 {
+        while let Err(word) = lock.compare_exchange(Site::LockShared, seen, seen + 1, Acquire, Relaxed) {
+            if word & EXCLUSIVE != 0 {
                 return None;
             }
+            seen = word;
         }
         Some(Shared { pages: self, frame })
     }
@@ -227,14 +227,14 @@ impl<S: Sys> Drop for Shared<'_, S> {
         let (lock, mut seen) = (&self.pages.headers[self.frame].lock, 1);
         loop {
             let last = seen & !SLEEPERS == 1;
+            let without_us = if last { 0 } else { seen - 1 };
             // Pairs with the Acquire at `LockExclusive`: our reads, and our mark of clean, come
             // before the next change.
-            if lock.compare_and_set(Site::UnlockShared, seen, if last { 0 } else { seen - 1 }, Release) {
-                return if last {
-                    self.pages.wake(seen)
-                };
+            match lock.compare_exchange(Site::UnlockShared, seen, without_us, Release, Relaxed) {
+                Ok(_) if last => return self.pages.wake(seen),
+                Ok(_) => return,
+                Err(word) => seen = word,
             }
-            seen = lock.load(Site::PeekContentLock, Relaxed);
         }
     }
 }
