@@ -26,6 +26,7 @@ mod clock;
 mod decode;
 mod disk;
 mod error;
+mod flaw;
 mod folder;
 mod format;
 mod layout;
@@ -53,9 +54,10 @@ mod sys;
 mod wal;
 
 pub use error::{Error, Result};
+pub use flaw::Flaw;
 pub use folder::{Folder, LogInfo, Records};
 pub use format::{
-    Block, Compression, Flaw, Fork, Image, MAX_RECORD_LEN, Message, NewRecord, PAGE_SIZE, Record, RecordBuf,
+    Block, Compression, Fork, Image, MAX_RECORD_LEN, Message, NewRecord, PAGE_SIZE, Record, RecordBuf,
     Relation, Rmgr, Version, WalLevel,
 };
 pub use lsn::{EndLsn, Lsn, ParseLsnError, Span, StartLsn};

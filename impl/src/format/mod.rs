@@ -4,7 +4,6 @@
 mod block;
 mod control;
 mod encode;
-mod flaw;
 mod level;
 mod message;
 mod names;
@@ -16,7 +15,6 @@ mod version;
 pub use block::{Block, Compression, Fork, Image, Relation};
 pub use control::{CONTROL_FILE, CONTROL_LEN, Control};
 pub use encode::{Head, NewRecord};
-pub use flaw::Flaw;
 pub use level::WalLevel;
 pub use message::{MESSAGE_HEAD, Message, begin_message};
 pub use names::{Ancestor, SegmentName, history_name, parse_history, parse_history_name};

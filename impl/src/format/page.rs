@@ -1,8 +1,8 @@
 //! Page headers.
 
-use super::{Fields, Flaw, Scratch, SegmentName, Version};
+use super::{Fields, Scratch, SegmentName, Version};
 use crate::layout::{Framing, Layout, MAX_HEADER_WORDS, WORD};
-use crate::{Error, Lsn, Result};
+use crate::{Error, Flaw, Lsn, Result};
 
 /// The size of a page of WAL, and of a page image, in bytes.
 pub const PAGE_SIZE: usize = 8192;

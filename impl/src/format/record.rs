@@ -1,8 +1,8 @@
 //! Reading a record: its header, its checksum and the sections of its body.
 
 use super::block::MAX_BLOCK_ID;
-use super::{Block, Fields, Flaw, Head, Message, PAGE_SIZE, Rmgr, Version};
-use crate::{Error, Lsn, Result, Span, StartLsn};
+use super::{Block, Fields, Head, Message, PAGE_SIZE, Rmgr, Version};
+use crate::{Error, Flaw, Lsn, Result, Span, StartLsn};
 
 pub const RECORD_HEADER: usize = 24;
 /// The checksum covers the header up to its own field.
