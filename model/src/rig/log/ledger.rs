@@ -80,7 +80,8 @@ impl Ledger {
     /// so they count as acknowledged from here on. Returns the records that are lost.
     pub fn check_recovered(&mut self, oldest: u64, recovered: Vec<Entry>) -> Vec<Entry> {
         let kept_from = oldest.min(self.removable);
-        let mut expected = std::mem::take(&mut self.entries).split_off(&kept_from).into_values();
+        // Older records stay known: a segment whose removal was lost comes back after a power failure.
+        let mut expected = self.entries.split_off(&kept_from).into_values();
         let mut end = 0;
         for got in recovered {
             if expected.next().as_ref() != Some(&got) {
