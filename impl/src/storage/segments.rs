@@ -88,11 +88,11 @@ impl<D: Disk> Segments<D> {
     }
 
     /// On a full disk, gives back the room that was taken for the segments after `present`. Says
-    /// whether there may be more room than before.
-    pub(super) fn give_back_room(&self, present: u64) -> Result<bool> {
+    /// whether there may be more room than before. If not, the caller fails and the log stops.
+    pub(super) fn give_back_room(&self, present: u64) -> bool {
         let mut drafted = self.drafted.lock(Site::LockDraft);
-        let removed = self.remove_after(present)?;
-        Ok(std::mem::take(&mut *drafted) || removed)
+        let was_drafted = std::mem::take(&mut *drafted);
+        self.remove_after(present).is_ok_and(|removed| removed || was_drafted)
     }
 
     /// Removes the segments after `last`, newest first, and says whether there were any.
@@ -102,18 +102,21 @@ impl<D: Disk> Segments<D> {
             return Ok(false);
         }
         names.check()?;
-        // A failed sync, before the log was opened, may have lost the removal of the name after the
-        // newest. It would come back behind a gap, so that name is made and removed once more.
-        let beyond = self.identity.segment_name(names.uninstalled);
-        match File::open(&self.disk, &beyond, Access::Create) {
-            Ok(_) => names.uninstalled += 1,
-            Err(error) if error.is_full() => {}
-            Err(error) => return Err(error),
+        let mut end = std::mem::replace(&mut names.uninstalled, last + 1);
+        // A failed sync, before the log was opened, may have lost the last change at this end of the
+        // folder. Then the disk lacks the newest name, or still has the one after it. Giving both
+        // names to empty files settles that, so that the removals leave no gap.
+        for number in [end - 1, end] {
+            match File::open(&self.disk, WRITER_DRAFT, Access::Create) {
+                Ok(mut empty) => empty.rename(&self.disk, &self.identity.segment_name(number))?,
+                Err(error) if error.is_full() => break,
+                Err(error) => return Err(error),
+            }
+            names.sync(&self.disk)?;
+            end = number + 1;
         }
-        while names.uninstalled > last + 1 {
-            // Whatever happens to it from here on, the file is not fit for WAL.
-            names.uninstalled -= 1;
-            disk::remove(&self.disk, &self.identity.segment_name(names.uninstalled))?;
+        for number in (last + 1..end).rev() {
+            disk::remove(&self.disk, &self.identity.segment_name(number))?;
             names.sync(&self.disk)?;
         }
         Ok(true)

@@ -29,7 +29,7 @@ impl<D: Disk> SegmentWriter<D> {
     fn with_room<T>(&self, number: u64, call: impl Fn() -> Result<T>) -> Result<T> {
         loop {
             match call() {
-                Err(error) if error.is_full() && self.segments.give_back_room(number)? => {}
+                Err(error) if error.is_full() && self.segments.give_back_room(number) => {}
                 result => return result,
             }
         }
