@@ -24,11 +24,13 @@ pub struct Process {
     /// The shipped log.
     pub log: Arc<Log<SimDisk>>,
     pub(super) rig: LogRig,
+    /// Whether recovery met no fault. On a full disk it leaves a last file that holds no valid WAL as it is.
+    pub(super) is_blank_beyond_end: bool,
 }
 
 impl Process {
     pub(super) fn new(rig: LogRig, log: Log<SimDisk>) -> Self {
-        Self { log: Arc::new(log), rig }
+        Self { log: Arc::new(log), is_blank_beyond_end: !rig.disk.has_failed(), rig }
     }
 
     /// Ends the setup, to add threads.

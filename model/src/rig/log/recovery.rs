@@ -39,7 +39,7 @@ impl Process {
             flushed: marks.flushed,
             written: marks.written,
             files: self.rig.disk.files(),
-            is_exact: !self.rig.disk.has_failed(),
+            is_exact: self.is_blank_beyond_end && !self.rig.disk.has_failed(),
         });
         self.rig.crash(crash);
         self.rig.open()
