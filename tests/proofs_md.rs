@@ -1,4 +1,5 @@
-//! The tables of proofs.md are generated from real runs. `WALBUF_UPDATE=1` rewrites them.
+//! The tables of docs/evidence.md, which back proofs.md, are generated from real runs.
+//! `WALBUF_UPDATE=1` rewrites them.
 
 mod common;
 
@@ -7,6 +8,7 @@ use std::sync::Mutex;
 use common::{repo, walbuf};
 use itertools::Itertools;
 use serde_json::Value;
+use walbuf_model::proof::{Code, Proof};
 use walbuf_model::sites::{self, Site};
 
 fn text<'a>(row: &'a Value, key: &str) -> &'a str {
@@ -19,12 +21,12 @@ fn assert_table(name: &str, heading: &[&str], rows: impl Iterator<Item = Vec<Str
     let table = format!("| {} |\n|{}\n{rows}", heading.join(" | "), "---|".repeat(heading.len()));
 
     let _file = FILE.lock();
-    let document = std::fs::read_to_string(repo("proofs.md")).unwrap();
+    let document = std::fs::read_to_string(repo("docs/evidence.md")).unwrap();
     let start = format!("<!-- generated: {name} -->\n");
     let (before, rest) = document.split_once(&start).unwrap();
     let (old, after) = rest.split_at(rest.find("<!-- end -->").unwrap());
     if std::env::var_os("WALBUF_UPDATE").is_some() {
-        std::fs::write(repo("proofs.md"), [before, &start, &table, after].concat()).unwrap();
+        std::fs::write(repo("docs/evidence.md"), [before, &start, &table, after].concat()).unwrap();
     } else {
         assert!(
             old == table,
@@ -62,6 +64,22 @@ fn scenarios() {
         &["Scenario", "What races", "Weak-memory engine", "loom"],
         scenarios.into_iter().map(row),
     );
+}
+
+#[test]
+fn proof() {
+    let proof = Proof::new(&Code::survey());
+    let scripts = proof.scripts();
+    let counts = [
+        proof.clauses().len(),
+        // One script is for the start.
+        scripts.len() - 1,
+        scripts.iter().map(|script| script.obligations.len()).sum(),
+        proof.witness().unwrap().steps.len(),
+    ];
+    let heading =
+        ["Clauses of the invariant", "Actions", "Obligations", "Steps of the run that takes every action"];
+    assert_table("proof", &heading, [counts.map(|count| count.to_string()).to_vec()].into_iter());
 }
 
 #[test]

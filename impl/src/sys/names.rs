@@ -54,7 +54,7 @@ sites! {
     /// Takes the write lock.
     LockWriter: Lock in "XLogWrite";
     /// The writer reads `inserted`.
-    WriteBound: Load in "XLogWrite";
+    WriteBound: Load in "WaitXLogInsertionsToFinish";
     /// The writer copies a word of the unfinished page.
     Stage: Load in "XLogWrite";
     /// Raises `written`.
@@ -82,7 +82,7 @@ sites! {
     /// A reader's second tag check.
     Recheck: Load in "WALReadFromBuffers", says("second check: {assignment}"), key();
     /// Reads `inserted` for a caller.
-    LoadInserted: Load in "RefreshXLogWriteResult";
+    LoadInserted: Load in "WaitXLogInsertionsToFinish";
     /// Reads `written` for a caller.
     LoadWritten: Load in "RefreshXLogWriteResult";
     /// Reads `flushed` for a caller.
