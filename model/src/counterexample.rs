@@ -14,6 +14,7 @@ const SHRINK_BUDGET: Duration = Duration::from_secs(5);
 const SEQUENTIAL_SAMPLES: u64 = 5_000;
 
 /// One execution, step by step.
+#[derive(Clone)]
 pub struct Replay {
     /// Its scenario.
     pub scenario: &'static Scenario,

@@ -19,6 +19,7 @@ pub struct PageSizes {
 }
 
 /// The log as it must read, from position 0.
+#[derive(Clone)]
 pub struct Spec {
     sizes: PageSizes,
     bytes: Vec<u8>,
@@ -46,26 +47,59 @@ impl Spec {
         Self { sizes, bytes: Vec::new(), last: None }
     }
 
+    /// An empty log whose first record will come after `start`, which is the start of a segment.
+    pub fn starting_at(sizes: PageSizes, start: u64) -> Self {
+        Self { sizes, bytes: vec![0; start as usize], last: None }
+    }
+
     /// Appends a record of `len` bytes. A switch also takes the rest of its segment.
     pub fn append(&mut self, len: u64, switch: bool) -> Appended {
+        let header = |page, owed, len| (0..len).map(|index| header_byte(page, owed, index)).collect();
+        self.lay_out(len, switch, header, |_, at| 1 + (at % 127) as u8)
+    }
+
+    /// The same for a log of real records. `header` gives the header of a page, from the page's position,
+    /// the bytes of a record that go on there, and the header's length.
+    pub fn append_bytes(
+        &mut self,
+        record: &[u8],
+        switch: bool,
+        header: impl Fn(u64, u64, u64) -> Vec<u8>,
+    ) -> Appended {
+        self.lay_out(record.len() as u64, switch, header, |index, _| record[index as usize])
+    }
+
+    /// `byte` gives a byte of the record from its index and its position.
+    fn lay_out(
+        &mut self,
+        len: u64,
+        switch: bool,
+        header: impl Fn(u64, u64, u64) -> Vec<u8>,
+        byte: impl Fn(u64, u64) -> u8,
+    ) -> Appended {
         let PageSizes { page, segment, short_header, long_header } = self.sizes;
-        let (mut start, mut payload) = (0, Vec::new());
+        let (mut start, mut payload) = (0, Vec::with_capacity(len as usize));
         for done in 0..len {
             let at = self.end();
             if at.is_multiple_of(page) {
-                let header = if at.is_multiple_of(segment) { long_header } else { short_header };
+                let header_len = if at.is_multiple_of(segment) { long_header } else { short_header };
                 let owed = if done == 0 { 0 } else { len - done };
-                self.bytes.extend((0..header).map(|index| header_byte(at, owed, index)));
+                self.bytes.extend(header(at, owed, header_len));
             }
             if done == 0 {
                 start = self.end();
             }
-            let byte = 1 + (self.end() % 127) as u8;
+            let byte = byte(done, self.end());
             payload.push(byte);
             self.bytes.push(byte);
         }
         self.bytes.resize(self.end().next_multiple_of(if switch { segment } else { 8 }) as usize, 0);
         Appended { span: start..self.end(), prev: self.last.replace(start), payload }
+    }
+
+    /// The byte at a position, if the log is that long.
+    pub fn byte(&self, at: u64) -> Option<u8> {
+        self.bytes.get(at as usize).copied()
     }
 
     /// The end of the log.

@@ -75,6 +75,11 @@ pub fn violate(property: Property, message: String) {
     record(Violation { property, message, race: false });
 }
 
+/// The same for a missing happens-before edge.
+pub fn report_race(property: Property, message: String) {
+    record(Violation { property, message, race: true });
+}
+
 pub(super) fn record(violation: Violation) {
     end(Ending::Violation(violation));
 }

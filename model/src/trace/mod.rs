@@ -1,6 +1,7 @@
 //! Counterexamples for people: an execution in WAL terms, as text or as a page.
 
 mod html;
+mod page_run;
 mod ring;
 mod steps;
 mod text;

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use walbuf::checking::{PageUse, Role, Site, Var, WORD};
 
+use super::page_run::Contents;
 use crate::property::lsn;
 use crate::spec::Marks;
 
@@ -33,8 +34,11 @@ impl RingState {
     pub fn store(&mut self, site: Option<Site>, var: Var, value: u64) {
         match var.role() {
             Role::PageWord => {
-                let holds = self.position_stored(site, var);
                 let (slot, word) = self.place(var);
+                let holds = match self.contents_stored(site, var, value) {
+                    Contents::Page(start) => Some(start + (word * WORD) as u64),
+                    Contents::Zeros | Contents::Header => None,
+                };
                 let words = &mut self.slot(slot).words;
                 words.resize(words.len().max(word + 1), None);
                 words[word] = holds;
@@ -53,14 +57,15 @@ impl RingState {
         (word.index / words_per_page, word.index % words_per_page)
     }
 
-    /// The position whose bytes a store at `site` puts in a page word, or `None` for zeros.
-    pub fn position_stored(&self, site: Option<Site>, word: Var) -> Option<u64> {
-        if word.role() != Role::PageWord || site?.page == Some(PageUse::Zero) {
-            return None;
+    /// What a store at `site` puts in a page word, or else what the word holds at first.
+    pub fn contents_stored(&self, site: Option<Site>, word: Var, value: u64) -> Contents {
+        let is_zeros = site.map_or(value == 0, |site| site.page == Some(PageUse::Zero));
+        if word.role() != Role::PageWord || is_zeros {
+            return Contents::Zeros;
         }
-        let (slot, word) = self.place(word);
-        let page_start = self.slots.get(slot)?.tag.checked_sub(self.page)?;
-        Some(page_start + (word * WORD) as u64)
+        let (slot, _) = self.place(word);
+        let page_start = self.slots.get(slot).and_then(|slot| slot.tag.checked_sub(self.page));
+        page_start.map_or(Contents::Header, Contents::Page)
     }
 
     /// The slots and the marks, as the opening of a trace.

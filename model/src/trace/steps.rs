@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use walbuf::checking::{Role, Shown, Site, Var, WORD};
+use walbuf::checking::{Role, Shown, Var, WORD};
 
+use super::page_run::{Contents, PageAccess, PageRun};
 use super::ring::RingState;
 use super::wording;
 use crate::engine::weak::{Event, Operation, Recording};
@@ -22,6 +23,8 @@ pub struct Step {
     pub reads_from: Option<usize>,
     /// For a stale load, which store it read and which it missed. For a store, which one overtook it.
     pub stale: Option<String>,
+    /// Whether it read the byte that turns out to be wrong.
+    pub is_wrong_read: bool,
     /// The newest values after the step.
     pub state: RingState,
 }
@@ -32,8 +35,8 @@ struct StoreOrigin {
     /// Its step, if the trace shows it.
     step: Option<usize>,
     thread: usize,
-    /// For a page word, the position whose bytes it stored.
-    holds: Option<u64>,
+    /// For a page word, what it stored.
+    holds: Contents,
 }
 
 /// A recording, as steps.
@@ -47,8 +50,8 @@ pub struct StepList<'a> {
     state: RingState,
     /// Every store so far, by its variable and its timestamp.
     origins: HashMap<(Var, u32), StoreOrigin>,
-    /// The thread and site of the last step, if it was part of a page copy.
-    copying: Option<(usize, Site)>,
+    /// The last step, if it was at a page.
+    page_run: Option<PageRun>,
 }
 
 impl<'a> StepList<'a> {
@@ -61,7 +64,7 @@ impl<'a> StepList<'a> {
             steps: Vec::new(),
             state: empty,
             origins: HashMap::new(),
-            copying: None,
+            page_run: None,
         };
         let (setup, rest) = recording.events.split_at(recording.setup.min(recording.events.len()));
         for event in setup {
@@ -70,11 +73,12 @@ impl<'a> StepList<'a> {
         list.start = list.state.clone();
         // With real headers and files the ring's own steps would bury the rest, unless it is about them.
         let brief = recording.whole_pages && recording.stale_reads == 0;
-        for event in rest {
+        for (index, event) in (setup.len()..).zip(rest) {
             let step = if brief && !is_key(event) { None } else { list.add(event) };
             list.remember(event, step);
             if let Some(last) = list.steps.last_mut() {
                 last.state = list.state.clone();
+                last.is_wrong_read |= step.is_some() && recording.wrong_read == Some(index);
             }
         }
         list
@@ -83,22 +87,28 @@ impl<'a> StepList<'a> {
     /// Adds an event's step, or extends a copy of a whole page. Returns its number, if it is shown.
     fn add(&mut self, event: &Event) -> Option<usize> {
         let read = self.store_read(event);
-        let text = wording::describe(&event.operation, &self.state, read.and_then(|read| read.holds))?;
         let stale = self.staleness(event);
-        let copying = self.page_copy(event);
-        if copying.is_some()
-            && copying == self.copying
-            && let Some(last) = self.steps.last_mut()
-        {
-            if !last.text.ends_with(" and on") {
-                last.text += " and on";
+        let text = match self.page_access(event) {
+            Some(access) if access.site.shown == Shown::Never && stale.is_none() => return None,
+            Some(access) => {
+                if self.recording.whole_pages
+                    && let (Some(run), Some(last)) = (&mut self.page_run, self.steps.last_mut())
+                    && run.extend(&access)
+                {
+                    last.text = run.describe();
+                    if last.stale.is_none() {
+                        last.stale = stale;
+                    }
+                    return Some(self.steps.len());
+                }
+                self.page_run.insert(PageRun::new(access)).describe()
             }
-            if last.stale.is_none() {
-                last.stale = stale;
+            None => {
+                let text = wording::describe(&event.operation)?;
+                self.page_run = None;
+                text
             }
-            return Some(self.steps.len());
-        }
-        self.copying = copying;
+        };
 
         let (function, source) = match event.operation {
             Operation::Note { function, source, .. } => (function, source),
@@ -111,6 +121,7 @@ impl<'a> StepList<'a> {
             text,
             reads_from: read.filter(|read| read.thread != event.thread).and_then(|read| read.step),
             stale,
+            is_wrong_read: false,
             state: self.state.clone(),
         };
         self.steps.push(step);
@@ -125,16 +136,24 @@ impl<'a> StepList<'a> {
         })
     }
 
-    /// The thread and site of an event that is part of a whole page's copy.
-    fn page_copy(&self, event: &Event) -> Option<(usize, Site)> {
-        match event.operation {
-            Operation::Load { site, var, .. } | Operation::Store { site, var, .. }
-                if self.recording.whole_pages && var.role() == Role::PageWord =>
-            {
-                Some((event.thread, site))
+    /// An event as an access to a page's word, if it is one.
+    fn page_access(&self, event: &Event) -> Option<PageAccess> {
+        let (site, var, is_store, contents) = match event.operation {
+            Operation::Load { site, var, .. } => (site, var, false, self.store_read(event)?.holds),
+            Operation::Store { site, var, value, .. } => {
+                (site, var, true, self.state.contents_stored(Some(site), var, value))
             }
-            _ => None,
-        }
+            _ => return None,
+        };
+        let (slot, word) = self.state.place(var);
+        (var.role() == Role::PageWord).then_some(PageAccess {
+            thread: event.thread,
+            site,
+            is_store,
+            slot,
+            word,
+            contents,
+        })
     }
 
     /// The store that a load reads.
@@ -169,7 +188,7 @@ impl<'a> StepList<'a> {
             Operation::Store { site, var, value, timestamp, .. } => (Some(site), var, value, timestamp),
             _ => return,
         };
-        let holds = self.state.position_stored(site, var);
+        let holds = self.state.contents_stored(site, var, value);
         self.origins.insert((var, timestamp), StoreOrigin { step, thread: event.thread, holds });
         if !matches!(event.operation, Operation::Store { overtaken_by: Some(_), .. }) {
             self.state.store(site, var, value);
@@ -181,6 +200,7 @@ impl<'a> StepList<'a> {
 fn is_key(event: &Event) -> bool {
     match event.operation {
         Operation::Note { .. } | Operation::Sleep { .. } | Operation::Stuck { .. } => true,
+        Operation::Fence { ordering, written, .. } if ordering != written => true,
         Operation::Load { .. } if event.thread == 0 => false,
         _ => event.operation.site().is_some_and(|site| site.shown == Shown::Always),
     }

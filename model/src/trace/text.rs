@@ -77,6 +77,9 @@ impl Trace {
             if let Some(stale) = &step.stale {
                 writeln!(f, "{}", wrap(stale, width, &rest, &rest))?;
             }
+            if step.is_wrong_read {
+                writeln!(f, "{rest}THIS READ GOES WRONG")?;
+            }
         }
         Ok(())
     }

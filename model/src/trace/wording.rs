@@ -4,29 +4,21 @@ use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
 
 use walbuf::checking::{LockState, Role, Shown, Site, SiteKind, Var};
 
-use super::ring::RingState;
 use crate::engine::weak::Operation;
 use crate::property::lsn;
 
-/// What a trace says of an operation, unless it tells a reader nothing. For a load of a page word,
-/// `loaded` is the position whose bytes it got.
-pub fn describe(operation: &Operation, ring: &RingState, loaded: Option<u64>) -> Option<String> {
+/// What a trace says of an operation, unless it tells a reader nothing. Accesses to pages have
+/// their words in [`PageRun`](super::page_run::PageRun).
+pub fn describe(operation: &Operation) -> Option<String> {
     Some(match *operation {
         Operation::Note { ref text, .. } => text.clone(),
-        Operation::Load { var, .. } if var.role() == Role::PageWord => {
-            let (slot, word) = ring.place(var);
-            match loaded {
-                Some(at) => format!("copies slot {slot} word {word}: the bytes of {}", lsn(at)),
-                None => format!("copies slot {slot} word {word}: zeros"),
-            }
+        // A stale load is always part of the story.
+        Operation::Load { site, var, value, timestamp, newest, .. }
+            if site.shown == Shown::Never && timestamp != newest =>
+        {
+            format!("sees {}", assignment(var, value))
         }
-        Operation::Store { site, var, .. } if var.role() == Role::PageWord => {
-            let (slot, word) = ring.place(var);
-            match ring.position_stored(Some(site), var) {
-                Some(at) => format!("stores the bytes of {} in slot {slot} word {word}", lsn(at)),
-                None => format!("zeroes slot {slot} word {word}"),
-            }
-        }
+        Operation::Load { site, .. } if site.shown == Shown::Never => return None,
         // A compare-and-set that failed. Its site's own words are those for a success.
         Operation::Load { site, var, value, ordering, .. } if site.kind == SiteKind::Update => {
             format!("sees {}{}", assignment(var, value), qualifier(ordering))
@@ -38,6 +30,9 @@ pub fn describe(operation: &Operation, ring: &RingState, loaded: Option<u64>) ->
             fill(site, "sets {assignment}", var, value)? + qualifier(ordering)
         }
         Operation::Fence { ordering: Relaxed, written, .. } => format!("NO {}", barrier(written)),
+        Operation::Fence { ordering, written, .. } if ordering != written => {
+            format!("ONLY a {}, not a {}", barrier(ordering), barrier(written))
+        }
         Operation::Fence { site, .. } if site.shown == Shown::Never => return None,
         Operation::Fence { ordering, .. } => format!("{}{}", barrier(ordering), qualifier(ordering)),
         Operation::Skipped { var, value, .. } => format!("does NOT set {}", assignment(var, value)),

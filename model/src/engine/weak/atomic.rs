@@ -171,14 +171,14 @@ fn is_part_of_a_page(var: Var) -> bool {
 }
 
 impl Execution {
-    fn create(&mut self, creator: Option<usize>, var: Var, value: u64) -> usize {
+    pub(super) fn create(&mut self, creator: Option<usize>, var: Var, value: u64) -> usize {
         observer::created(var, value);
         self.record(|| Operation::Create { var, value });
         self.memory.new_word(creator, var, value)
     }
 
     /// Chooses the newest store, or an older one that is readable and `allowed`.
-    fn choose_store(&mut self, word: usize, allowed: impl Fn(&Store) -> bool) -> StoreId {
+    pub(super) fn choose_store(&mut self, word: usize, allowed: impl Fn(&Store) -> bool) -> StoreId {
         let (me, newest) = (self.me, self.memory.newest(word));
         if self.settled || self.memory.is_up_to_date(me, word) {
             return newest;
@@ -209,7 +209,7 @@ impl Execution {
     }
 
     /// Picks one of so many stores, within the bound on picking any but the first.
-    fn choose_staleness(&mut self, options: usize) -> usize {
+    pub(super) fn choose_staleness(&mut self, options: usize) -> usize {
         if self.recording.stale_reads >= self.bounds.stale_reads {
             self.forgo(Choice::Store, options);
             return 0;
@@ -222,7 +222,7 @@ impl Execution {
     }
 
     /// Tells the rules of fairness whether a store that is about to be read is new to its reader.
-    fn note_read(&mut self, site: Site, word: usize, store: StoreId) {
+    pub(super) fn note_read(&mut self, site: Site, word: usize, store: StoreId) {
         if !self.memory.has_touched(self.me, store) {
             self.fairness.read_new();
         } else if store == self.memory.newest(word) {
@@ -230,7 +230,7 @@ impl Execution {
         }
     }
 
-    fn read(&mut self, site: Site, word: usize, store: StoreId, ordering: Ordering) {
+    pub(super) fn read(&mut self, site: Site, word: usize, store: StoreId, ordering: Ordering) {
         self.note_read(site, word, store);
         self.memory.load(self.me, store, ordering);
         let (var, newest) = (self.memory.var(word), self.memory[self.memory.newest(word)].timestamp);
@@ -238,7 +238,7 @@ impl Execution {
         self.record(|| Operation::Load { site, var, ordering, value, timestamp, newest });
     }
 
-    fn write(&mut self, word: usize, new: NewStore) {
+    pub(super) fn write(&mut self, word: usize, new: NewStore) {
         let NewStore { site, value, ordering, after, modifies } = new;
         let (var, old) = (self.memory.var(word), self.memory[after].value);
         let id = self.memory.store(self.me, word, new);
@@ -255,7 +255,7 @@ impl Execution {
     }
 
     /// Reports that a store at `site`, or else a file write, is not ordered after another access.
-    fn report_race(&self, site: Option<Site>, race: Race) {
+    pub(super) fn report_race(&self, site: Option<Site>, race: Race) {
         const FILE_WRITE: &str = "write of the page to the file";
         if !self.bounds.races {
             return;

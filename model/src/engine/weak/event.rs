@@ -88,6 +88,8 @@ pub struct Recording {
     pub events: Vec<Event>,
     /// How many of them set the scenario up.
     pub setup: usize,
+    /// The event that read the wrong byte, if the violation is one and the plan can tell.
+    pub wrong_read: Option<usize>,
     /// The preemptions among them.
     pub preemptions: u32,
     /// The stale reads among them, and the stores that were overtaken.

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use shuttle::scheduler::Task;
 use walbuf::checking::{Site, SiteKind, Var};
 
+use super::bare_waits::{Polling, Semaphore};
 use super::choices::Decision;
 use super::endless::{MAX_STEPS, OVERDUE_STEPS};
 use super::fairness::Fairness;
@@ -51,6 +52,12 @@ pub(super) enum WaitsFor {
         mutex: usize,
         site: Site,
     },
+    /// The semaphore of this thread is above zero.
+    Semaphore {
+        owner: usize,
+    },
+    /// A word that it has read has another value.
+    Change,
     OthersEnded,
     /// It has ended, or does not exist.
     #[default]
@@ -104,6 +111,8 @@ pub(super) struct Execution {
     pub mutexes: Vec<MutexState>,
     /// How many condition variables there are.
     pub condvars: usize,
+    pub semaphores: [Semaphore; THREADS],
+    pub polling: Polling,
     pub threads: [ThreadState; THREADS],
     /// The present thread. Thread 0 sets up and finishes.
     pub me: usize,
@@ -129,6 +138,8 @@ impl Execution {
             memory: Memory::default(),
             mutexes: Vec::new(),
             condvars: 0,
+            semaphores: Default::default(),
+            polling: Polling::default(),
             threads: Default::default(),
             me: 0,
             choosing: false,
@@ -146,6 +157,8 @@ impl Execution {
         self.memory.clear();
         self.mutexes.clear();
         self.condvars = 0;
+        self.semaphores = Default::default();
+        self.polling.reset();
         self.threads = Default::default();
         self.threads[0].waits_for = WaitsFor::Nothing;
         self.me = 0;
@@ -231,6 +244,8 @@ impl Execution {
         let is_ready = match self.threads[thread].waits_for {
             WaitsFor::Nothing => true,
             WaitsFor::Mutex { mutex, .. } => !self.mutexes[mutex].held,
+            WaitsFor::Semaphore { owner } => self.semaphores[owner].count > 0,
+            WaitsFor::Change => self.polling.changed(thread, &self.memory).next().is_some(),
             WaitsFor::OthersEnded => {
                 self.threads[1..].iter().all(|other| matches!(other.waits_for, WaitsFor::Never))
             }
@@ -326,7 +341,9 @@ impl Execution {
                     self.record(|| Operation::Stuck { site, var });
                     waiting.push(self.name(thread));
                 }
-                WaitsFor::Wakeup { .. } => waiting.push(self.name(thread)),
+                WaitsFor::Wakeup { .. } | WaitsFor::Semaphore { .. } | WaitsFor::Change => {
+                    waiting.push(self.name(thread))
+                }
                 WaitsFor::Nothing | WaitsFor::OthersEnded | WaitsFor::Never => {}
             }
         }

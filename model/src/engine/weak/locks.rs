@@ -9,7 +9,7 @@ use arrayvec::ArrayVec;
 use walbuf::checking::{Condvar, Site, SiteKind, Var};
 
 use super::backend::step;
-use super::execution::{MutexState, WaitsFor, with};
+use super::execution::{Execution, MutexState, WaitsFor, with};
 use super::memory::View;
 use super::{Choice, Operation};
 use crate::engine::THREADS;
@@ -52,26 +52,34 @@ impl<T> WeakMutex<T> {
         step(waits_for);
         with(|execution| {
             execution.use_site(site, kind, Relaxed, caller);
-            execution.threads[execution.me].waits_for = WaitsFor::Nothing;
-            let mutex = &mut execution.mutexes[self.index];
-            mutex.held = true;
-            execution.memory.learn(execution.me, &mutex.view);
-            let var = mutex.var;
-            execution.record(|| Operation::Lock { site, var });
+            execution.take_mutex(self.index, site);
         });
         WeakGuard { mutex: self, value: self.value.lock().unwrap_or_else(PoisonError::into_inner) }
     }
 }
 
+impl Execution {
+    pub(super) fn take_mutex(&mut self, index: usize, site: Site) {
+        self.threads[self.me].waits_for = WaitsFor::Nothing;
+        let mutex = &mut self.mutexes[index];
+        mutex.held = true;
+        self.memory.learn(self.me, &mutex.view);
+        let var = mutex.var;
+        self.record(|| Operation::Lock { site, var });
+    }
+
+    pub(super) fn release_mutex(&mut self, index: usize) {
+        let mutex = &mut self.mutexes[index];
+        mutex.held = false;
+        mutex.view = self.memory.view(self.me);
+        let var = mutex.var;
+        self.record(|| Operation::Unlock { var });
+    }
+}
+
 impl<T> Drop for WeakGuard<'_, T> {
     fn drop(&mut self) {
-        with(|execution| {
-            let mutex = &mut execution.mutexes[self.mutex.index];
-            mutex.held = false;
-            mutex.view = execution.memory.view(execution.me);
-            let var = mutex.var;
-            execution.record(|| Operation::Unlock { var });
-        });
+        with(|execution| execution.release_mutex(self.mutex.index));
     }
 }
 

@@ -43,6 +43,8 @@ struct ThreadViews {
     current: View,
     acquire: View,
     release: View,
+    /// What the loads before its last release fence would have acquired.
+    loaded_before_release: View,
 }
 
 /// A store, among those of all words.
@@ -277,6 +279,30 @@ impl Memory {
         Some(Race::PlainRead { thread })
     }
 
+    /// Whether `me` has had a release fence after a load that would have acquired the newest store.
+    pub fn is_fenced_after_store(&self, me: usize, word: usize) -> bool {
+        let Store { thread, touched, .. } = self[self.newest(word)];
+        touched[thread] <= self.threads[me].loaded_before_release.0[thread]
+    }
+
+    /// The same for every non-atomic read that does not happen before `me`'s next step.
+    pub fn is_fenced_after_plain_reads(&self, me: usize, word: usize) -> bool {
+        let mut known = self.threads[me].current;
+        known.join(&self.threads[me].loaded_before_release);
+        self.words[word].read_plainly.0.iter().zip(known.0).all(|(&read, known)| read <= known)
+    }
+
+    pub fn forget_plain_reads(&mut self, word: usize) {
+        self.words[word].read_plainly = View::default();
+    }
+
+    /// Keeps `me` from reading any store but the newest, and acquires nothing.
+    pub fn touch_newest(&mut self, me: usize, word: usize) {
+        let now = self.tick(me);
+        let touched = &mut self.stores[self.words[word].newest.0].touched[me];
+        *touched = now.min(*touched);
+    }
+
     pub fn fence(&mut self, me: usize, ordering: Ordering) {
         let views = &mut self.threads[me];
         if acquires(ordering) {
@@ -288,6 +314,7 @@ impl Memory {
         }
         if releases(ordering) {
             views.release = views.current;
+            views.loaded_before_release = views.acquire;
         }
     }
 
@@ -301,7 +328,7 @@ impl Memory {
     }
 
     #[inline]
-    fn tick(&mut self, me: usize) -> u32 {
+    pub fn tick(&mut self, me: usize) -> u32 {
         self.threads[me].current.0[me] += 1;
         self.threads[me].current.0[me]
     }

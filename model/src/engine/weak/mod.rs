@@ -9,6 +9,7 @@
 //! |---|---|
 //! | `memory` | The memory model. It makes no choices. |
 //! | `backend`, `atomic`, `locks` | The engine as a [`Sys`](walbuf::checking::Sys): each call is a step. |
+//! | `bare`, `bare_waits` | The same for C, whose accesses may be plain, and which takes its own steps. |
 //! | `execution` | Who can run, and who runs next. |
 //! | `fairness`, `endless` | Loops that wait for another thread, and loops that never end. |
 //! | `choices`, `schedule` | Who makes the choices, and how they are written down. |
@@ -19,6 +20,8 @@
 
 mod atomic;
 mod backend;
+mod bare;
+mod bare_waits;
 mod choices;
 mod endless;
 mod event;
@@ -31,6 +34,8 @@ mod search;
 
 pub use atomic::WeakAtomic;
 pub use backend::Weak;
+pub use bare::BareWord;
+pub use bare_waits::BareMutex;
 pub use choices::{Bounds, Choice, Driver};
 pub use event::{Event, Operation, Recording};
 pub use execution::SiteUse;

@@ -1,0 +1,126 @@
+//! The ways in which C waits: for a spinlock, for a semaphore, and for a change in what it polls.
+
+use walbuf::checking::{Site, Var};
+
+use super::Weak;
+use super::backend::step;
+use super::execution::{MutexState, WaitsFor, with};
+use super::memory::{Memory, View};
+use crate::engine::THREADS;
+
+/// A mutex with no guard and no data.
+#[derive(Clone, Copy)]
+pub struct BareMutex {
+    index: usize,
+}
+
+impl BareMutex {
+    /// A free mutex of the present execution.
+    pub fn new(var: Var) -> Self {
+        with(|execution| {
+            execution.mutexes.push(MutexState { var, held: false, view: View::default() });
+            Self { index: execution.mutexes.len() - 1 }
+        })
+    }
+
+    /// Takes it, which is a step.
+    pub fn take(self, site: Site) {
+        step(WaitsFor::Mutex { mutex: self.index, site });
+        with(|execution| execution.take_mutex(self.index, site));
+    }
+
+    /// Releases it, and says whether it was held.
+    pub fn release(self) -> bool {
+        with(|execution| {
+            let was_held = execution.mutexes[self.index].held;
+            execution.release_mutex(self.index);
+            was_held
+        })
+    }
+}
+
+/// A thread's own semaphore.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Semaphore {
+    pub count: u32,
+    /// What those who have posted it knew.
+    view: View,
+}
+
+/// A value that a thread has read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Seen {
+    word: usize,
+    value: u64,
+}
+
+/// What each thread has read since it last slept. A loop that polls does nothing new until some of that
+/// has changed.
+#[derive(Default)]
+pub(super) struct Polling([Vec<Seen>; THREADS]);
+
+impl Polling {
+    pub fn reset(&mut self) {
+        for seen in &mut self.0 {
+            seen.clear();
+        }
+    }
+
+    pub fn watch(&mut self, thread: usize, word: usize, value: u64) {
+        let seen = Seen { word, value };
+        if !self.0[thread].contains(&seen) {
+            self.0[thread].push(seen);
+        }
+    }
+
+    /// A thread's own store is no news to it.
+    pub fn changed_by_itself(&mut self, thread: usize, word: usize, old: u64, new: u64) {
+        for seen in &mut self.0[thread] {
+            if *seen == (Seen { word, value: old }) {
+                seen.value = new;
+            }
+        }
+    }
+
+    /// The words that no longer have the value which `thread` has read.
+    pub fn changed(&self, thread: usize, memory: &Memory) -> impl Iterator<Item = usize> {
+        let has_changed = |seen: &&Seen| memory[memory.newest(seen.word)].value != seen.value;
+        self.0[thread].iter().filter(has_changed).map(|seen| seen.word)
+    }
+}
+
+impl Weak {
+    /// Raises the semaphore of thread `owner`, which is a step.
+    pub fn post_semaphore(owner: usize) {
+        step(WaitsFor::Nothing);
+        with(|execution| {
+            let semaphore = &mut execution.semaphores[owner];
+            semaphore.count += 1;
+            semaphore.view.join(&execution.memory.view(execution.me));
+        });
+    }
+
+    /// Waits until that semaphore is above zero, and lowers it.
+    pub fn await_semaphore(owner: usize) {
+        step(WaitsFor::Semaphore { owner });
+        with(|execution| {
+            let semaphore = &mut execution.semaphores[owner];
+            semaphore.count -= 1;
+            execution.memory.learn(execution.me, &semaphore.view);
+        });
+    }
+
+    /// Waits until a word that the caller has read since its last such wait has another value. The caller
+    /// cannot read the old value again, but learns nothing else.
+    pub fn await_change() {
+        step(WaitsFor::Change);
+        with(|execution| {
+            let me = execution.me;
+            let changed: Vec<usize> = execution.polling.changed(me, &execution.memory).collect();
+            for word in changed {
+                execution.memory.touch_newest(me, word);
+            }
+            execution.polling.0[me].clear();
+        });
+    }
+}
