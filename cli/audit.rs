@@ -9,7 +9,7 @@ use walbuf_model::sites::Site;
 use walbuf_model::trace::Trace;
 
 use crate::Status;
-use crate::args::Jobs;
+use crate::args::{Jobs, Postgres};
 use crate::check::{self, Broken};
 use crate::output::{self, Output};
 
@@ -18,26 +18,37 @@ use crate::output::{self, Output};
 /// A site is "needed" if a property fails once it alone is Relaxed, and "unneeded" if none does within
 /// the bounds. A site that no scenario reaches is "unknown", and the exit status is then 3.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  walbuf audit\n  walbuf audit --site insert-fence")]
+#[command(
+    after_help = "Examples:\n  walbuf audit\n  walbuf audit --site insert-fence\n  walbuf audit --postgres ~/src/postgres"
+)]
 pub struct Args {
     /// Audit only this site, and print its witness in full; may be repeated
-    #[arg(long, value_name = "SITE", value_parser = check::parse_site)]
-    site: Vec<Site>,
+    #[arg(long, value_name = "SITE")]
+    pub site: Vec<String>,
+    #[command(flatten)]
+    pub postgres: Postgres,
+    /// List the tree's barriers that the scenarios come to, and weaken none
+    #[arg(long, requires = "tree")]
+    pub list: bool,
     /// Allow one more preemption, and sample 30 times as much
     #[arg(long)]
-    deep: bool,
+    pub deep: bool,
     #[command(flatten)]
-    jobs: Jobs,
+    pub jobs: Jobs,
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     check::ignore_engine_variables();
+    if let Some(tree) = &args.postgres.tree {
+        return crate::postgres::audit(args, tree, out);
+    }
+    let asked = args.site.iter().map(|name| check::find_site(name)).collect::<Result<Vec<Site>>>()?;
     let survey = Survey::take();
     let mut sites = survey.to_audit();
-    for &site in &args.site {
+    for &site in &asked {
         ensure!(sites.contains(&site), "{site} has no ordering to weaken");
     }
-    sites.retain(|site| args.site.is_empty() || args.site.contains(site));
+    sites.retain(|site| asked.is_empty() || asked.contains(site));
 
     let campaign = Campaign { deep: args.deep, ..Campaign::default() };
     let audit = |&site: &Site| {

@@ -1,10 +1,10 @@
 //! `walbuf check` and `walbuf bugs`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 use walbuf_model::bugs::{self, Bug};
 use walbuf_model::check::{Campaign, Method, Report, Shard, Verdict};
@@ -18,28 +18,29 @@ use walbuf_model::sites::{self, Site};
 use walbuf_model::trace::Trace;
 
 use crate::Status;
-use crate::args::Jobs;
+use crate::args::{Jobs, Postgres};
 use crate::output::{self, Output, warn};
 
-/// Model-check the code that ships
+/// Model-check the code that ships, or the C of a PostgreSQL tree
 ///
 /// Small scenarios are searched completely within a preemption bound, by loom and by a weak-memory
 /// engine. Large ones are sampled. A violation is shrunk and printed step by step.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  walbuf check\n  walbuf check --break no-recheck-fence --html trace.html\n  \
-                        walbuf check --deep --time 30m --seed 7 --shard 2/8"
-)]
+#[command(after_help = "Examples:\n  walbuf check\n  walbuf check --postgres ~/src/postgres\n  \
+                        walbuf check --break no-recheck-fence --html trace.html\n  \
+                        walbuf check --deep --time 30m --seed 7 --shard 2/8")]
 pub struct Args {
     /// Run only this scenario; may be repeated
-    #[arg(long, value_name = "NAME", value_parser = parse_scenario)]
-    scenario: Vec<&'static Scenario>,
+    #[arg(long, value_name = "NAME")]
+    pub scenario: Vec<String>,
     /// Switch a safeguard off, and run the scenario that shows its bug (see `walbuf bugs`)
-    #[arg(long = "break", value_name = "NAME", value_parser = parse_bug)]
+    #[arg(long = "break", value_name = "NAME", value_parser = parse_bug, conflicts_with = "tree")]
     bug: Option<&'static Bug>,
-    /// Make one site Relaxed (see `walbuf audit`)
-    #[arg(long, value_name = "SITE", value_parser = parse_site, conflicts_with = "bug")]
-    weaken: Option<Site>,
+    /// Make one site Relaxed, or drop a tree's barrier such as xlog.c:1835 (see `walbuf audit`)
+    #[arg(long, value_name = "SITE", conflicts_with = "bug")]
+    pub weaken: Vec<String>,
+    #[command(flatten)]
+    pub postgres: Postgres,
     /// Allow one more preemption, and sample 30 times as much
     #[arg(long)]
     deep: bool,
@@ -48,13 +49,16 @@ pub struct Args {
     keep_going: bool,
     /// List the scenarios, and run nothing
     #[arg(long)]
-    list: bool,
+    pub list: bool,
     /// Write the counterexample, if there is one, as a page to step through
     #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    pub html: Option<PathBuf>,
     /// Run the one execution that a counterexample names
     #[arg(long, value_name = "SCHEDULE", requires = "scenario")]
-    replay: Option<Schedule>,
+    pub replay: Option<Schedule>,
+    /// What a replay of a tree must know beside its schedule, as a counterexample names it
+    #[arg(long, value_name = "CELLS", requires_all = ["tree", "replay"])]
+    pub learned: Option<String>,
     /// Seed the sampled searches
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -68,11 +72,24 @@ pub struct Args {
     #[arg(long, value_name = "K/N", value_parser = parse_shard)]
     shard: Option<Shard>,
     #[command(flatten)]
-    jobs: Jobs,
+    pub jobs: Jobs,
 }
 
-fn parse_scenario(name: &str) -> Result<&'static Scenario, &'static str> {
-    scenarios::find(name).ok_or("no such scenario; `walbuf check --list` names them")
+impl Args {
+    /// How much to search, with nothing switched off.
+    pub fn campaign(&self) -> Campaign {
+        let Self { deep, seed, executions, time: budget, shard, keep_going, .. } = *self;
+        Campaign { deep, seed, executions, budget, shard, keep_going, sabotage: Sabotage::None }
+    }
+}
+
+fn find_scenario(name: &str) -> Result<&'static Scenario> {
+    scenarios::find(name)
+        .with_context(|| format!("no such scenario: {name}; `walbuf check --list` names them"))
+}
+
+pub fn find_site(name: &str) -> Result<Site> {
+    parse_site(name).map_err(|reason| anyhow!("{name}: {reason}"))
 }
 
 pub fn parse_bug(name: &str) -> Result<&'static Bug, &'static str> {
@@ -156,9 +173,16 @@ pub fn ignore_engine_variables() {
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     ignore_engine_variables();
-    let broken = args.bug.map(Broken::bug).or(args.weaken.map(Broken::site)).unwrap_or_default();
+    if let Some(tree) = &args.postgres.tree {
+        return crate::postgres::check(args, tree, out);
+    }
+    ensure!(args.weaken.len() <= 1, "--weaken can be repeated only with --postgres");
+    let weakened = args.weaken.first().map(|name| find_site(name)).transpose()?;
+    let broken = args.bug.map(Broken::bug).or(weakened.map(Broken::site)).unwrap_or_default();
     let scenarios = match args.bug {
-        _ if !args.scenario.is_empty() => args.scenario.clone(),
+        _ if !args.scenario.is_empty() => {
+            args.scenario.iter().map(|name| find_scenario(name)).collect::<Result<_>>()?
+        }
         Some(bug) => vec![bug.scenario()],
         None => scenarios::all().collect(),
     };
@@ -172,16 +196,22 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     if let Some(trace) = &trace {
         out.text(trace)?;
     }
-    match (&args.html, &trace) {
-        (Some(file), Some(trace)) => {
-            std::fs::write(file, trace.html()).with_context(|| format!("cannot write {}", file.display()))?
+    write_page(args.html.as_deref(), trace.as_ref().map(Trace::html))?;
+    Ok(status)
+}
+
+/// Writes a counterexample's page, if `--html` has named a file.
+pub fn write_page(file: Option<&Path>, page: Option<String>) -> Result<()> {
+    match (file, page) {
+        (Some(file), Some(page)) => {
+            std::fs::write(file, page).with_context(|| format!("cannot write {}", file.display()))?
         }
         (Some(file), None) => {
             warn(format_args!("there is no counterexample, so {} was not written", file.display()))
         }
         (None, _) => {}
     }
-    Ok(status)
+    Ok(())
 }
 
 /// Runs executions outside a campaign. An error is what one of them did in place of ending.
@@ -202,14 +232,26 @@ fn replay(
     let replayed =
         watched(move || Replay::run(scenario, sabotage, schedule).with_sequential_search(sabotage));
     let trace = replayed.as_ref().ok().and_then(|replay| broken.trace(replay));
-    let verdict = match &replayed {
+    let (verdict, row, text) = describe_replay(scenario.name, &replayed, trace.as_ref());
+    out.row(|| row, || text)?;
+    Ok((verdict.into(), trace))
+}
+
+/// The verdict of a replay, and its result as JSON and as text.
+pub fn describe_replay(
+    scenario: &str,
+    replayed: &Result<Replay, Violation>,
+    trace: Option<&Trace>,
+) -> (Verdict, Value, String) {
+    let verdict = match replayed {
         Ok(Replay { violation: None, doubt: None, .. }) => Verdict::Holds,
         Ok(Replay { violation: None, .. }) => Verdict::Inconclusive,
         _ => Verdict::Violated,
     };
-    let mut row = json!({ "scenario": scenario.name, "engine": "weak", "verdict": verdict.to_string(), "executions": 1 });
-    let mut text = format!("{}, one execution: {verdict}\n", scenario.name);
-    match &replayed {
+    let mut row =
+        json!({ "scenario": scenario, "engine": "weak", "verdict": verdict.to_string(), "executions": 1 });
+    let mut text = format!("{scenario}, one execution: {verdict}\n");
+    match replayed {
         Ok(Replay { doubt: Some(doubt), .. }) => {
             row["reason"] = doubt.as_str().into();
             text += &format!("  {doubt}");
@@ -220,11 +262,15 @@ fn replay(
             text += &format!("  {} fails. {}", violation.property, violation.message);
         }
     }
-    if let Some(trace) = &trace {
+    if let Some(trace) = trace {
         add_trace(&mut row, trace);
     }
-    out.row(|| row, || text)?;
-    Ok((verdict.into(), trace))
+    (verdict, row, text)
+}
+
+pub fn print_columns(out: &mut Output) -> Result<()> {
+    out.text(format_args!("{:26} {:14} {:15} {:>10} verdict", "scenario", "engine", "bounds", "executions"))?;
+    out.flush()
 }
 
 fn search(
@@ -233,8 +279,7 @@ fn search(
     broken: &Broken,
     out: &mut Output,
 ) -> Result<(Status, Option<Trace>)> {
-    let Args { deep, seed, executions, time: budget, shard, keep_going, .. } = *args;
-    let campaign = Campaign { sabotage: broken.sabotage, deep, seed, executions, budget, shard, keep_going };
+    let campaign = Campaign { sabotage: broken.sabotage, ..args.campaign() };
     let mut jobs = campaign.jobs(scenarios);
     // loom checks values alone and gives no trace, so a break is left to the other engine.
     jobs.retain(|job| broken.sabotage == Sabotage::None || !matches!(job.method, Method::Loom(_)));
@@ -243,8 +288,7 @@ fn search(
         return Ok((Status::Inconclusive, None));
     }
 
-    out.text(format_args!("{:26} {:14} {:15} {:>10} verdict", "scenario", "engine", "bounds", "executions"))?;
-    out.flush()?;
+    print_columns(out)?;
     let bar = output::progress(jobs.len(), "searches");
     let mut worst = Verdict::Holds;
     let mut first_trace = None;
@@ -263,7 +307,7 @@ fn search(
     })?;
     drop(bar);
     out.text(match worst {
-        Verdict::Holds if shard.is_some_and(|shard| shard.count > 1) => {
+        Verdict::Holds if campaign.shard.is_some_and(|shard| shard.count > 1) => {
             "\nNo violation in this shard's searches. The other shards have the rest."
         }
         Verdict::Holds => "\nNo violation: checked completely within each preemption bound, or sampled.",
@@ -354,7 +398,7 @@ pub fn add_trace(row: &mut Value, trace: &Trace) {
     row["trace"] = trace.to_string().into();
 }
 
-fn list_scenarios(scenarios: &[&Scenario], out: &mut Output) -> Result<Status> {
+pub fn list_scenarios(scenarios: &[&Scenario], out: &mut Output) -> Result<Status> {
     for Scenario { name, about, outcomes, .. } in scenarios {
         out.row(
             || json!({ "scenario": name, "about": about, "outcomes": outcomes }),

@@ -8,6 +8,11 @@ mod check;
 mod dump;
 mod escape;
 mod output;
+#[cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")),
+    path = "no_postgres.rs"
+)]
+mod postgres;
 mod prove;
 mod repair;
 mod replay;
@@ -47,6 +52,11 @@ enum Command {
     Serve(serve::Args),
     #[command(subcommand)]
     Bench(bench::Bench),
+    /// One search of `check --postgres`, in a process of its own
+    #[command(hide = true)]
+    SearchPostgres {
+        request: String,
+    },
 }
 
 /// How a command ended, from best to worst.
@@ -71,6 +81,7 @@ fn main() -> ExitCode {
         Command::Replay(args) => replay::run(&args, &mut out),
         Command::Summarize(args) => summarize::run(&args, &mut out),
         Command::Serve(args) => serve::run(args, json),
+        Command::SearchPostgres { request } => postgres::search(&request, &mut out),
         Command::Bench(bench) => bench::run(&bench, &mut out),
     };
     // What was printed before a failure still goes out, and before the message.

@@ -71,7 +71,7 @@ pub struct Campaign {
 }
 
 /// One of several machines' shares of a campaign.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Shard {
     /// Which, from 0.
     pub index: usize,
@@ -212,8 +212,7 @@ impl Campaign {
         let (complete, sampled): (Vec<Job>, Vec<Job>) =
             jobs.iter().partition(|job| job.method.preemptions().is_some());
         pool.run(&complete, || Limits::until(Some(deadline)), &mut each)?;
-        let rounds = sampled.len().div_ceil(threads).max(1);
-        let share = deadline.saturating_duration_since(Instant::now()) / rounds as u32;
+        let share = share_of_time(deadline, sampled.len(), threads);
         pool.run(&sampled, || Limits::until(Some(Instant::now() + share)), each)
     }
 
@@ -265,6 +264,12 @@ impl Campaign {
         let seed = job.method.preemptions().is_none().then(|| self.own_seed());
         Report { job, seed, findings, schedule: None, is_stuck: false, elapsed: started.elapsed() }
     }
+}
+
+/// How long each of so many sampled searches may take, for all to end by `deadline`.
+pub fn share_of_time(deadline: Instant, searches: usize, threads: usize) -> Duration {
+    let rounds = searches.div_ceil(threads).max(1);
+    deadline.saturating_duration_since(Instant::now()) / rounds as u32
 }
 
 impl Job {

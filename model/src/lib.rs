@@ -13,6 +13,8 @@ pub mod disk;
 pub mod engine;
 pub mod fuzz;
 pub mod parallel;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+pub mod postgres;
 pub mod proof;
 pub mod property;
 pub mod rig;

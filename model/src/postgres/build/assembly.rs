@@ -1,0 +1,134 @@
+//! A pass over the compiler's assembly output.
+//!
+//! It gives the library a table of its own lines, blocks and barriers, which [`places`] reads. It also puts
+//! a trap before inline assembly, whose loads, stores and barriers would call no hook.
+//!
+//! [`places`]: crate::postgres::places
+
+use std::collections::HashMap;
+
+use crate::postgres::abi::{INLINE_ASSEMBLY, MarkKind};
+
+/// Objects are made again when this file changes.
+pub const VERSION: &str = include_str!("assembly.rs");
+
+#[derive(Default)]
+struct Marker<'a> {
+    code: String,
+    /// Rows of [`Mark`](crate::postgres::abi::Mark).
+    table: String,
+    marks: usize,
+    /// The number of each file's and function's name.
+    names: HashMap<&'a str, usize>,
+    /// The files by their numbers in `.loc`.
+    files: HashMap<&'a str, &'a str>,
+    function: Option<&'a str>,
+    file: &'a str,
+    line: &'a str,
+    in_inline_assembly: bool,
+}
+
+/// Returns `code` with the table and the traps.
+pub fn mark(code: &str) -> String {
+    let mut marker = Marker::default();
+    for line in code.lines() {
+        marker.take(line);
+    }
+    let mut names: Vec<_> = marker.names.iter().collect();
+    names.sort();
+    let mut code = format!("{}.section walbuf_marks,\"a\"\n.balign 4\n{}", marker.code, marker.table);
+    code += ".section .rodata\n";
+    for (name, number) in names {
+        code += &format!(".Lwalbuf_name{number}: .asciz \"{name}\"\n");
+    }
+    code
+}
+
+impl<'a> Marker<'a> {
+    fn take(&mut self, line: &'a str) {
+        let mut words = line.split([' ', '\t', ',']).filter(|word| !word.is_empty());
+        let (first, second, third) = (words.next().unwrap_or(""), words.next().unwrap_or(""), words.next());
+        match first {
+            "#APP" => self.in_inline_assembly = self.function.is_some(),
+            "#NO_APP" => self.in_inline_assembly = false,
+            ".file" => {
+                // The last string on the line is the file's path.
+                let path = line.rsplit('"').nth(1).unwrap_or("");
+                self.files.insert(second, path.rsplit('/').next().unwrap_or(path));
+            }
+            ".type" if third == Some("@function") => self.function = Some(second),
+            ".loc" if third != Some("0") => {
+                self.file = self.files.get(second).unwrap_or(&"");
+                self.line = third.unwrap_or("0");
+                self.add(MarkKind::Line);
+            }
+            ".cfi_endproc" => {
+                self.add(MarkKind::End);
+                self.function = None;
+                self.file = "";
+            }
+            "call" | "callq" if second.starts_with("__sanitizer_cov_trace_pc") => self.add(MarkKind::Block),
+            "call" | "callq" if second.starts_with("__tsan_atomic_thread_fence") => self.add(MarkKind::Fence),
+            // Loading the library must run none of the tree's code.
+            ".section" if second.starts_with(".init_array") => {
+                self.code += ".section .data.constructors,\"aw\"\n";
+                return;
+            }
+            _ => {}
+        }
+        if self.in_inline_assembly && is_instruction(first) {
+            self.code += &format!("call {INLINE_ASSEMBLY}@PLT\n");
+        }
+        self.code += line;
+        self.code.push('\n');
+    }
+
+    /// Adds a row for the present address.
+    fn add(&mut self, kind: MarkKind) {
+        let Some(function) = self.function.filter(|_| !self.file.is_empty()) else { return };
+        let (file, function) = (self.name(self.file), self.name(function));
+        let (mark, line, kind) = (self.marks, self.line, kind as u32);
+        self.code += &format!(".Lwalbuf_mark{mark}:\n");
+        self.table += &format!(
+            ".long .Lwalbuf_mark{mark}-.\n.long .Lwalbuf_name{file}-.\n.long .Lwalbuf_name{function}-.\n\
+             .long {line}, {kind}\n"
+        );
+        self.marks += 1;
+    }
+
+    fn name(&mut self, name: &'a str) -> usize {
+        let next = self.names.len();
+        *self.names.entry(name).or_insert(next)
+    }
+}
+
+/// Whether a line that starts with this word makes code. gcc also puts labels and directives of its own
+/// between `#APP` and `#NO_APP`.
+fn is_instruction(first: &str) -> bool {
+    let compilers_own = ["#", ".loc", ".file", ".cfi_", ".L", ".p2align"];
+    !first.is_empty() && !compilers_own.iter().any(|start| first.starts_with(start))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{INLINE_ASSEMBLY, mark};
+
+    fn function(body: &str) -> String {
+        mark(&format!(
+            ".file 1 \"/a b\" \"c/xlog.c\"\n.type F, @function\n.loc 1 7 0\n{body}\n.cfi_endproc\n"
+        ))
+    }
+
+    #[test]
+    fn inline_assembly_gets_a_trap_and_a_compiler_barrier_does_not() {
+        assert!(function("#APP\n# 7 \"xlog.c\" 1\n\tmovq %rax, (%rdx)\n#NO_APP").contains(INLINE_ASSEMBLY));
+        assert!(function("#APP\n\t.byte 0x0f, 0xae, 0xf0\n#NO_APP").contains(INLINE_ASSEMBLY));
+        assert!(!function("\t#APP\n\n\t.loc 1 8 0\n.L3:\n\t#NO_APP\n\tnop").contains(INLINE_ASSEMBLY));
+    }
+
+    #[test]
+    fn a_barrier_gets_a_row_with_its_file_and_line() {
+        let code = function("\tcall\t__tsan_atomic_thread_fence@PLT");
+        assert!(code.contains(".long 7, 2\n") && code.contains(".asciz \"xlog.c\""), "{code}");
+    }
+}

@@ -1,0 +1,24 @@
+//! What every verdict on a tree rests on. docs/postgres.md gives the reason for each.
+
+/// How PostgreSQL's primitives map to the engine's memory model.
+pub const ASSUMPTIONS: [&str; 7] = [
+    "Read, write and full barriers are C11's acquire, release and seq_cst fences. The first two order more \
+     than PostgreSQL promises.",
+    "Every atomic read-modify-write is a full barrier, even one that fails. A spinlock only acquires and releases.",
+    "A write barrier also keeps earlier loads before later stores to a page, as hardware does.",
+    "pwrite has read all its bytes when it returns. A word that races with it reaches the file as rubbish.",
+    "A copy from a page is one step, and may be stale up to any word.",
+    "A wait on a latch or a condition variable ends when something that the waiter has read changes.",
+    "The compiler reorders nothing, and no load sees a store that runs later.",
+];
+
+/// What no scenario has.
+pub const NOT_MODELLED: [&str; 7] = [
+    "timelines, standbys, recovery and promotion",
+    "the death of a process, signals and time-outs",
+    "failed or partial system calls",
+    "creating segment files",
+    "checkpoints, backups and full-page writes",
+    "lost wake-ups of latches and condition variables, and stray posts of semaphores",
+    "real sizes, as pages have 64 bytes and segments have four pages",
+];

@@ -1,0 +1,126 @@
+//! Searching one of the harness's scenarios, in the process that has loaded the library.
+
+use std::time::Instant;
+
+use super::barriers::{Barrier, Weakening};
+use super::coverage::Coverage;
+use super::server::cells::Steps;
+use super::{Library, Script, server};
+use crate::check::{Campaign, Job, Method, Report};
+use crate::counterexample::{self, Replay};
+use crate::engine::Sabotage;
+use crate::engine::weak::{Driver, Schedule, Search};
+use crate::scenarios::{Depth, Scenario};
+
+/// The random executions that learn the cells before a search, so that it seldom has to start again.
+const SURVEY_EXECUTIONS: u64 = 200;
+
+impl Script {
+    /// The scenario that the engine runs. Its plan works only in a process that has started a [`Subject`].
+    pub fn scenario(&'static self) -> &'static Scenario {
+        let depth = match (self.samples, self.stale_reads) {
+            (Some(samples), _) => Depth::Sampled(samples),
+            (None, Some(stale_reads)) => Depth::Limited { preemptions: self.preemptions, stale_reads },
+            (None, None) => Depth::Complete(self.preemptions),
+        };
+        let (name, about, outcomes) = (self.name, self.about, self.outcomes.as_slice());
+        Box::leak(Box::new(Scenario { name, about, outcomes, depth, plan: &server::plan, loom: None }))
+    }
+}
+
+/// One scenario of a tree, booted and set up. A process has at most one, and uses it on one thread.
+pub struct Subject {
+    scenario: &'static Scenario,
+    /// The steps that the survey has found. A replay finds the same.
+    surveyed: Steps,
+}
+
+/// Runs `work` until it has needed no cell that was unknown.
+pub(super) fn until_settled<T>(mut work: impl FnMut() -> T) -> T {
+    loop {
+        let result = work();
+        if !server::with(|server| std::mem::take(&mut server.has_learned)) {
+            return result;
+        }
+    }
+}
+
+/// What makes every result of this process worthless, if anything does.
+fn unseen_store() -> Option<String> {
+    let variable = server::with(|server| server.look_for_unseen_store().map(String::from))?;
+    Some(format!(
+        "a store to {variable} that the checker cannot see. Make it with plain C, memcpy or port/atomics.h"
+    ))
+}
+
+impl Subject {
+    /// Boots the library, runs the scenario's setup, and surveys it.
+    pub fn start(library: &'static Library, script: &'static Script, weakened: Vec<Weakening>) -> Self {
+        server::start(library, script, weakened);
+        let scenario = script.scenario();
+        until_settled(|| {
+            Search { executions: SURVEY_EXECUTIONS, ..Search::new(Driver::random(0)) }.run(scenario.plan)
+        });
+        Self { scenario, surveyed: server::with(|server| server.memory.cells.steps()) }
+    }
+
+    /// The scenario.
+    pub fn scenario(&self) -> &'static Scenario {
+        self.scenario
+    }
+
+    /// Runs one search, and shrinks its violation if it finds one.
+    pub fn search(
+        &self,
+        campaign: Campaign,
+        method: Method,
+        deadline: Option<Instant>,
+    ) -> (Report, Option<Replay>) {
+        let started = Instant::now();
+        let (mut report, mut replay) = until_settled(|| {
+            let report = campaign.run_job(Job { scenario: self.scenario, method }, deadline);
+            let replay = counterexample::shrink(&report, Sabotage::None);
+            (report, replay)
+        });
+        report.elapsed = started.elapsed();
+        if let Some(what) = unseen_store() {
+            report.findings.unsupported = Some(what);
+            report.findings.violation = None;
+            replay = None;
+        }
+        (report, replay)
+    }
+
+    /// Runs one execution, with the steps that its search had learned. It fails at what is unsupported.
+    pub fn replay(&self, schedule: &Schedule, learned: Option<&Steps>) -> Result<Replay, String> {
+        if let Some(learned) = learned {
+            server::with(|server| server.memory.cells.add_steps(learned));
+        }
+        let run = || Search::new(Driver::replay(schedule.clone())).run(self.scenario.plan);
+        match until_settled(run).findings.unsupported.or_else(unseen_store) {
+            Some(what) => Err(what),
+            None => {
+                let replay = Replay::run(self.scenario, Sabotage::None, schedule.clone());
+                // That search may learn of more steps, but the execution has been recorded by then.
+                Ok(until_settled(|| replay.clone().with_sequential_search(Sabotage::None)))
+            }
+        }
+    }
+
+    /// The steps that were learned after the survey, which a replay must be told of.
+    pub fn learned(&self) -> Option<Steps> {
+        server::with(|server| server.memory.cells.steps()).since(&self.surveyed)
+    }
+
+    /// What has run in this process so far.
+    pub fn coverage(&self) -> Coverage {
+        server::with(|server| {
+            let places = &server.library.places;
+            let barriers = server.barriers.iter().filter(|(place, _)| *place != 0).map(|&(place, kind)| {
+                let place = places.get(place);
+                Barrier { file: place.file.into(), line: place.line, function: place.function.into(), kind }
+            });
+            Coverage { barriers: barriers.collect(), blocks: server.blocks_run().into_iter().collect() }
+        })
+    }
+}

@@ -1,0 +1,34 @@
+//! Weakening barriers at run time.
+
+use super::scratch::{Scratch, in_xlog};
+use super::{assert_has, assert_replays, flat, violation};
+use crate::common::arg;
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn the_audit_tells_needed_barriers_from_others() {
+    let tree = Scratch::new();
+    let inserters = tree.place(in_xlog("GetXLogBuffer", "pg_memory_barrier", 0)) + "=read";
+    let in_an_assertion = tree.place(in_xlog("XLogWrite", "pg_read_barrier", 0));
+    let rows =
+        tree.run("audit", &["--json", "--site", &inserters, "--site", &in_an_assertion]).exits(0).rows();
+    let verdicts: Vec<_> = rows.iter().map(|row| [flat(row, "site"), flat(row, "verdict")]).collect();
+    assert_eq!(verdicts, [[inserters.as_str(), "needed"], [in_an_assertion.as_str(), "unneeded"]]);
+    assert_replays(&rows[0]);
+    assert_has(&flat(&rows[0], "trace"), &["ONLY a read barrier, not a full barrier"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn one_barrier_is_dropped_and_shown_as_text_and_as_a_page() {
+    let (tree, folder) = (Scratch::new(), tempfile::tempdir().unwrap());
+    let site = tree.place(in_xlog("WALReadFromBuffers", "pg_read_barrier", 1));
+    let page = folder.path().join("trace.html");
+    let row = violation(tree.run("check", &["--json", "--weaken", &site, "--html", arg(&page)]));
+    assert_has(&flat(&row, "trace"), &[&format!("NO read barrier [{site}]")]);
+    assert_has(&std::fs::read_to_string(page).unwrap(), &[&site, "xlblocks[0]"]);
+
+    // A pass would seem to say that something can go.
+    let no_barrier = tree.place(in_xlog("WALReadFromBuffers", "memcpy", 0));
+    tree.run("check", &["--scenario", "marks", "--weaken", &no_barrier]).refuses(&["no barrier that"]);
+}

@@ -1,0 +1,94 @@
+//! The changes that docs/postgres.md reports on.
+
+use super::scratch::{Line, Scratch, WALSENDER, WALSUMMARIZER, XLOGUTILS, in_xlog};
+use super::{assert_has, flat, violation};
+use crate::common::{arg, repo};
+
+/// Each page callback's read of the file, and the scenario in which its reader crosses a segment's end.
+const CALLBACKS: [(Line, &str); 3] = [
+    (reads_file(XLOGUTILS, "read_local_xlog_page_guts"), "local-segment-end"),
+    (reads_file(WALSENDER, "logical_read_xlog_page"), "logical-segment-end"),
+    (reads_file(WALSUMMARIZER, "summarizer_read_local_xlog_page"), "summarizer-segment-end"),
+];
+
+const fn reads_file(file: &'static str, function: &'static str) -> Line {
+    Line { file, function, text: "WALRead(", nth: 0 }
+}
+
+fn read_buffers_first(tree: &Scratch, callback: Line, closes_file: bool) {
+    let function = include_str!("../c/buffers_first.c");
+    tree.replace_text(callback, "read_buffers_first(");
+    tree.add_definitions(callback.file, &format!("#define CLOSES_FILE {closes_file}\n{function}"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_naive_buffer_first_callback_reads_the_wrong_file() {
+    let tree = Scratch::new();
+    for (callback, scenario) in CALLBACKS {
+        tree.undo();
+        read_buffers_first(&tree, callback, false);
+        let row = violation(tree.check(&[scenario]));
+        assert_eq!(row["property"], "exact-read");
+        assert_has(
+            &flat(&row, "trace"),
+            &["from the file of segment 1", "THIS READ GOES WRONG", "any hardware"],
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn buffer_first_callbacks_that_close_the_open_file_hold() {
+    let tree = Scratch::new();
+    for (callback, _) in CALLBACKS {
+        read_buffers_first(&tree, callback, true);
+    }
+    let rows = tree.check(&[]).exits(0).rows();
+    let unreached = rows.last().unwrap()["unreached"]["functions"].to_string();
+    assert!(!unreached.contains("read_buffers_first"), "{unreached}");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn two_callers_that_postgresql_does_not_have_fail() {
+    let (tree, hazards) = (Scratch::new(), repo("tests/postgres_c/c/hazards.c"));
+    let check = |scenario| tree.run("check", &["--json", "--harness", arg(&hazards), "--scenario", scenario]);
+    let row = violation(check("read-up-to-written"));
+    assert_has(&flat(&row, "trace"), &["cannot read past end", "sees logInsertResult", "STALE"]);
+    let row = violation(check("read-inserted-or-file"));
+    assert_has(&flat(&row, "trace"), &["WALRead gives the reader 00", "sees xlblocks", "STALE"]);
+}
+
+/// Prepares a page outside WALBufMappingLock, in four attempts, each of which mends the one before.
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn preparing_pages_outside_the_mapping_lock_takes_four_attempts() {
+    let tree = Scratch::new();
+    let advance = |text| in_xlog("AdvanceXLInsertBuffer", text, 0);
+
+    // The lock covers only the claim of a page.
+    tree.replace_line(advance("->InitializedUpTo ="), "LWLockAcquire(WALBufMappingLock, LW_EXCLUSIVE);");
+    let claim = "XLogCtl->InitializedUpTo += XLOG_BLCKSZ; LWLockRelease(WALBufMappingLock);";
+    tree.insert_before(advance("pg_atomic_write_u64"), claim);
+    let row = violation(tree.check(&[]));
+    assert_has(&flat(&row, "message"), &["could not find WAL buffer"]);
+
+    // An inserter waits for a page that another backend has claimed.
+    let reload = in_xlog("GetXLogBuffer", "->xlblocks[", 1);
+    let wait =
+        "while ((endptr = pg_atomic_read_u64(XLogCtl->xlblocks + idx)) != expectedEndPtr) pg_spin_delay();";
+    tree.replace_line(reload, &format!("{wait} (void) 0;"));
+    let row = violation(tree.check(&[]));
+    assert_has(&flat(&row, "trace"), &["needs weak memory"]);
+
+    // It then needs the barrier that the lock used to give.
+    tree.replace_text(in_xlog("GetXLogBuffer", "(void) 0;", 0), "pg_memory_barrier();");
+    let row = violation(tree.check(&[]));
+    assert_has(&flat(&row, "trace"), &["any hardware"]);
+
+    // A tag of 0 no longer means that its buffer is free, so the old page's end is computed.
+    let old_end = "OldPageRqstPtr = XLogCtl->InitializedUpTo - XLogCtl->XLogCacheBlck * XLOG_BLCKSZ;";
+    tree.replace_line(advance("->xlblocks["), old_end);
+    tree.check(&[]).exits(0);
+}

@@ -1,0 +1,99 @@
+//! PostgreSQL as it is released.
+
+use std::path::Path;
+use std::process::Command;
+
+use super::scratch::{Scratch, in_xlog};
+use super::{assert_has, source};
+use crate::common::{arg, command, run};
+
+/// Every file's name, size and time of change.
+fn listing(tree: &Path) -> String {
+    run(Command::new("find").arg("-H").arg(tree).args(["-printf", "%p %s %C@\n"]), b"").exits(0).stdout
+}
+
+fn holds(major: u32, compiler: &str) {
+    let (tree, elsewhere) = (source(major), tempfile::tempdir().unwrap());
+    let before = listing(&tree);
+    let mut check = command(&["check", "--json", "--postgres", arg(&tree), "--cc", compiler]);
+    let rows = run(check.env("WALBUF_CFLAGS", "-Wall -Werror").current_dir(&elsewhere), b"").exits(0).rows();
+    assert!(listing(&tree) == before, "the tree was changed");
+
+    assert!(rows.len() > 30);
+    for row in &rows {
+        assert_eq!(row["verdict"], "holds", "{row}");
+        assert!(row["postgres"].as_str().unwrap().starts_with(&format!("{major}.")));
+        assert!(row["assumptions"].is_array() && row["not_modelled"].is_array());
+    }
+    let self_test = rows.last().unwrap();
+    assert_eq!(self_test["scenario"], "self-test");
+    let unreached = self_test["unreached"]["functions"].to_string();
+    assert_has(&unreached, &["\"StartupXLOG\"", "\"XLogSendLogical\""]);
+    for function in [
+        "WALReadFromBuffers",
+        "XLogBackgroundFlush",
+        "ReserveXLogSwitch",
+        "LWLockWakeup",
+        "LWLockDequeueSelf",
+        "WalSndLoop",
+        "WalSndWait",
+        "logical_read_xlog_page",
+        "read_local_xlog_page",
+        "summarizer_read_local_xlog_page",
+    ] {
+        assert!(!unreached.contains(&format!("\"{function}\"")), "{function} has not run");
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn version_18_holds_with_gcc() {
+    holds(18, "gcc");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and clang"]
+fn version_18_holds_with_clang() {
+    holds(18, "clang");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn version_17_holds_with_gcc() {
+    holds(17, "gcc");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and clang"]
+fn version_17_holds_with_clang() {
+    holds(17, "clang");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_pass_says_what_it_rests_on_and_what_has_not_run() {
+    let tree = Scratch::new();
+    let never = in_xlog("WALReadFromBuffers", "return 0;", 0);
+    tree.replace_line(never, "{ pg_memory_barrier(); return 0; }");
+    let text = tree.run("check", &["--scenario", "marks", "--scenario", "segment-switch"]).exits(0).stdout;
+    assert_has(
+        &text,
+        &["PostgreSQL 18.", "stale reads<=1", "Self-test passed", "Assumed:", "Not modelled: timelines"],
+    );
+    let (functions, barriers) = text.split_once("Barriers that no scenario has come to").unwrap();
+    assert_has(functions, &["WALReadFromBuffers"]);
+    assert_has(barriers, &[&tree.place(never)]);
+
+    tree.run("check", &["--scenario", "nope"]).refuses(&["no such scenario", "--list"]);
+    tree.run("check", &["--scenario", "marks", "--time", "0"]).exits(3);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_tree_in_which_barriers_make_no_difference_fails_the_self_test() {
+    let tree = Scratch::new();
+    tree.insert_before(in_xlog("WALReadFromBuffers", "RecoveryInProgress", 0), "return 0;");
+    let rows = tree.check(&["marks"]).exits(3).rows();
+    assert_eq!((&rows[0]["verdict"], &rows[1]["verdict"]), (&"holds".into(), &"inconclusive".into()));
+    assert_has(&rows[1].to_string(), &["self-test", "holds even without its barriers"]);
+}

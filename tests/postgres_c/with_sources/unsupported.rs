@@ -1,0 +1,105 @@
+//! Patches that the harness cannot model, or that crash or loop. None may pass.
+
+use super::scratch::{Line, Scratch, XLOG, in_xlog};
+use super::{assert_has, flat, violation};
+use crate::common::{arg, repo};
+
+const SCENARIO: &str = "reader-vs-replacer";
+/// A line that the reader comes to, and that the setup does not.
+const IN_THE_READER: Line = in_xlog("WALReadFromBuffers", "memcpy", 0);
+
+fn patched(definitions: &str, statement: &str) -> Scratch {
+    let tree = Scratch::new();
+    tree.add_definitions(XLOG, definitions);
+    tree.insert_before(IN_THE_READER, statement);
+    tree
+}
+
+/// The reason for which a patch is unsupported.
+fn reason(tree: &Scratch) -> String {
+    let rows = tree.check(&[SCENARIO]).exits(3).rows();
+    assert_eq!(rows[0]["verdict"], "unsupported", "{}", rows[0]);
+    flat(&rows[0], "reason")
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn an_unknown_call_is_unsupported_until_the_user_gives_a_stub() {
+    let tree = patched(
+        "extern int count_buffer_hit(void);",
+        "if (count_buffer_hit() != 42) elog(ERROR, \"not set up\");",
+    );
+    assert_has(&reason(&tree), &["count_buffer_hit", &tree.place(IN_THE_READER), "--harness"]);
+    tree.run("check", &["--scenario", SCENARIO, "--harness", arg(&repo("tests/postgres_c/c/stubs.c"))])
+        .exits(0);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn an_unknown_variable_is_unsupported() {
+    let tree = patched("extern const bool skip_the_copy;", "if (skip_the_copy) break;");
+    assert_has(&reason(&tree), &["skip_the_copy", &tree.place(IN_THE_READER)]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_copy_by_a_function_that_the_harness_lacks_is_unsupported() {
+    assert_has(&reason(&patched("", "strncpy(pdst, psrc, 8);")), &["strncpy"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_store_in_assembly_is_unsupported() {
+    let tree = patched("", r#"__asm__ volatile("movq $1, %0" : "=m"(XLogCtl->lastSegSwitchLSN));"#);
+    assert_has(&reason(&tree), &["inline assembly", &tree.place(IN_THE_READER)]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_store_that_calls_no_hook_is_unsupported() {
+    let tree = patched("", r#"sscanf("1", "%lu", &XLogCtl->asyncXactLSN);"#);
+    assert_has(&reason(&tree), &["asyncXactLSN", "cannot see"]);
+}
+
+fn fails(tree: &Scratch, property: &str, words: &[&str]) {
+    let row = violation(tree.check(&[SCENARIO]));
+    assert_eq!(row["property"], property);
+    assert_has(&flat(&row, "message"), words);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_crash_gets_a_trace() {
+    let tree = patched("", "*(volatile int *)8 = 1;");
+    fails(&tree, "no-panic", &["segmentation fault", &tree.place(IN_THE_READER)]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn endless_recursion_gets_a_trace() {
+    let tree = patched("static int descend(int depth) { return descend(depth + 1) + 1; }", "descend(0);");
+    fails(&tree, "no-panic", &["segmentation fault", "descend"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_loop_gets_a_trace() {
+    let tree = patched("", "while (npagebytes > 0) {}");
+    fails(&tree, "progress", &["loops without end", &tree.place(IN_THE_READER)]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_failure_in_the_setup_is_reported() {
+    let tree = Scratch::new();
+    tree.insert_before(in_xlog("XLogWrite", "RefreshXLogWriteResult", 0), "Assert(tli == 2);");
+    fails(&tree, "no-panic", &["setup in XLogWrite", "Assert(tli == 2)"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_compile_error_is_shown_with_the_trees_own_path() {
+    let tree = patched("", "no_such_variable = 1;");
+    let place = format!("{}/{XLOG}:{}", tree.root.display(), tree.number(IN_THE_READER));
+    tree.check(&[]).refuses(&[&place, "no_such_variable", "does not compile"]);
+}
