@@ -25,10 +25,22 @@ pub struct Args {
     source: Reading,
     #[command(flatten)]
     range: Range,
+    /// Go on as the log grows, until --end or an interrupt
+    ///
+    /// In a walbuf log this lists only records that are known to be durable. In PostgreSQL's WAL it
+    /// lists whatever the files hold, and follows a promotion unless --timeline is given.
+    #[arg(long, short)]
+    follow: bool,
+    /// With --follow on a walbuf log, list each record once it is written, durable or not
+    #[arg(long, requires = "follow")]
+    beyond_durable: bool,
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     let folder = args.source.open()?;
+    if args.follow {
+        return follow(args, &folder, out);
+    }
     let info = folder.info();
     let mut records = folder.records(args.range.bounds(&folder)?)?;
     // On a terminal the listing is its own sign of progress.
@@ -46,6 +58,28 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     drop(bar);
     out.flush()?;
     warn_of_unusual_end(&folder, &records)?;
+    Ok(Status::Fine)
+}
+
+fn follow(args: &Args, folder: &Folder, out: &mut Output) -> Result<Status> {
+    let mut follower = folder.follow(args.range.bounds(folder)?)?;
+    if args.beyond_durable {
+        follower = follower.beyond_durable();
+    }
+    while !out.is_closed() && !follower.is_finished() {
+        if let Some(record) = follower.try_read()? {
+            out.streamed_row(|| Row { record }, || Row { record })?;
+            continue;
+        }
+        // Whoever reads the output gets all of it before the wait.
+        out.flush()?;
+        if !out.is_closed()
+            && let Some(record) = follower.read()?
+        {
+            out.streamed_row(|| Row { record }, || Row { record })?;
+        }
+    }
+    out.flush()?;
     Ok(Status::Fine)
 }
 

@@ -73,6 +73,23 @@ pub enum Error {
         /// The end of the log.
         end: Lsn,
     },
+    /// No record starts at the position.
+    #[error("no record starts at {lsn}")]
+    #[non_exhaustive]
+    NotARecord {
+        /// The position asked for.
+        lsn: Lsn,
+    },
+    /// The log that a [`Follower`](crate::Follower) was reading is not the one in its folder any more.
+    /// Positions that it has passed may hold other records, so it cannot go on.
+    #[error("the log in {} {what}, so what was read from it may no longer be in it; start again", path.display())]
+    #[non_exhaustive]
+    Diverged {
+        /// The folder.
+        path: PathBuf,
+        /// What has happened to it, such as "has been repaired".
+        what: &'static str,
+    },
     /// The log is damaged in a way that a crash cannot explain.
     #[error("damaged WAL at {lsn} in {}: {flaw}{}", path.display(), remedy(path, *lsn, *durable))]
     #[non_exhaustive]
@@ -139,6 +156,36 @@ impl Error {
     /// Whether the process or the system has no file descriptor left.
     pub(crate) fn lacks_descriptors(&self) -> bool {
         matches!(self, Self::Io { cause, .. } if matches!(cause.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)))
+    }
+}
+
+/// The message stays whole, and [`io::Error::downcast`] gives the error back. A failed call to the
+/// operating system keeps its kind, also as the cause of a poisoned log.
+///
+/// ```
+/// fn commit(wal: &walbuf::Wal, bytes: &[u8]) -> std::io::Result<()> {
+///     Ok(wal.flush(wal.append(bytes)?.end)?)
+/// }
+/// ```
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        Self::new(io_kind(&error), error)
+    }
+}
+
+fn io_kind(error: &Error) -> io::ErrorKind {
+    use io::ErrorKind::{BrokenPipe, Interrupted, InvalidData, InvalidInput, NotFound, Other, ResourceBusy};
+    match error {
+        Error::Io { cause, .. } => cause.kind(),
+        // Callers of `io::Read` retry this kind, and a poisoned log would answer the same for ever.
+        Error::Poisoned { cause } if io_kind(cause) == Interrupted => Other,
+        Error::Poisoned { cause } => io_kind(cause),
+        Error::Closed => BrokenPipe,
+        Error::Removed { .. } => NotFound,
+        Error::Locked { .. } => ResourceBusy,
+        Error::BeyondEnd { .. } | Error::NotARecord { .. } | Error::Invalid(_) => InvalidInput,
+        Error::Damaged { .. } | Error::Diverged { .. } | Error::Unusable { .. } => InvalidData,
+        Error::Abandoned | Error::Panicked => Other,
     }
 }
 

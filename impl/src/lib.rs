@@ -18,7 +18,11 @@
 //! ```
 //!
 //! Start at [`Wal`] to write a log, and at [`Folder`] to read one that PostgreSQL or another
-//! process wrote. The `pool` feature adds a pool of data pages over the log.
+//! process wrote. [`Wal::append_async`], [`Wal::flush_async`] and [`Reader::read_async`] work under any
+//! async runtime. The `pool` feature adds a pool of data pages over the log.
+
+// The `checking` feature makes internal types reachable, which need no `Debug`.
+#![cfg_attr(not(feature = "checking"), deny(missing_debug_implementations))]
 
 mod aligned;
 mod catalog;
@@ -46,6 +50,7 @@ mod stats;
 mod storage;
 mod summary;
 mod sys;
+mod tasks;
 #[allow(
     clippy::disallowed_types,
     clippy::disallowed_methods,
@@ -55,12 +60,12 @@ mod wal;
 
 pub use error::{Error, Result};
 pub use flaw::Flaw;
-pub use folder::{Folder, LogInfo, Records};
+pub use folder::{Folder, Follower, LogInfo, Records};
 pub use format::{
-    Block, Compression, Fork, Image, MAX_RECORD_LEN, Message, NewRecord, PAGE_SIZE, Record, RecordBuf,
-    Relation, Rmgr, Version, WalLevel,
+    Block, Compression, Content, Fork, Image, MAX_RECORD_LEN, Message, NewRecord, PAGE_SIZE, Record,
+    RecordBuf, Relation, Rmgr, Version, WalLevel,
 };
-pub use lsn::{EndLsn, Lsn, ParseLsnError, Span, StartLsn};
+pub use lsn::{EndLsn, Lsn, LsnRange, ParseLsnError, Span, StartLsn};
 pub use marks::{Mark, Marks};
 pub use prepare_ahead::PrepareAhead;
 pub use read::{ByteReader, LogicalReader, ReadOptions, Reader};
@@ -82,7 +87,7 @@ pub mod checking {
     pub use crate::layout::{Framing, Layout, MAX_HEADER_WORDS, WORD};
     pub use crate::log::{Config, Log};
     pub use crate::read::{ByteTail, Cursor, Files, Tail, Wait, buffer_first};
-    pub use crate::ring::{Extent, Geometry, LockState, Output, OutputError, Resume, Ring};
+    pub use crate::ring::{Attempt, Extent, Geometry, LockState, Output, OutputError, Resume, Ring};
     pub use crate::sender::request::{Hangup, Request, read_request, read_startup};
     pub use crate::stats::ReaderKind;
     pub use crate::storage::{PinId, repair};
@@ -90,4 +95,5 @@ pub mod checking {
         Atomic, Break, Condvar, Fetch, Mutex, PageUse, Role, Shown, Site, SiteDescription, SiteKind, Std,
         Sys, Var, VarDescription,
     };
+    pub use crate::tasks::Tasks;
 }

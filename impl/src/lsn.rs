@@ -1,6 +1,7 @@
 //! Positions in the log.
 
 use std::fmt;
+use std::ops::{Bound, Range, RangeBounds, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
 use std::str::FromStr;
 
 /// A byte position in the log, page headers included: PostgreSQL's `XLogRecPtr`.
@@ -72,6 +73,31 @@ pub(crate) fn parse_hex(digits: &str) -> Option<u32> {
     if plain { u32::from_str_radix(digits, 16).ok() } else { None }
 }
 
+impl StartLsn {
+    /// The plain position, which compares with that of an [`EndLsn`].
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// # let wal = walbuf::Wal::open(&dir)?;
+    /// let span = wal.append(b"hello")?;
+    /// assert!(span.start.lsn() < span.end.lsn());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub const fn lsn(self) -> Lsn {
+        Lsn(self.0)
+    }
+}
+
+impl EndLsn {
+    /// The plain position, which compares with that of a [`StartLsn`].
+    pub const fn lsn(self) -> Lsn {
+        Lsn(self.0)
+    }
+}
+
+// There is no `PartialEq` between the three types. With one, `assert_eq!(reader.position(),
+// span.end.into())` and `assert_eq!(ends, [])` could not infer their right-hand sides.
+
 impl From<StartLsn> for Lsn {
     fn from(start: StartLsn) -> Self {
         Self(start.0)
@@ -83,6 +109,40 @@ impl From<EndLsn> for Lsn {
         Self(end.0)
     }
 }
+
+/// A range of positions: any [`RangeBounds<Lsn>`], or one of Rust's ranges over [`StartLsn`] or [`EndLsn`].
+/// So `..`, `Lsn(0)..`, `span.end..` and `first.start..=last.start` all are one. It is sealed.
+pub trait LsnRange: sealed::Bounds {}
+
+impl<R: sealed::Bounds> LsnRange for R {}
+
+mod sealed {
+    use std::ops::Bound;
+
+    pub trait Bounds {
+        /// The start and the end.
+        fn lsn_bounds(&self) -> (Bound<super::Lsn>, Bound<super::Lsn>);
+    }
+}
+
+impl<R: RangeBounds<Lsn>> sealed::Bounds for R {
+    fn lsn_bounds(&self) -> (Bound<Lsn>, Bound<Lsn>) {
+        (self.start_bound().cloned(), self.end_bound().cloned())
+    }
+}
+
+macro_rules! ranges_over {
+    ($position:ty: $($range:ident),*) => {$(
+        impl sealed::Bounds for $range<$position> {
+            fn lsn_bounds(&self) -> (Bound<Lsn>, Bound<Lsn>) {
+                (self.start_bound().map(|at| at.lsn()), self.end_bound().map(|at| at.lsn()))
+            }
+        }
+    )*};
+}
+
+ranges_over!(StartLsn: Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive);
+ranges_over!(EndLsn: Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive);
 
 macro_rules! print_as_lsn {
     ($($kind:ty),*) => {$(

@@ -93,6 +93,9 @@ bugs! {
     "lost-wakeup": Hook(Break::LostWakeup) => Progress in "reader-vs-flush",
         "looking again after joining the wait queue",
         "The kind fixed by PostgreSQL 6d34d5500";
+    "lost-task-wakeup": Hook(Break::LostTaskWakeup) => Progress in "task-vs-flush",
+        "looking again at the mark before leaving a waker",
+        "The same hazard, for an async task";
     "retry-failed-sync": Hook(Break::RetryFailedSync) => Durable in "failing-disk",
         "poisoning the log after an I/O error",
         "PostgreSQL's 2018 fsync finding; fjall issue 308";

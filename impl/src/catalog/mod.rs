@@ -15,7 +15,7 @@ use candidate::{Candidate, FirstBytes};
 pub use extent::written_extent;
 use listing::Listing;
 pub use listing::refuse_special_files;
-pub use scan::Scan;
+pub use scan::{Reach, Scan};
 use timelines::Timelines;
 
 use crate::disk::{Access, Disk, File};

@@ -25,6 +25,20 @@ struct CatalogFiles<'a, D: Disk> {
     disk: &'a D,
     catalog: &'a Catalog,
     open: &'a mut Option<OpenSegment<D>>,
+    reach: Reach,
+}
+
+/// How much of the files a step may read.
+#[derive(Clone, Copy)]
+pub struct Reach {
+    /// Nothing at or beyond this position.
+    pub limit: u64,
+    /// At most this many bytes in one read.
+    pub read_len: u64,
+}
+
+impl Reach {
+    pub const ALL: Self = Self { limit: u64::MAX, read_len: u64::MAX };
 }
 
 impl<D: Disk> Scan<D> {
@@ -36,13 +50,19 @@ impl<D: Disk> Scan<D> {
     /// Moves to the next record, or gives `None` at the end of the range or of the WAL.
     #[inline]
     pub fn advance(&mut self, disk: &D, catalog: &Catalog) -> Result<Option<Span>> {
-        match self.decoder.advance(&mut CatalogFiles { disk, catalog, open: &mut self.open }) {
+        match self.step(disk, catalog, Reach::ALL) {
             Ok(span) => Ok(Some(span)),
             Err(halt) => {
                 self.end = self.judge(halt, catalog)?;
                 Ok(None)
             }
         }
+    }
+
+    /// Moves to the next record within `reach`, and leaves it to the caller to [judge](Self::judge) a halt.
+    #[inline]
+    pub(crate) fn step(&mut self, disk: &D, catalog: &Catalog, reach: Reach) -> Result<Span, Halt> {
+        self.decoder.advance(&mut CatalogFiles { disk, catalog, open: &mut self.open, reach })
     }
 
     /// The record that [`Self::advance`] has just found.
@@ -58,11 +78,17 @@ impl<D: Disk> Scan<D> {
         self.end = None;
     }
 
+    /// As [`Self::read_again`], from the end of the last record, and along the timeline of `catalog`.
+    pub(crate) fn rewind(&mut self, catalog: &Catalog) {
+        self.read_again();
+        self.decoder.rewind(catalog.identity);
+    }
+
     /// Gives the end of the WAL, or `None` for the end of the range.
     ///
     /// A segment is complete before the next is written, so WAL can end only in the newest.
     #[cold]
-    fn judge(&self, halt: Halt, catalog: &Catalog) -> Result<Option<(Lsn, Flaw)>> {
+    pub(crate) fn judge(&self, halt: Halt, catalog: &Catalog) -> Result<Option<(Lsn, Flaw)>> {
         let segment = catalog.identity.layout.segment_of(self.decoder.position());
         let (lsn, flaw) = match halt {
             Halt::EndOfRange => return Ok(None),
@@ -117,7 +143,8 @@ impl<D: Disk> Source for CatalogFiles<'_, D> {
     fn read(&mut self, at: u64, dst: &mut [u8]) -> Result<usize> {
         let layout = &self.catalog.identity.layout;
         let number = layout.segment_of(at);
-        let len = readable_end(self.catalog, number).saturating_sub(at).min(dst.len() as u64) as usize;
+        let end = readable_end(self.catalog, number).min(self.reach.limit);
+        let len = end.saturating_sub(at).min(self.reach.read_len).min(dst.len() as u64) as usize;
         if len == 0 {
             return Ok(0);
         }

@@ -13,6 +13,8 @@ use crate::format::{
 use crate::layout::WORD;
 use crate::{EndLsn, Error, Flaw, PAGE_SIZE, Record, Span, StartLsn};
 
+/// The pages that one read of a stream of records asks for: 128 KiB of real ones.
+const READ_AHEAD: u64 = 16;
 /// The assembly buffer gives back memory beyond this, once a long record is done with.
 const KEPT_CAPACITY: usize = 1 << 20;
 
@@ -82,12 +84,21 @@ pub struct Decoder {
 impl Decoder {
     /// Decodes the records that start in `range`, whose ends may be any positions.
     pub fn new(log: Identity, range: Range<u64>) -> Self {
+        Self::with_window(log, range, READ_AHEAD)
+    }
+
+    /// The same, but it asks its source for no page that it does not need.
+    pub fn page_by_page(log: Identity, range: Range<u64>) -> Self {
+        Self::with_window(log, range, 1)
+    }
+
+    fn with_window(log: Identity, range: Range<u64>, pages: u64) -> Self {
         let first_page = log.layout.page_start(range.start);
         Self {
             log,
             range,
             first_page,
-            window: Window::new(log.layout),
+            window: Window::new(log.layout, pages),
             at: first_page,
             phase: Phase::Seeking,
             timeline: 0,
@@ -164,21 +175,50 @@ impl Decoder {
         self.window.clear();
     }
 
-    /// Decoding may have begun behind a segment switch, where there are only zeros.
+    /// After a halt: forgets all that was read beyond the last record, which a writer at work may have
+    /// changed since. `log` is the same log, perhaps on a newer timeline.
+    pub fn rewind(&mut self, log: Identity) {
+        self.log = log;
+        self.window.clear();
+        match &self.last {
+            Some(last) => self.go_to(last.span.end.0, Phase::Between),
+            None => self.seek_from(log.layout.page_start(self.range.start)),
+        }
+    }
+
+    /// Before the first record: decides whether `flaw` only shows that decoding began in the wrong
+    /// place, and if so moves. It may have begun behind a segment switch, where there are only zeros.
     #[cold]
     fn seek_again(&mut self, flaw: Flaw) -> bool {
-        let segment = self.log.layout.segment_start(self.first_page);
-        self.first_page = match flaw {
-            Flaw::Length(0) if self.skipped_switch => self.log.layout.segment_end(self.at),
-            _ if self.first_page > segment => segment,
-            _ => return false,
+        let layout = &self.log.layout;
+        let is_unwritten = matches!(flaw, Flaw::Length(0) | Flaw::Magic(0) | Flaw::PageAddress(_));
+        let segment = layout.segment_start(self.first_page);
+        let page = if flaw == Flaw::Length(0) && self.skipped_switch {
+            layout.segment_end(self.at)
+        } else if self.first_page == segment || (is_unwritten && self.phase != Phase::Seeking) {
+            // A page with a sound header is not behind a switch, so this is where the WAL ends.
+            return false;
+        } else if is_unwritten && self.first_page == layout.page_start(self.range.start) {
+            // The WAL may end at the very edge of the page before, which is cheap to find out.
+            self.first_page - layout.page
+        } else {
+            segment
         };
-        self.at = self.first_page;
-        self.phase = Phase::Seeking;
+        self.seek_from(page);
+        true
+    }
+
+    fn seek_from(&mut self, page: u64) {
+        self.first_page = page;
+        self.go_to(page, Phase::Seeking);
+    }
+
+    fn go_to(&mut self, at: u64, phase: Phase) {
+        self.at = at;
+        self.phase = phase;
         self.timeline = 0;
         self.fragment = None;
         self.skipped_switch = false;
-        true
     }
 
     #[inline]

@@ -6,9 +6,6 @@ use crate::Result;
 use crate::aligned::Aligned;
 use crate::layout::Layout;
 
-/// The pages that one read asks for: 128 KiB of real ones.
-const PAGES: u64 = 16;
-
 /// Bytes of the log by position.
 pub trait Source {
     /// Copies bytes from `at` on and says how many. 0 means that there are none, so far.
@@ -30,8 +27,9 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn new(layout: Layout) -> Self {
-        Self { bytes: Aligned::new((PAGES * layout.page) as usize), layout, start: 0, end: 0 }
+    /// A window of this many pages, which is what one read asks for.
+    pub fn new(layout: Layout, pages: u64) -> Self {
+        Self { bytes: Aligned::new((pages * layout.page) as usize), layout, start: 0, end: 0 }
     }
 
     /// The first position that the window lacks.

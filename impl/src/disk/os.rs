@@ -3,7 +3,7 @@
 use std::fs::{self, OpenOptions};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
@@ -19,6 +19,8 @@ const BOUNCE_LEN: usize = 256 << 10;
 pub struct OsDisk {
     folder: PathBuf,
     direct: bool,
+    /// Whether the group may read the files that are created.
+    group_readable: bool,
     /// The folder, from its first sync on, so that no later one can fail for lack of a descriptor.
     handle: OnceLock<fs::File>,
     /// The process that may change the folder.
@@ -34,7 +36,12 @@ pub struct OsFile {
 impl OsDisk {
     /// With `direct`, reads and writes bypass the page cache.
     pub fn new(folder: PathBuf, direct: bool) -> Self {
-        Self { folder, direct, handle: OnceLock::new(), process: std::process::id() }
+        Self { folder, direct, group_readable: false, handle: OnceLock::new(), process: std::process::id() }
+    }
+
+    /// Gives new files mode 0640, whatever the umask, in place of 0600.
+    pub(crate) fn group_readable(self, group_readable: bool) -> Self {
+        Self { group_readable, ..self }
     }
 
     /// Fails in a forked child, whose copy of a log knows nothing of what the parent has done since.
@@ -84,6 +91,9 @@ impl Disk for OsDisk {
         options.read(true).write(access != Access::Read).create(create).truncate(create).mode(0o600);
         let path = self.folder.join(name);
         let file = if self.direct { open_direct(&mut options, &path)? } else { options.open(path)? };
+        if create && self.group_readable {
+            file.set_permissions(fs::Permissions::from_mode(0o640))?;
+        }
         Ok(OsFile { file, bounce: None })
     }
 

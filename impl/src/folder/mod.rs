@@ -1,18 +1,22 @@
 //! Reading WAL without opening it for writing: ours, or PostgreSQL's.
 
+mod follower;
 mod records;
 mod removal;
+mod witness;
 
-use std::ops::{Bound, RangeBounds};
+use std::fmt;
+use std::ops::{Bound, Range};
 use std::path::Path;
 use std::sync::Arc;
 
+pub use follower::Follower;
 pub use records::Records;
 
 use crate::catalog::{self, Catalog, Selection};
 use crate::disk::{Disk, OsDisk};
 use crate::format::Identity;
-use crate::{Error, Lsn, PAGE_SIZE, Result, Version};
+use crate::{Error, Lsn, LsnRange, PAGE_SIZE, Result, Version};
 
 /// How often a folder that keeps changing is listed before it is taken to hold no WAL.
 const MAX_LISTINGS: usize = 16;
@@ -21,19 +25,22 @@ const MAX_LISTINGS: usize = 16;
 /// changes nothing, so the log's writer may be at work meanwhile.
 ///
 /// ```
-/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/pg18");
-/// let folder = walbuf::Folder::open(path)?;
+/// # let path = tempfile::tempdir()?;
+/// # walbuf::Wal::open(&path)?.append(b"hello")?;
+/// let folder = walbuf::Folder::open(&path)?;
 /// let mut records = folder.records(..)?;
 /// while let Some(record) = records.read()? {
 ///     println!("{} {}", record.span.start, record.rmgr);
 /// }
-/// # Ok::<(), walbuf::Error>(())
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
 pub struct Folder {
     disk: Arc<OsDisk>,
     /// The one file that was named, if it was not the folder.
     file: Option<String>,
+    /// The timeline that was asked for, if any.
+    timeline: Option<u32>,
     catalog: Arc<Catalog>,
 }
 
@@ -96,7 +103,7 @@ impl Folder {
             let problem = "no WAL segments here; name a pg_wal folder, a data directory or one segment file";
             return Err(Error::unusable(disk.folder(), problem));
         };
-        Ok(Self { disk: Arc::new(disk), file, catalog: Arc::new(catalog) })
+        Ok(Self { disk: Arc::new(disk), file, timeline, catalog: Arc::new(catalog) })
     }
 
     /// The same log along the same timeline as it is now, unless it is gone.
@@ -124,19 +131,30 @@ impl Folder {
     /// [`Error::Removed`], except that `Lsn(0)` means the oldest.
     ///
     /// ```
-    /// # let folder = walbuf::Folder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/pg18"))?;
-    /// let mut records = folder.records(walbuf::Lsn(0x90_0030)..)?;
-    /// assert_eq!(records.read()?.unwrap().span.start.to_string(), "0/00900048");
-    /// # Ok::<(), walbuf::Error>(())
+    /// # let dir = tempfile::tempdir()?;
+    /// let spans = walbuf::Wal::open(&dir)?.append_batch(["one", "two"])?;
+    /// let mut records = walbuf::Folder::open(&dir)?.records(spans[0].end..)?;
+    /// assert_eq!(records.read()?.unwrap().span, spans[1]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn records(&self, range: impl RangeBounds<Lsn>) -> Result<Records> {
+    pub fn records(&self, range: impl LsnRange) -> Result<Records> {
+        Ok(Records::new(self.clone(), self.positions(&range)?))
+    }
+
+    /// As [`Folder::records`], but goes on as the log grows, until the end of `range`.
+    pub fn follow(&self, range: impl LsnRange) -> Result<Follower> {
+        Ok(Follower::new(self.clone(), self.positions(&range)?))
+    }
+
+    fn positions(&self, range: &impl LsnRange) -> Result<Range<u64>> {
+        let (start, end) = range.lsn_bounds();
         let LogInfo { oldest, limit, .. } = self.info();
-        let from = match range.start_bound() {
+        let from = match start {
             Bound::Unbounded | Bound::Included(Lsn(0)) => oldest.0,
             Bound::Included(from) => from.0,
             Bound::Excluded(after) => after.0.saturating_add(1),
         };
-        let until = match range.end_bound() {
+        let until = match end {
             Bound::Unbounded => u64::MAX,
             Bound::Included(last) => last.0.saturating_add(1),
             Bound::Excluded(until) => until.0,
@@ -147,7 +165,16 @@ impl Folder {
         if from > limit.0 + self.catalog.identity.layout.long_header {
             return Err(Error::BeyondEnd { lsn: Lsn(from), end: limit });
         }
-        Ok(Records::new(self.clone(), from..until))
+        Ok(from..until)
+    }
+}
+
+impl fmt::Debug for Folder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Folder")
+            .field("path", &self.disk.folder())
+            .field("info", &self.info())
+            .finish_non_exhaustive()
     }
 }
 

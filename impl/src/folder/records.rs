@@ -1,8 +1,10 @@
 //! A pass over a folder whose writer may be at work.
 
-use std::ops::{Range, RangeInclusive};
+use std::fmt;
+use std::ops::Range;
 
 use super::Folder;
+use super::removal::present_segments;
 use crate::catalog::{Scan, written_extent};
 use crate::disk::OsDisk;
 use crate::{Error, Flaw, Lsn, Record, Result};
@@ -45,16 +47,16 @@ impl Records {
         }
     }
 
-    /// The segments of the record at which the scan has stopped.
-    fn present_segments(&self) -> RangeInclusive<u64> {
-        let (layout, decoder) = (&self.folder.catalog.identity.layout, &self.scan.decoder);
-        layout.segment_of(decoder.record_start())..=layout.segment_of(decoder.position())
+    /// Where a new pass goes on from here, with no gap and no repeat.
+    pub fn position(&self) -> Lsn {
+        Lsn(self.scan.decoder.resume_point())
     }
 
     /// The newest segment looks as if it ended when it is recycled under the scan.
     #[cold]
     fn end_is_doubtful(&self) -> bool {
-        self.scan.end.is_some() && self.present_segments().any(|number| self.folder.has_lost(number))
+        self.scan.end.is_some()
+            && present_segments(&self.folder, &self.scan).any(|number| self.folder.has_lost(number))
     }
 
     /// The scan has stopped at what may be the writer's doing, so this lists the folder again. It fails
@@ -63,13 +65,9 @@ impl Records {
     #[cold]
     fn look_again(&mut self) -> Result<bool> {
         let later = self.folder.list_again();
-        let retired = self.present_segments().find(|&number| match &later {
-            Some(later) => self.folder.is_retired(number, later),
-            None => self.folder.has_lost(number),
-        });
-        if let Some(number) = retired {
+        if let Err(removed) = self.folder.check_kept(&self.scan, later.as_ref()) {
             self.scan.end = None;
-            return Err(self.removed(number, later.as_ref()));
+            return Err(removed);
         }
         let position = Some(self.scan.decoder.position());
         match later {
@@ -83,24 +81,16 @@ impl Records {
         }
     }
 
-    fn removed(&self, number: u64, later: Option<&Folder>) -> Error {
-        let segment = self.folder.catalog.identity.layout.segment;
-        let next = later.and_then(|later| later.catalog.files.keys().copied().find(|&kept| kept > number));
-        Error::Removed {
-            lsn: Lsn(self.scan.decoder.resume_point().max(number * segment)),
-            oldest: Lsn(next.unwrap_or(number + 1) * segment),
-        }
-    }
-
     /// Once reading has met the end of the WAL: where that is, and the check that failed there.
     ///
     /// ```
-    /// # let folder = walbuf::Folder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/pg18"))?;
-    /// let mut records = folder.records(..)?;
+    /// # let dir = tempfile::tempdir()?;
+    /// let span = walbuf::Wal::open(&dir)?.append(b"hello")?;
+    /// let mut records = walbuf::Folder::open(&dir)?.records(..)?;
     /// while records.read()?.is_some() {}
-    /// assert_eq!(records.end_of_wal(), Some((walbuf::Lsn(0xC0_FDA0), walbuf::Flaw::Length(0))));
+    /// assert_eq!(records.end_of_wal(), Some((span.end.lsn(), walbuf::Flaw::Length(0))));
     /// assert_eq!(records.bytes_beyond_end()?, 0);
-    /// # Ok::<(), walbuf::Error>(())
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn end_of_wal(&self) -> Option<(Lsn, Flaw)> {
         self.scan.end
@@ -121,5 +111,11 @@ impl Records {
             Err(error) if error.is_not_found() => Ok(0),
             Err(error) => Err(error),
         }
+    }
+}
+
+impl fmt::Debug for Records {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Records").field("position", &self.position()).finish_non_exhaustive()
     }
 }

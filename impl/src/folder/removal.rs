@@ -7,13 +7,37 @@
 
 use std::fs;
 use std::io::Read;
+use std::ops::RangeInclusive;
 
 use super::Folder;
-use crate::Lsn;
-use crate::disk::{Access, Disk, File};
+use crate::catalog::Scan;
+use crate::disk::{Access, Disk, File, OsDisk};
 use crate::format::Fields;
+use crate::{Error, Lsn, Result};
+
+/// The segments of the record at which a scan of `folder` has stopped.
+pub(super) fn present_segments(folder: &Folder, scan: &Scan<OsDisk>) -> RangeInclusive<u64> {
+    let (layout, decoder) = (&folder.catalog.identity.layout, &scan.decoder);
+    layout.segment_of(decoder.record_start())..=layout.segment_of(decoder.position())
+}
 
 impl Folder {
+    /// Fails with [`Error::Removed`] if `scan` has stopped in a segment that its writer has retired.
+    /// `later` is a listing that was made after the stop, if one could be.
+    pub(super) fn check_kept(&self, scan: &Scan<OsDisk>, later: Option<&Self>) -> Result<()> {
+        let retired = present_segments(self, scan).find(|&number| match later {
+            Some(later) => self.is_retired(number, later),
+            None => self.has_lost(number),
+        });
+        let Some(number) = retired else { return Ok(()) };
+        let segment = self.catalog.identity.layout.segment;
+        let next = later.and_then(|later| later.catalog.files.keys().copied().find(|&kept| kept > number));
+        Err(Error::Removed {
+            lsn: Lsn(scan.decoder.resume_point().max(number * segment)),
+            oldest: Lsn(next.unwrap_or(number + 1) * segment),
+        })
+    }
+
     /// Where the WAL starts that a server still keeps whole. That is [`oldest`](super::LogInfo::oldest),
     /// unless this is a data directory with a gap before its last checkpoint: a server leaves a segment
     /// behind while it waits to be archived. Reading from before such a gap ends in
@@ -37,7 +61,7 @@ impl Folder {
     }
 
     /// Whether segment `number` has been retired, given a `later` listing of this folder.
-    pub(super) fn is_retired(&self, number: u64, later: &Self) -> bool {
+    fn is_retired(&self, number: u64, later: &Self) -> bool {
         if later.catalog.has_own_file(number) {
             return false;
         }

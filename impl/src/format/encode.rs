@@ -6,7 +6,7 @@ use super::{Block, MAX_RECORD_LEN, RECORD_HEADER, Rmgr, Scratch, Version};
 use crate::{Error, Result, StartLsn};
 
 /// A block's sub-header at its longest, for every id, and then the three other sub-headers.
-const MAX_SUB_HEADERS: usize = 27 * (MAX_BLOCK_ID as usize + 1) + 3 + 5 + 5;
+pub(super) const MAX_SUB_HEADERS: usize = 27 * (MAX_BLOCK_ID as usize + 1) + 3 + 5 + 5;
 
 /// The header fields that do not depend on a record's place or body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use crate::{Error, Result, Span};
 /// `xl_logical_message` up to its prefix.
 const FIXED_FIELDS: usize = 24;
 const MAX_PREFIX: usize = 255;
-const MAX_LEAD: usize = 5 + FIXED_FIELDS + MAX_PREFIX + 1;
+pub(super) const MAX_LEAD: usize = 5 + FIXED_FIELDS + MAX_PREFIX + 1;
 
 /// A logical message: opaque bytes under a prefix that says whose they are.
 ///

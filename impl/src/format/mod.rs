@@ -2,6 +2,7 @@
 //! Pure functions: no I/O and no shared state. docs/format.md has the byte layouts.
 
 mod block;
+mod content;
 mod control;
 mod encode;
 mod level;
@@ -13,8 +14,9 @@ mod rmgr;
 mod version;
 
 pub use block::{Block, Compression, Fork, Image, Relation};
+pub use content::{Content, DEFAULT_PREFIX, Encoded};
 pub use control::{CONTROL_FILE, CONTROL_LEN, Control};
-pub use encode::{Head, NewRecord};
+pub use encode::{Head, NewRecord, Unplaced};
 pub use level::WalLevel;
 pub use message::{MESSAGE_HEAD, Message, begin_message};
 pub use names::{Ancestor, SegmentName, history_name, parse_history, parse_history_name};

@@ -203,13 +203,17 @@ impl<'a> Record<'a> {
     /// The block references, in order.
     ///
     /// ```
-    /// # let mut records = walbuf::Folder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/pg18"))?.records(..)?;
-    /// let mut images = 0;
-    /// while let Some(record) = records.read()? {
-    ///     images += record.blocks().filter(|block| block.image.is_some()).count();
-    /// }
-    /// assert_eq!(images, 175);
-    /// # Ok::<(), walbuf::Error>(())
+    /// # let dir = tempfile::tempdir()?;
+    /// # let table = walbuf::Relation { tablespace: 1663, database: 5, number: 16384 };
+    /// # let blocks = [walbuf::Block::new(0, table, walbuf::Fork::Main, 7)];
+    /// # let mut new = walbuf::NewRecord::new(walbuf::Rmgr(128), 0);
+    /// # new.blocks = &blocks;
+    /// # walbuf::Wal::open(&dir)?.append_record(&new)?;
+    /// # let mut records = walbuf::Folder::open(&dir)?.records(..)?;
+    /// let record = records.read()?.unwrap();
+    /// let changed: Vec<u32> = record.blocks().map(|block| block.number).collect();
+    /// assert_eq!(changed, [7]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn blocks(&self) -> impl Iterator<Item = Block<'a>> + use<'a> {
         let (headers, payloads) = self.bytes.split_at(self.sections.payloads as usize);
@@ -245,11 +249,13 @@ impl<'a> Record<'a> {
     /// A copy that outlives the reader's buffer.
     ///
     /// ```
-    /// # let mut records = walbuf::Folder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/pg18"))?.records(..)?;
+    /// # let dir = tempfile::tempdir()?;
+    /// # walbuf::Wal::open(&dir)?.append_batch(["one", "two"])?;
+    /// # let mut records = walbuf::Folder::open(&dir)?.records(..)?;
     /// let first = records.read()?.unwrap().to_buf();
     /// let second = records.read()?.unwrap();
     /// assert_eq!(second.prev, Some(first.as_record().span.start));
-    /// # Ok::<(), walbuf::Error>(())
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn to_buf(&self) -> RecordBuf {
         RecordBuf { span: self.span, bytes: self.bytes.into(), sections: *self.sections }

@@ -2,9 +2,10 @@
 
 use super::Log;
 use crate::disk::Disk;
-use crate::format::{self, Head, NewRecord, Record, Scratch};
-use crate::ring::Extent;
-use crate::storage::Room;
+use crate::format::{self, Content, Encoded, Head, NewRecord, PageWriter, Record, Scratch, Unplaced};
+use crate::layout::WORD;
+use crate::ring::{Attempt, Extent, Insertion};
+use crate::storage::{Room, SegmentWriter};
 use crate::sys::Site;
 use crate::{Error, Result, Span};
 
@@ -39,8 +40,82 @@ impl<D: Disk> Log<D> {
         self.append(Head::SWITCH, std::iter::empty())
     }
 
+    /// Appends one record of any kind but a segment switch.
+    pub fn append_content(&self, content: Content<'_>) -> Result<Span> {
+        let encoded = content.encode(self.pages.identity.version)?;
+        self.append(encoded.head(), encoded.body())
+    }
+
+    /// Appends adjacent records under one insertion lock and one reservation, or none of them.
+    pub fn append_batch(&self, contents: &[Content<'_>]) -> Result<Vec<Span>> {
+        let version = self.pages.identity.version;
+        let mut headers = Vec::with_capacity(contents.len());
+        let mut last_start = 0;
+        let mut end = 0;
+        for content in contents {
+            let header = content.encode(version)?.measure()?;
+            last_start = end;
+            end += u64::from(header.len).next_multiple_of(WORD as u64);
+            headers.push(header);
+        }
+        let mut spans = Vec::with_capacity(contents.len());
+        let Some(first) = headers.first() else { return Ok(spans) };
+
+        self.settle_recovery()?;
+        let mut insertion =
+            self.ring.reserve(first.len.into(), Extent::Batch { last_start, end }, &self.pages)?;
+        for (index, (content, header)) in contents.iter().zip(&headers).enumerate() {
+            if index > 0 {
+                spans.push(insertion.next_record(header.len.into())?);
+            }
+            // Encoding it again costs less than keeping a kilobyte of room for each record's headers.
+            put_record(&mut insertion, header, content.encode(version)?.body())?;
+        }
+        spans.push(insertion.finish()?);
+        Ok(spans)
+    }
+
+    /// Appends a record, unless that would mean waiting for the disk or for another append.
+    pub fn try_append(&self, content: Content<'_>) -> Result<Attempt<Span>> {
+        let encoded = content.encode(self.pages.identity.version)?;
+        self.attempt(&encoded.measure()?, &encoded)
+    }
+
+    /// Appends a record, and waits for room as a task.
+    pub async fn append_async(&self, content: Content<'_>) -> Result<Span> {
+        let encoded = content.encode(self.pages.identity.version)?;
+        let header = encoded.measure()?;
+        self.tasks.append(&self.ring, || self.attempt(&header, &encoded)).await
+    }
+
+    fn attempt(&self, header: &Unplaced, encoded: &Encoded<'_>) -> Result<Attempt<Span>> {
+        let (len, longest) = (header.len.into(), self.ring.geometry().longest_without_write());
+        if len > longest {
+            return Err(Error::Invalid(format!(
+                "a record of {len} bytes cannot be appended without blocking, as this ring takes at most \
+                 {longest}; use a blocking append, or open the log with more buffers"
+            )));
+        }
+        self.settle_recovery()?;
+        match self.ring.try_reserve(len, &self.pages)? {
+            Attempt::Made(mut insertion) => {
+                put_record(&mut insertion, header, encoded.body())?;
+                Ok(Attempt::Made(insertion.finish()?))
+            }
+            Attempt::Full { needs_written } => Ok(Attempt::Full { needs_written }),
+            Attempt::Busy => Ok(Attempt::Busy),
+        }
+    }
+
+    /// Appends what recovery has left to the first append of a log that was opened on a full disk.
+    #[inline]
+    fn settle_recovery(&self) -> Result<()> {
+        if self.room == Room::Short { self.overwrite_abandoned() } else { Ok(()) }
+    }
+
     /// Appends the overwrite-continuation record, unless none is owed. It must be the first record
-    /// after recovery.
+    /// after recovery. So it goes into an empty ring whose insertion locks are all free, and nobody
+    /// holds its lock while waiting for the disk.
     #[cold]
     pub(super) fn overwrite_abandoned(&self) -> Result<()> {
         let mut unoverwritten = self.unoverwritten.lock(Site::LockOverwrite);
@@ -56,9 +131,7 @@ impl<D: Disk> Log<D> {
 
     #[inline]
     fn append<'a>(&self, head: Head, body: impl Iterator<Item = &'a [u8]> + Clone) -> Result<Span> {
-        if self.room == Room::Short {
-            self.overwrite_abandoned()?;
-        }
+        self.settle_recovery()?;
         self.insert(head, body)
     }
 
@@ -68,10 +141,20 @@ impl<D: Disk> Log<D> {
         let header = head.measure(body.clone())?;
         let extent = if head.is_switch() { Extent::RestOfSegment } else { Extent::Record };
         let mut insertion = self.ring.reserve(header.len.into(), extent, &self.pages)?;
-        insertion.put(header.after(insertion.prev).filled())?;
-        for part in body {
-            insertion.put(part)?;
-        }
+        put_record(&mut insertion, &header, body)?;
         insertion.finish()
     }
+}
+
+#[inline(always)]
+fn put_record<'a, D: Disk>(
+    insertion: &mut Insertion<'_, D::Sys, SegmentWriter<D>, PageWriter>,
+    header: &Unplaced,
+    body: impl Iterator<Item = &'a [u8]>,
+) -> Result<()> {
+    insertion.put(header.after(insertion.prev).filled())?;
+    for part in body {
+        insertion.put(part)?;
+    }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! The whole log over any disk and back end: the ring, the format and the segments together.
 //!
-//! [`Wal`](crate::Wal) is this, on the real disk, plus two background threads. The checkers run it
+//! [`Wal`](crate::Wal) is this, on the real disk, plus its background threads. The checkers run it
 //! on a simulated disk.
 
 mod append;
@@ -17,12 +17,15 @@ use crate::ring::Ring;
 use crate::stats::ReaderCounters;
 use crate::storage::{ControlFile, Recovery, Room, SegmentWriter, Segments};
 use crate::sys::Mutex;
+use crate::tasks::Tasks;
 use crate::{Lsn, StartLsn, Stats};
 
 /// An open log.
 pub struct Log<D: Disk> {
     /// The buffers.
     pub ring: Ring<D::Sys, SegmentWriter<D>>,
+    /// The async tasks that wait on the ring.
+    pub tasks: Tasks<D::Sys>,
     /// The segment files.
     pub segments: Arc<Segments<D>>,
     /// What opening found.

@@ -10,6 +10,7 @@ use crate::ring::{Geometry, Resume, Ring};
 use crate::stats::ReaderCounters;
 use crate::storage::{self, ControlFile, Room, SegmentWriter, Segments, Survey};
 use crate::sys::{Mutex, Var};
+use crate::tasks::Tasks;
 use crate::{EndLsn, Error, Result};
 
 const DEFAULT_SEGMENT_SIZE: u64 = 16 << 20;
@@ -58,6 +59,7 @@ impl<D: Disk> Log<D> {
         let (recovery, room) = storage::recover(&segments, &survey)?;
         let log = Self {
             ring,
+            tasks: Tasks::default(),
             control: ControlFile::new(Arc::clone(&segments), survey.control),
             segments,
             recovery,

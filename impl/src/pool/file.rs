@@ -133,3 +133,24 @@ impl<'a> BulkWriter<'a> {
         self.file.cache.extend(self.file.number, Some(&mut self.ring)).map(Page::new)
     }
 }
+
+impl std::fmt::Debug for DataFile<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("DataFile")
+            .field("relation", &self.relation)
+            .field("fork", &self.fork)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<I> std::fmt::Debug for ReadStream<'_, I> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ReadStream").finish_non_exhaustive()
+    }
+}
+
+impl std::fmt::Debug for BulkWriter<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("BulkWriter").field("file", &self.file).finish_non_exhaustive()
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
 
 use super::{ByteTail, ReadOptions, Wait};
 use crate::disk::OsDisk;
@@ -62,5 +63,18 @@ impl ByteReader {
     /// Whether the reader has met the end of its range, or the end of a closed log.
     pub fn is_finished(&self) -> bool {
         self.0.is_finished()
+    }
+}
+
+/// It waits as the reader's own [`read`](ByteReader::read) does, and ends where that finishes.
+impl io::Read for ByteReader {
+    fn read(&mut self, dst: &mut [u8]) -> io::Result<usize> {
+        Ok(self.0.read(dst, Wait::Forever)?)
+    }
+}
+
+impl fmt::Debug for ByteReader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ByteReader").field("position", &self.position()).finish_non_exhaustive()
     }
 }

@@ -4,15 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::files::SegmentFiles;
-use super::{ReadOptions, buffer_first};
+use super::{Files, ReadOptions, buffer_first};
 use crate::decode::Source;
 use crate::disk::Disk;
 use crate::log::Log;
 use crate::stats::ReaderKind;
+use crate::tasks::POLL;
 use crate::{Error, Lsn, Mark, ReadStats, Result};
-
-/// Appends wake nobody, so a reader of [`Mark::Inserted`] looks again this often.
-const POLL: Duration = Duration::from_millis(1);
 
 /// How long a read waits for more log.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +33,7 @@ impl Wait {
 pub struct Cursor<D: Disk> {
     pub(crate) log: Arc<Log<D>>,
     files: SegmentFiles<D>,
-    bound: Mark,
+    pub(super) bound: Mark,
     use_ring: bool,
     kind: ReaderKind,
 }
@@ -54,6 +52,43 @@ impl<D: Disk> Cursor<D> {
         }
         let files = SegmentFiles::new(Arc::clone(&log.segments));
         Ok((Self { log, files, bound: options.bound, use_ring: !options.files_only, kind }, from))
+    }
+
+    /// A cursor that reads as this one does, with a file of its own.
+    pub(super) fn duplicate(&self) -> Self {
+        let files = SegmentFiles::new(Arc::clone(&self.log.segments));
+        Self { log: Arc::clone(&self.log), files, ..*self }
+    }
+
+    /// Reads below the bound as it stands, and so waits for no append.
+    pub(super) fn read_below_bound(&mut self, at: u64, dst: &mut [u8]) -> Result<usize> {
+        let bound = self.log.ring.mark(self.bound);
+        self.read_below(bound, at, dst)
+    }
+
+    /// As [`Self::read_below_bound`], but gives `None` where that would begin by reading a file.
+    pub(super) fn read_from_ring(&mut self, at: u64, dst: &mut [u8]) -> Option<usize> {
+        let ring = &self.log.ring;
+        let len = ring.mark(self.bound).saturating_sub(at).min(dst.len() as u64) as usize;
+        let mut stats = ReadStats::default();
+        let read = buffer_first(ring, self.use_ring, &mut NoFiles, at, &mut dst[..len], &mut stats);
+        self.log.reads.of(self.kind).add(stats);
+        read.ok()
+    }
+
+    fn read_below(&mut self, bound: u64, at: u64, dst: &mut [u8]) -> Result<usize> {
+        let ring = &self.log.ring;
+        let len = bound.saturating_sub(at).min(dst.len() as u64) as usize;
+        let mut stats = ReadStats::default();
+        let mut read_up_to =
+            |len: usize| buffer_first(ring, self.use_ring, &mut self.files, at, &mut dst[..len], &mut stats);
+        let mut read = read_up_to(len);
+        // A poisoned log that has let go of its folder trusts its files only as far as it had flushed.
+        if matches!(read, Err(Error::Poisoned { .. })) && at < ring.mark(Mark::Flushed) {
+            read = read_up_to(len.min((ring.mark(Mark::Flushed) - at) as usize));
+        }
+        self.log.reads.of(self.kind).add(stats);
+        read
     }
 
     /// Waits for the byte at `at`, and says whether to read again. It fails with [`Error::Closed`]
@@ -82,16 +117,17 @@ impl<D: Disk> Source for Cursor<D> {
             ring.wait_for_insertions(ring.reserved().0)?;
             bound = ring.mark(self.bound);
         }
-        let len = bound.saturating_sub(at).min(dst.len() as u64) as usize;
-        let mut stats = ReadStats::default();
-        let mut read_up_to =
-            |len: usize| buffer_first(ring, self.use_ring, &mut self.files, at, &mut dst[..len], &mut stats);
-        let mut read = read_up_to(len);
-        // A poisoned log that has let go of its folder trusts its files only as far as it had flushed.
-        if matches!(read, Err(Error::Poisoned { .. })) && at < ring.mark(Mark::Flushed) {
-            read = read_up_to(len.min((ring.mark(Mark::Flushed) - at) as usize));
-        }
-        self.log.reads.of(self.kind).add(stats);
-        read
+        self.read_below(bound, at, dst)
     }
+}
+
+/// Stands in for the files on a thread that must not read them.
+struct NoFiles;
+
+impl Files for NoFiles {
+    fn read(&mut self, _: u64, _: &mut [u8]) -> Result<()> {
+        Err(Error::Invalid("this read must not touch a file".into()))
+    }
+
+    fn served_from_ring(&mut self, _: u64) {}
 }

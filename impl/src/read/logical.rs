@@ -1,10 +1,15 @@
 //! The logical reader: the messages of an open log.
 
+use std::fmt;
 use std::time::{Duration, Instant};
 
-use super::{Tail, Wait};
+use super::{Fetcher, Tail, Wait};
 use crate::disk::OsDisk;
+use crate::tasks::yield_now;
 use crate::{Lsn, Message, Result};
+
+/// How many records an async read passes over before it lets other tasks run.
+const SKIPS_PER_YIELD: usize = 256;
 
 /// Follows the logical messages of a [`Wal`](crate::Wal), and passes over all other records.
 ///
@@ -23,6 +28,7 @@ use crate::{Lsn, Message, Result};
 /// ```
 pub struct LogicalReader {
     pub(crate) tail: Tail<OsDisk>,
+    pub(crate) fetcher: Fetcher,
     pub(crate) prefix: Option<String>,
 }
 
@@ -30,6 +36,21 @@ impl LogicalReader {
     /// Waits for the next message. `None` means that the reader [is finished](Self::is_finished).
     pub fn read(&mut self) -> Result<Option<Message<'_>>> {
         self.read_within(Wait::Forever)
+    }
+
+    /// As [`read`](Self::read), for a task. [`Reader::read_async`](crate::Reader::read_async) has the details.
+    pub async fn read_async(&mut self) -> Result<Option<Message<'_>>> {
+        let mut skipped: usize = 0;
+        while self.tail.advance_async(&mut self.fetcher).await? {
+            if self.is_wanted() {
+                return Ok(self.tail.record().message());
+            }
+            skipped += 1;
+            if skipped.is_multiple_of(SKIPS_PER_YIELD) {
+                yield_now().await;
+            }
+        }
+        Ok(None)
     }
 
     /// Waits at most `timeout` for the next message.
@@ -65,12 +86,15 @@ impl LogicalReader {
         self.tail.is_finished()
     }
 
+    /// Whether the record that was just found is a message with the reader's prefix.
+    fn is_wanted(&self) -> bool {
+        let Some(message) = self.tail.record().message() else { return false };
+        self.prefix.as_ref().is_none_or(|prefix| prefix.as_bytes() == message.prefix)
+    }
+
     fn read_within(&mut self, wait: Wait) -> Result<Option<Message<'_>>> {
-        let wanted = |message: Message<'_>| {
-            self.prefix.as_ref().is_none_or(|prefix| prefix.as_bytes() == message.prefix)
-        };
         while self.tail.advance(wait)? {
-            if self.tail.record().message().is_some_and(wanted) {
+            if self.is_wanted() {
                 return Ok(self.tail.record().message());
             }
             if matches!(wait, Wait::Until(deadline) if Instant::now() >= deadline) {
@@ -78,5 +102,14 @@ impl LogicalReader {
             }
         }
         Ok(None)
+    }
+}
+
+impl fmt::Debug for LogicalReader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LogicalReader")
+            .field("prefix", &self.prefix)
+            .field("position", &self.position())
+            .finish_non_exhaustive()
     }
 }

@@ -1,8 +1,9 @@
 //! The local reader: records of an open log, in process.
 
+use std::fmt;
 use std::time::Duration;
 
-use super::{Tail, Wait};
+use super::{Fetcher, Tail, Wait};
 use crate::disk::OsDisk;
 use crate::{Lsn, Record, Result};
 
@@ -29,13 +30,35 @@ use crate::{Lsn, Record, Result};
 /// assert_eq!(follower.join().unwrap()?, 2);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct Reader(pub(crate) Tail<OsDisk>);
+pub struct Reader {
+    pub(crate) tail: Tail<OsDisk>,
+    pub(crate) fetcher: Fetcher,
+}
 
 impl Reader {
     /// Waits for the next record. `None` means that the reader [is finished](Self::is_finished).
     #[inline]
     pub fn read(&mut self) -> Result<Option<Record<'_>>> {
         self.read_within(Wait::Forever)
+    }
+
+    /// As [`read`](Self::read), for a task of any async runtime. It does no I/O and never sleeps on the
+    /// caller's thread: the log's readers share at most four threads for what is no longer in the ring.
+    ///
+    /// Dropping the future loses no record, so it can be used in a `select!` or with a timeout. It
+    /// does not yield to the executor while records are ready.
+    ///
+    /// ```
+    /// async fn count(mut reader: walbuf::Reader) -> walbuf::Result<usize> {
+    ///     let mut records = 0;
+    ///     while reader.read_async().await?.is_some() {
+    ///         records += 1;
+    ///     }
+    ///     Ok(records)
+    /// }
+    /// ```
+    pub async fn read_async(&mut self) -> Result<Option<Record<'_>>> {
+        Ok(self.tail.advance_async(&mut self.fetcher).await?.then(|| self.tail.record()))
     }
 
     /// Waits at most `timeout` for the next record.
@@ -72,16 +95,22 @@ impl Reader {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn position(&self) -> Lsn {
-        self.0.position()
+        self.tail.position()
     }
 
     /// Whether a read has met the end of the reader's range, or the end of a closed log.
     pub fn is_finished(&self) -> bool {
-        self.0.is_finished()
+        self.tail.is_finished()
     }
 
     #[inline]
     fn read_within(&mut self, wait: Wait) -> Result<Option<Record<'_>>> {
-        Ok(self.0.advance(wait)?.then(|| self.0.record()))
+        Ok(self.tail.advance(wait)?.then(|| self.tail.record()))
+    }
+}
+
+impl fmt::Debug for Reader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader").field("position", &self.position()).finish_non_exhaustive()
     }
 }

@@ -11,9 +11,9 @@ use crate::{Error, Lsn, Record, Result};
 
 /// The state that every record reader keeps between reads.
 pub struct Tail<D: Disk> {
-    cursor: Cursor<D>,
-    decoder: Decoder,
-    finished: bool,
+    pub(super) cursor: Cursor<D>,
+    pub(super) decoder: Decoder,
+    pub(super) finished: bool,
 }
 
 impl<D: Disk> Tail<D> {

@@ -23,6 +23,11 @@ impl Geometry {
         self.slots as u64 * self.layout.page
     }
 
+    /// The longest record that fits wherever it starts, once the pages before its first are written.
+    pub fn longest_without_write(&self) -> u64 {
+        (self.slots as u64 - 1) * (self.layout.page - self.layout.long_header)
+    }
+
     /// The number of words in a page.
     #[inline]
     pub(super) fn page_words(&self) -> usize {

@@ -1,13 +1,26 @@
 //! Appending a record: take an insertion lock, reserve, copy page by page, and free the lock.
 
 use super::locks::InsertLock;
-use super::reserve::Reserved;
+use super::reserve::{Refusal, Reserved};
 use super::slot::Claim;
 use super::words::{Packer, Word};
 use super::{Extent, Output, Ring};
 use crate::layout::{Framing, WORD};
 use crate::sys::{Break, Sys};
-use crate::{Error, Result, Span, StartLsn};
+use crate::{EndLsn, Error, Mark, Result, Span, StartLsn};
+
+/// How an append ended that must not wait.
+pub enum Attempt<T> {
+    /// It went ahead.
+    Made(T),
+    /// The ring is full, and stays so at least until `written` reaches this position.
+    Full {
+        /// The end of a page that is wholly reserved.
+        needs_written: u64,
+    },
+    /// Every insertion lock is taken.
+    Busy,
+}
 
 impl<S: Sys, O: Output<S>> Ring<S, O> {
     /// Begins a record of `len` bytes: takes an insertion lock, and then reserves (rule 1).
@@ -22,21 +35,45 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         let Some(lock) = self.locks.take() else {
             return Err(self.why_stopped());
         };
-        let Some(Reserved { span, prev, from }) = self.reservation.take(len, extent) else {
+        let Ok(reserved) = self.reservation.take(len, extent, u64::MAX) else {
             lock.release();
             return Err(self.why_stopped());
         };
-        Ok(Insertion {
-            span,
-            prev,
-            ring: self,
-            framing,
-            lock,
-            at: from.0,
-            page: Claim::NONE,
-            owed: len,
-            packer: Packer::default(),
-        })
+        Ok(Insertion::new(self, framing, lock, reserved, len))
+    }
+
+    /// As [`Self::reserve`], but only where no page that the record needs must first be written. Its
+    /// inserter then never takes the write lock and never scans, so neither a stalled disk nor an
+    /// inserter that waits for one can hold it up. `len` is at most [`Geometry::longest_without_write`].
+    ///
+    /// [`Geometry::longest_without_write`]: super::Geometry::longest_without_write
+    pub fn try_reserve<'a, F: Framing>(
+        &'a self,
+        len: u64,
+        framing: &'a F,
+    ) -> Result<Attempt<Insertion<'a, S, O, F>>> {
+        invariant!(
+            (1..=self.geometry.longest_without_write()).contains(&len),
+            "the ring can hold the record"
+        );
+        let (layout, capacity) = (&self.geometry.layout, self.geometry.capacity());
+        // `written` only rises, so the replacer will find the old pages below this limit written too.
+        let limit = layout.page_start(self.mark(Mark::Written)) + capacity;
+        let Some(lock) = self.locks.try_take() else {
+            self.check_open()?;
+            return Ok(Attempt::Busy);
+        };
+        let refusal = match self.reservation.take(len, Extent::Record, layout.usable(limit)) {
+            Ok(reserved) => return Ok(Attempt::Made(Insertion::new(self, framing, lock, reserved, len))),
+            Err(refusal) => refusal,
+        };
+        lock.release();
+        match refusal {
+            Refusal::Stopped => Err(self.why_stopped()),
+            Refusal::BeyondLimit(EndLsn(end)) => {
+                Ok(Attempt::Full { needs_written: end.next_multiple_of(layout.page) - capacity })
+            }
+        }
     }
 }
 
@@ -46,7 +83,7 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
 /// Its holder puts exactly the bytes that it reserved, and meanwhile calls nothing else on the ring:
 /// a flush, a close or another reservation could wait for this very insertion.
 pub struct Insertion<'a, S: Sys, O: Output<S>, F: Framing> {
-    /// Where the record lies.
+    /// From the record's start to the end of the reservation.
     pub span: Span,
     /// The start of the record before it.
     pub prev: Option<StartLsn>,
@@ -66,7 +103,13 @@ pub struct Insertion<'a, S: Sys, O: Output<S>, F: Framing> {
     packer: Packer,
 }
 
-impl<S: Sys, O: Output<S>, F: Framing> Insertion<'_, S, O, F> {
+impl<'a, S: Sys, O: Output<S>, F: Framing> Insertion<'a, S, O, F> {
+    #[inline]
+    fn new(ring: &'a Ring<S, O>, framing: &'a F, lock: &'a InsertLock<S>, space: Reserved, len: u64) -> Self {
+        let Reserved { span, prev, from: EndLsn(at) } = space;
+        Self { span, prev, ring, framing, lock, at, page: Claim::NONE, owed: len, packer: Packer::default() }
+    }
+
     /// `CopyXLogRecordToWAL`: adds the record's next bytes.
     #[inline]
     pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
@@ -81,13 +124,23 @@ impl<S: Sys, O: Output<S>, F: Framing> Insertion<'_, S, O, F> {
         self.put_words(whole)
     }
 
-    /// Pads the record to a whole word and releases the insertion lock.
+    /// In a batch: ends the record, returns where it lies, and begins the next, which has `len` bytes.
+    pub fn next_record(&mut self, len: u64) -> Result<Span> {
+        self.pad()?;
+        let layout = &self.ring.geometry.layout;
+        let finished = Span { start: self.span.start, end: EndLsn(self.at) };
+        let next = layout.usable(self.at);
+        assert!(layout.end_lsn(next + len) <= self.span.end, "a batch must fit what it reserved");
+        self.prev = Some(finished.start);
+        self.span.start = layout.start_lsn(next);
+        self.owed = len;
+        Ok(finished)
+    }
+
+    /// Ends the record, or a batch's last, and releases the insertion lock.
     #[inline]
     pub fn finish(mut self) -> Result<Span> {
-        assert_eq!(self.owed, self.packer.waiting() as u64, "a record must fill what it reserved");
-        if let Some(word) = self.packer.take() {
-            self.put_words(&[word])?;
-        }
+        self.pad()?;
         // After a segment switch, the skipped pages go through the ring as zeros.
         while self.at < self.span.end.0 {
             self.claim_page()?;
@@ -99,6 +152,16 @@ impl<S: Sys, O: Output<S>, F: Framing> Insertion<'_, S, O, F> {
         // There is no hole, so `drop` must not run.
         std::mem::forget(self);
         Ok(span)
+    }
+
+    /// Stores the record's last bytes, padded to a whole word.
+    #[inline]
+    fn pad(&mut self) -> Result<()> {
+        assert_eq!(self.owed, self.packer.waiting() as u64, "a record must fill what it reserved");
+        match self.packer.take() {
+            Some(word) => self.put_words(&[word]),
+            None => Ok(()),
+        }
     }
 
     /// Stores words of the record, across as many pages as they take.

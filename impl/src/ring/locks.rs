@@ -141,17 +141,28 @@ impl<S: Sys> InsertLocks<S> {
         Self { all: (0..count).map(|index| Padded(InsertLock::new(index))).collect() }
     }
 
-    /// `WALInsertLockAcquire`: takes this thread's own lock, or else any that is free. If none is,
-    /// it waits for its own, and gives `None` if that is abandoned.
+    #[inline]
+    fn own(&self) -> usize {
+        S::thread_number() % self.all.len()
+    }
+
+    /// Takes this thread's own lock, or else any that is free.
+    #[inline]
+    pub fn try_take(&self) -> Option<&InsertLock<S>> {
+        let (before_own, from_own) = self.all.split_at(self.own());
+        let taken = from_own.iter().chain(before_own).find(|lock| lock.try_take())?;
+        Some(taken)
+    }
+
+    /// `WALInsertLockAcquire`. If no lock is free, it waits for this thread's own, and gives `None` if
+    /// that is abandoned.
     #[inline]
     pub fn take(&self) -> Option<&InsertLock<S>> {
-        let own = S::thread_number() % self.all.len();
-        let (before_own, from_own) = self.all.split_at(own);
         loop {
-            if let Some(lock) = from_own.iter().chain(before_own).find(|lock| lock.try_take()) {
+            if let Some(lock) = self.try_take() {
                 return Some(lock);
             }
-            if self.all[own].wait_for(u64::MAX) == LockState::Abandoned {
+            if self.all[self.own()].wait_for(u64::MAX) == LockState::Abandoned {
                 return None;
             }
         }
@@ -159,12 +170,21 @@ impl<S: Sys> InsertLocks<S> {
 }
 
 impl<S: Sys, O: Output<S>> Ring<S, O> {
-    /// The scan, `WaitXLogInsertionsToFinish`: returns once `inserted` has reached `upto`. The caller
+    /// `WaitXLogInsertionsToFinish`: returns once `inserted` has reached `upto`. The caller
     /// holds neither the write lock nor the mapping lock (rule 5).
     pub fn wait_for_insertions(&self, upto: u64) -> Result<()> {
         if self.marks.peek_inserted() >= upto {
             return Ok(());
         }
+        self.scan(upto)
+    }
+
+    /// Raises `inserted` as far as the inserters have come, and waits for none of them.
+    pub fn poll_insertions(&self) -> Result<()> {
+        self.scan(0)
+    }
+
+    fn scan(&self, upto: u64) -> Result<()> {
         let reserved = self.reserved().0;
         if upto > reserved {
             return Err(Error::BeyondEnd { lsn: Lsn(upto), end: Lsn(reserved) });

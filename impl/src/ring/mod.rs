@@ -51,7 +51,7 @@
 //! | read.rs | The read without a lock |
 //! | insert.rs, reserve.rs, locks.rs | Appending a record, and the scan that raises `inserted` |
 //! | replace.rs, write.rs, commit.rs | Preparing pages, writing them out, and group commit |
-//! | watch.rs | Waiting for a mark, closing and poisoning |
+//! | watch.rs | Waiting for a mark, news for async tasks, closing and poisoning |
 //! | output.rs, geometry.rs, memory.rs, words.rs | The files, sizes, allocation and byte packing |
 //!
 //! Each access to shared memory names its [`Site`](crate::sys::Site), under which proofs.md argues
@@ -82,10 +82,12 @@ mod words;
 mod write;
 
 pub use geometry::Geometry;
+pub use insert::{Attempt, Insertion};
 #[cfg(feature = "checking")]
 pub use locks::LockState;
 pub use output::{Output, OutputError};
 pub use reserve::Extent;
+pub use watch::Interest;
 
 use crate::layout::WORD;
 use crate::sys::Sys;

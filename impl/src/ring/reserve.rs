@@ -16,9 +16,24 @@ pub enum Extent {
     Record,
     /// That and the rest of its segment, which stays zero.
     RestOfSegment,
+    /// It is the first of several adjacent records. Both numbers count usable bytes from its start.
+    Batch {
+        /// Where the last record starts.
+        last_start: u64,
+        /// Where that record's padding ends.
+        end: u64,
+    },
 }
 
-/// The space that one record got.
+/// Why no space was reserved.
+pub enum Refusal {
+    /// The log has begun to close, or is poisoned.
+    Stopped,
+    /// The space would have ended here, which is beyond the caller's limit.
+    BeyondLimit(EndLsn),
+}
+
+/// The space that one record, or one batch, got.
 pub struct Reserved {
     /// Where the record lies.
     pub span: Span,
@@ -51,25 +66,30 @@ impl<S: Sys> Reservation<S> {
         Self { layout, state: Padded(Mutex::new(Var::Reservation, State { end, last, open: true })) }
     }
 
-    /// Reserves space for `len` bytes, unless the log has stopped. The caller holds an insertion
-    /// lock (rule 1).
+    /// Reserves space for `len` bytes, which must end within `limit` usable bytes of the log's start.
+    /// The caller holds an insertion lock (rule 1).
     #[inline]
-    pub fn take(&self, len: u64, extent: Extent) -> Option<Reserved> {
+    pub fn take(&self, len: u64, extent: Extent, limit: u64) -> Result<Reserved, Refusal> {
         let layout = &self.layout;
         let mut state = self.state.lock(Site::Reserve);
         if !state.open {
-            return None;
+            return Err(Refusal::Stopped);
         }
         let start = state.end;
-        let mut end = start + len.next_multiple_of(WORD as u64);
-        if extent == Extent::RestOfSegment {
-            end = end.next_multiple_of(layout.usable_per_segment());
+        let padded_end = start + len.next_multiple_of(WORD as u64);
+        let (last, end) = match extent {
+            Extent::Record => (start, padded_end),
+            Extent::RestOfSegment => (start, padded_end.next_multiple_of(layout.usable_per_segment())),
+            Extent::Batch { last_start, end } => (start + last_start, start + end),
+        };
+        if end > limit {
+            return Err(Refusal::BeyondLimit(layout.end_lsn(end)));
         }
         state.end = end;
-        let prev = state.last.replace(start);
+        let prev = state.last.replace(last);
         drop(state);
 
-        Some(Reserved {
+        Ok(Reserved {
             span: Span { start: layout.start_lsn(start), end: layout.end_lsn(end) },
             prev: prev.map(|prev| layout.start_lsn(prev)),
             from: layout.end_lsn(start),

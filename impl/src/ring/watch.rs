@@ -2,6 +2,9 @@
 //!
 //! A sleeper looks at its mark under the watch's lock. The writer moves the mark and then takes that
 //! lock to look for sleepers. So one of the two sees the other, and no wake-up is lost.
+//!
+//! One thread, the *listener*, waits on behalf of all async tasks. It sleeps until there is *news*,
+//! which the same lock guards, and then looks at the marks for them. So the ring never runs a waker.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,8 +20,19 @@ pub struct Watch<S: Sys> {
     state: Mutex<S, State>,
     /// Where threads sleep until a mark moves or the log stops.
     changed: S::Condvar,
+    /// Where the listener sleeps.
+    news: S::Condvar,
     /// 1 once `state` has a reason for stopping, else 0. It lets a poll do without the lock.
     has_stopped: Padded<S::Atomic>,
+}
+
+/// What wakes the listener, besides the log's stopping.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Interest {
+    /// Only [`Ring::call_listener`].
+    Calls,
+    /// That, and each write-out.
+    WriteOuts,
 }
 
 #[derive(Default)]
@@ -29,6 +43,10 @@ struct State {
     awaiting_sync: usize,
     /// How many sleep until the next write.
     awaiting_write: usize,
+    /// Whether there has been a write-out or a call since the listener last woke.
+    has_news: bool,
+    /// What the listener waits for, while it sleeps.
+    listener: Option<Interest>,
 }
 
 impl State {
@@ -45,6 +63,7 @@ impl<S: Sys> Watch<S> {
         Self {
             state: Mutex::new(Var::Watch, State::default()),
             changed: S::Condvar::new(Var::Watch),
+            news: S::Condvar::new(Var::Watch),
             has_stopped: Padded(S::Atomic::new(Var::Stopped, 0)),
         }
     }
@@ -54,8 +73,13 @@ impl<S: Sys> Watch<S> {
         if !wrote && !synced {
             return;
         }
-        // This copies the two counts, and unlocks at once.
-        let State { awaiting_sync, awaiting_write, .. } = *self.state.lock(Site::LockWatch);
+        let mut state = self.state.lock(Site::LockWatch);
+        state.has_news = true;
+        let State { awaiting_sync, awaiting_write, listener, .. } = *state;
+        drop(state);
+        if listener == Some(Interest::WriteOuts) {
+            self.news.notify_one(Site::WakeListener);
+        }
         if (synced && awaiting_sync > 0) || (wrote && awaiting_write > 0) {
             self.changed.notify_all(Site::WakeWatchers);
         }
@@ -67,8 +91,12 @@ impl<S: Sys> Watch<S> {
         let first = state.stopped.get_or_insert(reason).clone();
         // Relaxed: whoever sees this goes on to take the lock that we hold.
         self.has_stopped.store(Site::AnnounceStop, 1, Relaxed);
+        let listener = state.listener;
         drop(state);
         self.changed.notify_all(Site::WakeWatchers);
+        if listener.is_some() {
+            self.news.notify_one(Site::WakeListener);
+        }
         first
     }
 }
@@ -104,6 +132,28 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         }
         // This cannot sleep. Under the lock it sees the mark's last value, or else gives the reason.
         self.wait_beyond(mark, at, None)
+    }
+
+    /// The listener's sleep, until there is news or until `deadline`. It may end early, and fails once
+    /// the log has stopped.
+    pub fn wait_for_news(&self, interest: Interest, deadline: Option<Instant>) -> Result<()> {
+        let mut state = self.watch.state.lock(Site::LockWatch);
+        if !state.has_news && state.stopped.is_none() {
+            state.listener = Some(interest);
+            state = S::wait(Site::AwaitNews, &self.watch.news, state, deadline);
+            state.listener = None;
+        }
+        state.has_news = false;
+        match &state.stopped {
+            Some(reason) => Err(reason.clone()),
+            None => Ok(()),
+        }
+    }
+
+    /// Ends the listener's sleep, or else its next one.
+    pub fn call_listener(&self) {
+        self.watch.state.lock(Site::LockWatch).has_news = true;
+        self.watch.news.notify_one(Site::WakeListener);
     }
 
     /// Refuses new appends, flushes those that have begun, and wakes every waiter.

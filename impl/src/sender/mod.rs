@@ -133,3 +133,9 @@ impl Drop for Sender {
         self.stop();
     }
 }
+
+impl std::fmt::Debug for Sender {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Sender").field("path", &self.path).finish_non_exhaustive()
+    }
+}

@@ -14,7 +14,9 @@ use crate::{Error, Fork, Lsn, Record, Relation, Result, StartLsn, WalLevel};
 /// The changes of the records that start in `start..end`, by the rules of PostgreSQL 18's summarizer.
 ///
 /// ```
-/// # let folder = walbuf::Folder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/pg18"))?;
+/// # let dir = tempfile::tempdir()?;
+/// # walbuf::Wal::open(&dir)?.append(b"hello")?;
+/// # let folder = walbuf::Folder::open(&dir)?;
 /// let mut summary = walbuf::Summary::new(folder.info().timeline, folder.info().oldest);
 /// let mut records = folder.records(..)?;
 /// while let Some(record) = records.read()? {
@@ -23,7 +25,7 @@ use crate::{Error, Fork, Lsn, Record, Relation, Result, StartLsn, WalLevel};
 /// for (relation, fork, changes) in summary.forks() {
 ///     println!("{relation} {fork}: {} blocks", changes.blocks().count());
 /// }
-/// # Ok::<(), walbuf::Error>(())
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Summary {

@@ -63,3 +63,9 @@ impl Summarizer {
         self.tail.is_finished()
     }
 }
+
+impl std::fmt::Debug for Summarizer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Summarizer").field("position", &self.tail.position()).finish_non_exhaustive()
+    }
+}

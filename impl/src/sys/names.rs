@@ -93,6 +93,16 @@ sites! {
     AwaitMark: Wait in "WalSndWaitForWal";
     /// Wakes those who wait for a mark.
     WakeWatchers: Wake in "WalSndWakeup";
+    /// The listener sleeps until there is news for async tasks.
+    AwaitNews: Wait in "WaitLatch";
+    /// Wakes the listener.
+    WakeListener: Wake in "SetLatch";
+    /// Takes the lock on the async tasks that wait.
+    LockTasks: Lock in "WaitForLSN";
+    /// The background writer sleeps until it is called.
+    AwaitCall: Wait in "WalWriterMain";
+    /// Wakes the background writer.
+    WakeWriter: Wake in "XLogSetAsyncXactLSN";
     /// Says that the log has stopped, to those who poll.
     AnnounceStop: Store in "ShutdownXLOG";
     /// A poll looks whether the log has stopped.
@@ -141,6 +151,8 @@ vars! {
     Group: Lock, "the commit queue";
     /// Those who wait for a mark.
     Watch: Lock, "the readers' queue";
+    /// The async tasks that wait, and what they ask of the background writer.
+    Tasks: Lock, "the tasks' queue";
     /// Whether the log has stopped.
     Stopped: Number, "the stop flag";
     /// The naming of segment files.
@@ -176,6 +188,8 @@ breaks! {
     ReadPastWritten,
     /// Sleep without looking again at the mark.
     LostWakeup,
+    /// Leave a waker without looking again at the mark.
+    LostTaskWakeup,
     /// Keep the open file after a ring hit in another segment.
     StaleSegmentFile,
     /// Trust a file read without the removal check.

@@ -1,14 +1,16 @@
-//! The two background threads. They only spare appends work, so no property depends on their timing.
+//! The three background threads. No property depends on their timing, and a blocking call needs none
+//! of them. Async calls rely on the writer and the listener.
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::disk::OsDisk;
 use crate::log::Log;
-use crate::{Error, Mark, PrepareAhead, Result, Span};
+use crate::tasks::wake_guarded;
+use crate::{Error, PrepareAhead, Result, Span};
 
 /// The most log between two wake-ups.
 const MAX_STRIDE: u64 = 512 << 10;
@@ -26,56 +28,70 @@ pub struct Settings {
     pub flush_interval: Option<Duration>,
 }
 
-/// What a thread does until the log stops.
-type Work = fn(&Log<OsDisk>, &Receiver<()>, Settings);
-
 /// The threads, while they wait for their log. If this is dropped, they end.
-pub struct Unstarted([Thread; 2]);
+pub struct Unstarted {
+    writer: Thread,
+    prewriter: Thread,
+    listener: Thread,
+    wake_prewriter: SyncSender<()>,
+}
 
 struct Thread {
     give_log: SyncSender<Arc<Log<OsDisk>>>,
-    wake: SyncSender<()>,
     handle: JoinHandle<()>,
 }
 
-/// The running threads. They end once they are woken on a stopped log.
+/// The running threads that change files. They end once they are woken on a stopped log.
 pub struct Threads([JoinHandle<()>; 2]);
 
-/// Wakes the threads as the log grows.
+/// The running thread that runs wakers. It ends when the log stops.
+pub struct Listener(JoinHandle<()>);
+
+/// Wakes the writer and the prewriter as the log grows.
 pub struct Wakeups {
     /// The threads wake when a record crosses a multiple of two to this power.
     stride_bits: u32,
-    threads: [SyncSender<()>; 2],
+    prewriter: SyncSender<()>,
 }
 
 /// Makes the threads for a log in `folder`.
 pub fn spawn(folder: &Path, settings: Settings) -> Result<Unstarted> {
-    let spawn_one = |name: &str, work: Work| {
+    let (wake_prewriter, woken) = mpsc::sync_channel(1);
+    Ok(Unstarted {
+        writer: Thread::spawn("walbuf-writer", folder, move |log| write(log, settings))?,
+        prewriter: Thread::spawn("walbuf-prewriter", folder, move |log| prewrite(log, &woken))?,
+        listener: Thread::spawn("walbuf-listener", folder, |log| log.tasks.listen(&log.ring, wake_guarded))?,
+        wake_prewriter,
+    })
+}
+
+impl Thread {
+    fn spawn(name: &str, folder: &Path, work: impl FnOnce(&Log<OsDisk>) + Send + 'static) -> Result<Self> {
         let (give_log, log) = mpsc::sync_channel::<Arc<Log<OsDisk>>>(1);
-        let (wake, woken) = mpsc::sync_channel(1);
         let spawned = thread::Builder::new().name(name.into()).spawn(move || {
             if let Ok(log) = log.recv() {
-                work(&log, &woken, settings);
+                work(&log);
             }
         });
         let handle = spawned.map_err(|cause| Error::io("start a thread for", folder, cause))?;
-        Ok::<_, Error>(Thread { give_log, wake, handle })
-    };
-    Ok(Unstarted([spawn_one("walbuf-writer", write)?, spawn_one("walbuf-prewriter", prewrite)?]))
+        Ok(Self { give_log, handle })
+    }
+
+    fn start(self, log: &Arc<Log<OsDisk>>) -> JoinHandle<()> {
+        self.give_log.send(Arc::clone(log)).expect("the thread waits for its log");
+        self.handle
+    }
 }
 
 impl Unstarted {
-    pub fn start(self, log: &Arc<Log<OsDisk>>) -> (Wakeups, Threads) {
-        for thread in &self.0 {
-            thread.give_log.send(Arc::clone(log)).expect("the thread waits for its log");
-        }
+    pub fn start(self, log: &Arc<Log<OsDisk>>) -> (Wakeups, Threads, Listener) {
         let geometry = log.ring.geometry();
         let sixteenth = geometry.capacity().min(geometry.layout.segment * 4) / 16;
         let stride_bits = sixteenth.clamp(geometry.layout.page, MAX_STRIDE).ilog2();
-        let [writer, prewriter] = self.0;
         (
-            Wakeups { stride_bits, threads: [writer.wake, prewriter.wake] },
-            Threads([writer.handle, prewriter.handle]),
+            Wakeups { stride_bits, prewriter: self.wake_prewriter },
+            Threads([self.writer.start(log), self.prewriter.start(log)]),
+            Listener(self.listener.start(log)),
         )
     }
 }
@@ -89,20 +105,28 @@ impl Threads {
     }
 }
 
+impl Listener {
+    /// A waker may drop the last handle on the log, and so close it on this very thread.
+    pub fn join(self) {
+        if self.0.thread().id() != thread::current().id() {
+            let _ = self.0.join();
+        }
+    }
+}
+
 impl Wakeups {
     #[inline]
-    pub fn appended(&self, span: Span) {
+    pub fn appended(&self, log: &Log<OsDisk>, span: Span) {
         if span.start.0 >> self.stride_bits != span.end.0 >> self.stride_bits {
-            self.wake();
+            self.wake(log);
         }
     }
 
     #[cold]
-    pub fn wake(&self) {
-        for thread in &self.threads {
-            // A full channel holds a wake-up already, and a closed one needs none.
-            let _ = thread.try_send(());
-        }
+    pub fn wake(&self, log: &Log<OsDisk>) {
+        log.tasks.call_writer();
+        // A full channel holds a wake-up already, and a closed one needs none.
+        let _ = self.prewriter.try_send(());
     }
 }
 
@@ -133,9 +157,8 @@ impl Timer {
 
 /// `XLogBackgroundFlush`. An error either stops the log, which every caller is told, or passes, as a
 /// lack of descriptors does. So each is left for a later round to meet again.
-fn write(log: &Log<OsDisk>, woken: &Receiver<()>, settings: Settings) {
+fn write(log: &Log<OsDisk>, settings: Settings) {
     let ring = &log.ring;
-    let batch = ring.geometry().batch * ring.geometry().layout.page;
     let mut record_timer = Timer::new(RECORD_INTERVAL);
     // Each tick flushes what was there a tick ago, so a log with busy committers gets no extra sync.
     let mut flush_timer = Timer::new(match settings.flush_interval {
@@ -148,12 +171,10 @@ fn write(log: &Log<OsDisk>, woken: &Receiver<()>, settings: Settings) {
         ring.prepare_ahead(settings.prepare_ahead);
         let pause =
             if is_behind { Duration::ZERO } else { flush_timer.time_left().min(record_timer.time_left()) };
-        if woken.recv_timeout(pause) == Err(RecvTimeoutError::Disconnected) || ring.check_open().is_err() {
-            return;
+        match log.tasks.serve(ring, Some(Instant::now() + pause)) {
+            Ok(has_more) => is_behind = has_more,
+            Err(_stopped) => return,
         }
-        // One batch a round. Inserters that found the ring full then refill it while the next batch
-        // is written; if they waited for all of it, the disk would stand idle while they worked.
-        is_behind = ring.write_behind(ring.mark(Mark::Written) + batch).unwrap_or(false);
         if flush_timer.take_due() {
             let end = ring.reserved();
             let _ = ring.flush(end_at_last_tick);
@@ -166,7 +187,7 @@ fn write(log: &Log<OsDisk>, woken: &Receiver<()>, settings: Settings) {
 }
 
 /// Makes the next segment once the present one is a quarter full, if commits will gain by it.
-fn prewrite(log: &Log<OsDisk>, woken: &Receiver<()>, _: Settings) {
+fn prewrite(log: &Log<OsDisk>, woken: &Receiver<()>) {
     let layout = log.ring.geometry().layout;
     let mut segment = 0;
     let mut syncs = 0;

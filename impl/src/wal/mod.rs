@@ -1,27 +1,26 @@
 //! The log that users hold.
 
+mod append;
 mod background;
+mod group;
 mod options;
 mod pin;
 mod readers;
 
+use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use background::{Settings, Threads, Wakeups};
+use background::{Listener, Settings, Threads, Wakeups};
 pub use options::Options;
 pub use pin::Pin;
 
-use crate::catalog::refuse_special_files;
+use crate::catalog::{Catalog, Selection, refuse_special_files};
 use crate::disk::{Disk, OsDisk};
 use crate::log::{Config, Log};
+use crate::read::Fetchers;
 use crate::storage::{self, FolderLock};
-use crate::{
-    EndLsn, Error, LogInfo, Lsn, Marks, NewRecord, PAGE_SIZE, Record, Recovery, Repair, Result, Span, Stats,
-};
-
-/// The prefix of the messages that [`Wal::append`] writes.
-const PREFIX: &str = "walbuf";
+use crate::{Error, LogInfo, Lsn, Marks, PAGE_SIZE, Recovery, Repair, Result, StartLsn, Stats};
 
 /// A write-ahead log in one folder. Share it between threads: every method takes `&self`.
 ///
@@ -30,7 +29,7 @@ const PREFIX: &str = "walbuf";
 /// log is [poisoned](crate::Error::Poisoned) until it is reopened. Dropping it closes it.
 ///
 /// A log belongs to the process that opened it. A forked child can change nothing through its copy,
-/// and dropping that copy leaves the parent's log and lock alone.
+/// and dropping that copy leaves the parent's log and lock alone. Nothing wakes a task that waits on it.
 ///
 /// ```
 /// # let dir = tempfile::tempdir()?;
@@ -45,6 +44,8 @@ const PREFIX: &str = "walbuf";
 /// ```
 pub struct Wal {
     pub(crate) log: Arc<Log<OsDisk>>,
+    /// The threads that read files for async readers.
+    fetchers: Arc<Fetchers>,
     /// It is there until the log is dropped.
     wakeups: Option<Wakeups>,
     /// It is there until the log is closed.
@@ -54,7 +55,16 @@ pub struct Wal {
 /// What an open log holds and a closed one does not.
 struct Running {
     threads: Threads,
-    _lock: FolderLock,
+    listener: Listener,
+    lock: FolderLock,
+}
+
+/// The options that concern the real folder.
+#[derive(Clone, Copy)]
+struct FolderOptions {
+    create: bool,
+    direct_io: bool,
+    group_readable: bool,
 }
 
 impl Wal {
@@ -73,16 +83,32 @@ impl Wal {
         Options::new().open(folder)
     }
 
-    fn start(folder: &Path, direct_io: bool, config: Config, settings: Settings) -> Result<Self> {
+    fn start(folder: &Path, options: FolderOptions, config: Config, settings: Settings) -> Result<Self> {
+        if !options.create {
+            folder.metadata().map_err(|cause| Error::io("open", folder, cause))?;
+        }
         let (folder, lock) = storage::claim(folder)?;
         refuse_special_files(&folder)?;
+        let disk = OsDisk::new(folder.clone(), options.direct_io).group_readable(options.group_readable);
+        if !options.create && Catalog::scan(&disk, config.page, &Selection::default())?.is_none() {
+            let cause = std::io::Error::new(std::io::ErrorKind::NotFound, "this folder holds no log");
+            return Err(Error::io("open", folder, cause));
+        }
+        if options.group_readable {
+            group::let_group_read(&disk)?;
+        }
         // The threads start first, so that nothing is left to fail once recovery has cut a tail.
         let unstarted = background::spawn(&folder, settings)?;
-        let log = Arc::new(Log::open(OsDisk::new(folder, direct_io), config)?);
+        let log = Arc::new(Log::open(disk, config)?);
         // The background writer tries again if this fails.
         let _ = log.record_flushed();
-        let (wakeups, threads) = unstarted.start(&log);
-        Ok(Self { log, wakeups: Some(wakeups), running: RwLock::new(Some(Running { threads, _lock: lock })) })
+        let (wakeups, threads, listener) = unstarted.start(&log);
+        Ok(Self {
+            log,
+            fetchers: Arc::default(),
+            wakeups: Some(wakeups),
+            running: RwLock::new(Some(Running { threads, listener, lock })),
+        })
     }
 
     /// Cuts the damaged log in `folder` at its first damage, so that it opens and reads again.
@@ -113,88 +139,6 @@ impl Wal {
         storage::repair(OsDisk::new(folder, false), PAGE_SIZE as u64)
     }
 
-    /// Appends `bytes` as a logical message with the prefix `walbuf`. Like every append, it copies
-    /// the bytes once and does not allocate.
-    pub fn append(&self, bytes: &[u8]) -> Result<Span> {
-        self.appended(self.log.append_message(PREFIX, bytes))
-    }
-
-    /// Appends a logical message with a prefix of your own, of up to 255 bytes.
-    pub fn append_message(&self, prefix: &str, payload: &[u8]) -> Result<Span> {
-        self.appended(self.log.append_message(prefix, payload))
-    }
-
-    /// Appends a full record, with block references.
-    ///
-    /// ```
-    /// use walbuf::{Block, Fork, NewRecord, Relation, Rmgr};
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// let table = Relation { tablespace: 1663, database: 5, number: 16384 };
-    /// let mut blocks = [Block::new(0, table, Fork::Main, 7)];
-    /// blocks[0].data = b"what changed on page 7";
-    /// let mut record = NewRecord::new(Rmgr(128), 0x10);
-    /// record.blocks = &blocks;
-    /// wal.append_record(&record)?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn append_record(&self, record: &NewRecord<'_>) -> Result<Span> {
-        self.appended(self.log.append_record(record))
-    }
-
-    /// Appends a record read from another log of the same version, with its body unchanged.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// # let source = walbuf::Folder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/pg18"))?;
-    /// let mut records = source.records(..)?;
-    /// while let Some(record) = records.read()? {
-    ///     wal.append_copy(&record)?;
-    /// }
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn append_copy(&self, record: &Record<'_>) -> Result<Span> {
-        self.appended(self.log.append_copy(record))
-    }
-
-    /// Appends a record that ends the present segment. Flush its end to complete the file.
-    ///
-    /// It does so at a segment's very start too, and so uses up a whole segment, where PostgreSQL's
-    /// `pg_switch_wal` would do nothing.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// let wal = walbuf::Options::new().segment_size(1 << 20).open(&dir)?;
-    /// assert_eq!(wal.switch_segment()?.end.to_string(), "0/00200000");
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn switch_segment(&self) -> Result<Span> {
-        self.appended(self.log.switch_segment())
-    }
-
-    #[inline]
-    fn appended(&self, span: Result<Span>) -> Result<Span> {
-        if let (Ok(span), Some(wakeups)) = (&span, &self.wakeups) {
-            wakeups.appended(*span);
-        }
-        span
-    }
-
-    /// Returns once the log is durable up to `upto`.
-    ///
-    /// ```
-    /// # let dir = tempfile::tempdir()?;
-    /// # let wal = walbuf::Wal::open(&dir)?;
-    /// wal.append(b"one")?;
-    /// wal.append(b"two")?;
-    /// wal.flush(wal.marks().reserved)?; // everything so far
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn flush(&self, upto: EndLsn) -> Result<()> {
-        self.log.ring.flush(upto)
-    }
-
     /// Keeps the log from `at` on, or from its oldest position with `Lsn(0)`.
     pub fn pin(&self, at: impl Into<Lsn>) -> Result<Pin> {
         let id = self.log.segments.retention.pin(self.log.position_or_oldest(at.into()))?;
@@ -221,6 +165,19 @@ impl Wal {
     /// How far the log has come.
     pub fn marks(&self) -> Marks {
         self.log.ring.marks()
+    }
+
+    /// The start of the newest record, durable or not. Only a log with no record gives `None`.
+    /// After a crash it may be the record that recovery added for an [abandoned](Recovery::abandoned) one.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// let span = walbuf::Wal::open(&dir)?.append(b"hello")?;
+    /// assert_eq!(walbuf::Wal::open(&dir)?.last_record(), Some(span.start));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn last_record(&self) -> Option<StartLsn> {
+        self.log.ring.last_reserved()
     }
 
     /// The counters.
@@ -251,26 +208,38 @@ impl Wal {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn close(&self) -> Result<()> {
-        self.refuse_child()?;
+        self.refuse_child("close")?;
         let flushed = self.log.ring.close();
         let mut running = self.running.write().unwrap_or_else(PoisonError::into_inner);
-        let Some(Running { threads, _lock }) = running.take() else { return flushed };
+        let Some(Running { threads, listener, lock }) = running.take() else { return flushed };
         if let Some(wakeups) = &self.wakeups {
-            wakeups.wake();
+            wakeups.wake(&self.log);
         }
         threads.join();
-        flushed.and(self.log.release())
+        let released = self.log.release();
+        drop(lock);
+        // A waker may call anything, so this waits for the last ones with no lock held.
+        drop(running);
+        listener.join();
+        flushed.and(released)
     }
 
-    fn refuse_child(&self) -> Result<()> {
+    fn refuse_child(&self, action: &'static str) -> Result<()> {
         let disk = &self.log.segments.disk;
-        disk.refuse_child().map_err(|cause| Error::io("close", disk.folder(), cause))
+        disk.refuse_child().map_err(|cause| Error::io(action, disk.folder(), cause))
+    }
+}
+
+impl fmt::Debug for Wal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let folder = self.log.segments.disk.folder();
+        f.debug_struct("Wal").field("folder", &folder).field("marks", &self.marks()).finish_non_exhaustive()
     }
 }
 
 impl Drop for Wal {
     fn drop(&mut self) {
-        if self.refuse_child().is_ok() {
+        if self.refuse_child("close").is_ok() {
             let _ = self.close();
             return;
         }
@@ -278,6 +247,7 @@ impl Drop for Wal {
         std::mem::forget(self.wakeups.take());
         if let Some(running) = self.running.get_mut().unwrap_or_else(PoisonError::into_inner).take() {
             std::mem::forget(running.threads);
+            std::mem::forget(running.listener);
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::FolderOptions;
 use super::background::Settings;
 use crate::format::check_segment_size;
 use crate::log::Config;
@@ -28,6 +29,8 @@ pub struct Options {
     buffers: usize,
     prepare_ahead: Option<PrepareAhead>,
     flush_interval: Option<Duration>,
+    create: bool,
+    group_readable: bool,
     direct_io: bool,
     max_pinned: u64,
     spare_segments: u32,
@@ -48,6 +51,8 @@ impl Options {
             buffers: 2048,
             prepare_ahead: None,
             flush_interval: Some(Duration::from_millis(200)),
+            create: true,
+            group_readable: false,
             direct_io: false,
             max_pinned: u64::MAX,
             spare_segments: 4,
@@ -80,6 +85,20 @@ impl Options {
     /// With `None`, the log is synced only on request and at the end of a segment.
     pub fn flush_interval(self, interval: Option<Duration>) -> Self {
         Self { flush_interval: interval, ..self }
+    }
+
+    /// Whether a missing folder or log is created, as it is by default. If not, opening creates
+    /// nothing and fails with an [`Error::Io`] of kind `NotFound`, so that a wrong path or a disk that
+    /// is not mounted is not taken for an empty log.
+    pub fn create(self, create: bool) -> Self {
+        Self { create, ..self }
+    }
+
+    /// Whether the files' group may read the log, for a follower that runs as another user. By default
+    /// files have mode 0600. With this, new ones have 0640, and opening lets the group read the folder
+    /// and the log's existing files, whatever the umask. Leaving it out later takes no access away.
+    pub fn group_readable(self, group_readable: bool) -> Self {
+        Self { group_readable, ..self }
     }
 
     /// Whether the log's writes and its readers' reads bypass the page cache. Linux only, and off
@@ -125,7 +144,11 @@ impl Options {
         let prepare_ahead = self.prepare_ahead.unwrap_or(PrepareAhead::Pages((self.buffers / 8).min(128)));
         Wal::start(
             folder.as_ref(),
-            self.direct_io,
+            FolderOptions {
+                create: self.create,
+                direct_io: self.direct_io,
+                group_readable: self.group_readable,
+            },
             config,
             Settings { prepare_ahead, flush_interval: self.flush_interval },
         )

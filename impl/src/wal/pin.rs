@@ -46,6 +46,12 @@ impl Pin {
     }
 }
 
+impl std::fmt::Debug for Pin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Pin").finish_non_exhaustive()
+    }
+}
+
 impl Drop for Pin {
     fn drop(&mut self) {
         self.segments.retention.unpin(self.id);

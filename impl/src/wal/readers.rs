@@ -1,11 +1,11 @@
-//! The four ways to read an open log. All go through the one buffer-first read.
+//! The ways to read an open log. All go through the one buffer-first read.
 
 use std::sync::Arc;
 
 use crate::disk::OsDisk;
-use crate::read::Tail;
+use crate::read::{self, Fetcher, Tail};
 use crate::stats::ReaderKind;
-use crate::{ByteReader, LogicalReader, ReadOptions, Reader, Result, Summarizer, Wal};
+use crate::{ByteReader, LogicalReader, ReadOptions, Reader, RecordBuf, Result, StartLsn, Summarizer, Wal};
 
 impl Wal {
     /// A reader of records, from a position or with [`ReadOptions`].
@@ -18,7 +18,27 @@ impl Wal {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn reader(&self, options: impl Into<ReadOptions>) -> Result<Reader> {
-        self.tail(options.into(), ReaderKind::Local).map(Reader)
+        Ok(Reader { tail: self.tail(options.into(), ReaderKind::Local)?, fetcher: self.fetcher() })
+    }
+
+    /// The one record that starts at `start`, whether or not it is durable yet. It reads only that
+    /// record's pages, from the ring if they are still there and else from the files.
+    ///
+    /// Any other position is [`Error::NotARecord`], even one inside a payload that looks like a record.
+    /// It can block on a file read, and on an earlier append that is still being copied.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// # let wal = walbuf::Wal::open(&dir)?;
+    /// let span = wal.append(b"hello")?;
+    /// let record = wal.read_at(span.start)?;
+    /// assert_eq!(record.as_record().message().unwrap().payload, b"hello");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// [`Error::NotARecord`]: crate::Error::NotARecord
+    pub fn read_at(&self, start: StartLsn) -> Result<RecordBuf> {
+        read::record_at(&self.log, start)
     }
 
     /// A reader of the logical messages with exactly this prefix, or of all with `None`.
@@ -29,6 +49,7 @@ impl Wal {
     ) -> Result<LogicalReader> {
         Ok(LogicalReader {
             tail: self.tail(options.into(), ReaderKind::Logical)?,
+            fetcher: self.fetcher(),
             prefix: prefix.map(String::from),
         })
     }
@@ -44,6 +65,10 @@ impl Wal {
             self.tail(options.into(), ReaderKind::Summarizer)?,
             self.log.segments.identity.timeline,
         ))
+    }
+
+    fn fetcher(&self) -> Fetcher {
+        Fetcher::new(Arc::clone(&self.fetchers))
     }
 
     fn tail(&self, options: ReadOptions, kind: ReaderKind) -> Result<Tail<OsDisk>> {

@@ -9,6 +9,7 @@ use super::world::World;
 use super::{Mismatch, Proof};
 use crate::engine::Landmark;
 use crate::engine::weak::{Operation, Recording};
+use crate::rig::EXECUTOR_SITES;
 
 /// The sites that ring executions reach and the proof leaves out. They touch mutexes and a flag that
 /// are none of the proof's, sleep, or wake: all that can only order more, or take executions away.
@@ -23,6 +24,11 @@ pub const OUTSIDE: &[Site] = &[
     Site::LockWatch,
     Site::AwaitMark,
     Site::WakeWatchers,
+    Site::AwaitNews,
+    Site::WakeListener,
+    Site::LockTasks,
+    Site::AwaitCall,
+    Site::WakeWriter,
     Site::AnnounceStop,
     Site::PeekStop,
     Site::CheckReserving,
@@ -128,7 +134,8 @@ impl Run<'_> {
             Operation::Unlock { var } if var == Var::Mapping => self.take(Name::UnlockMapping, None),
             Operation::Unlock { var } if var == Var::Writer => self.take(Name::UnlockWriter, None),
             Operation::Lock { site, .. } | Operation::Sleep { site, .. } | Operation::Notify { site, .. } => {
-                require(OUTSIDE.contains(&site), || format!("The proof has no such step at {site}."))
+                let is_outside = OUTSIDE.contains(&site) || EXECUTOR_SITES.contains(&site);
+                require(is_outside, || format!("The proof has no such step at {site}."))
             }
             Operation::Landmark(ref landmark) => self.landmark(landmark),
             Operation::Unlock { .. } | Operation::Stuck { .. } | Operation::Note { .. } => Ok(()),

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use log::{LogRig, LogSizes, Process};
 pub use pool::{CrashingLog, DataFaults, Journal, PoolRig, PoolSizes};
-pub use ring::{RingRig, tiny};
+pub use ring::{EXECUTOR_SITES, RingRig, TaskRig, tiny};
 
 use crate::engine::Plan;
 

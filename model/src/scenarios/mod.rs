@@ -9,6 +9,7 @@ mod large;
 mod pool;
 mod read;
 mod readers;
+mod tasks;
 
 use crate::engine::Plan;
 use crate::engine::weak::Bounds;
@@ -83,6 +84,7 @@ pub fn all() -> impl Iterator<Item = &'static Scenario> {
         insert::SCENARIOS,
         commit::SCENARIOS,
         failure::SCENARIOS,
+        tasks::SCENARIOS,
         readers::SCENARIOS,
         crash::SCENARIOS,
         folder::SCENARIOS,

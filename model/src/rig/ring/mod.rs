@@ -1,7 +1,9 @@
 //! The ring on a tiny layout, with a flat file behind it. Each call checks its own result.
 
+mod batch;
 mod file;
 mod read;
+mod tasks;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +18,7 @@ use crate::engine::{Engine, Landmark, Plan};
 use crate::property::{Property, lsn};
 use crate::spec::{self, PageSizes, Spec};
 use file::{FileState, FlatFile, NO_DESCRIPTORS};
+pub use tasks::{EXECUTOR_SITES, TaskRig};
 
 /// A ring of `slots` pages of `words` words, with no headers, one insertion lock and long segments.
 pub fn tiny(slots: usize, words: u64) -> Geometry {

@@ -142,7 +142,7 @@ impl<S: Engine> RingRig<S> {
     }
 
     /// A mark's newest value, whatever this thread has seen of it. It takes no step under an engine.
-    fn newest(&self, mark: Mark) -> u64 {
+    pub(super) fn newest(&self, mark: Mark) -> u64 {
         if S::IS_OBSERVED { observer::marks().get(mark) } else { self.ring.mark(mark) }
     }
 
