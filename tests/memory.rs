@@ -87,7 +87,10 @@ fn a_false_length_allocates_nothing() {
     overwrite(&dir, spans[3].start, &1_000_000_000_u32.to_le_bytes());
     let (_, peak) = measure(|| {
         let mut records = Folder::open(&dir).unwrap().records(..).unwrap();
-        assert_eq!(std::iter::from_fn(|| records.read().unwrap().map(drop)).count(), 3);
+        for span in &spans[..3] {
+            assert_eq!(records.read().unwrap().unwrap().span, *span);
+        }
+        assert!(matches!(records.read(), Err(walbuf::Error::Damaged { .. })));
     });
     assert!(peak < 1 << 20, "{peak} bytes");
 }
