@@ -1,5 +1,6 @@
 //! `walbuf prove`.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -169,15 +170,19 @@ fn discharge(scripts: &[Script], args: &Args, out: &mut Output) -> Result<usize>
 fn tie_to_code(proof: &Proof, args: &Args, out: &mut Output) -> Result<bool> {
     let mut executions = 0;
     let mut complaints = Vec::new();
+    let mut reasons = BTreeSet::new();
     conform(proof, SAMPLE, args, |scenario, found| {
         executions += found.executions;
         if let Some(why) = found.complaint() {
-            complaints.push((scenario.name, why));
+            // A new step shows in many scenarios, and is told once.
+            let reason = found.mismatch.map_or(why.clone(), |mismatch| mismatch.reason);
+            if reasons.insert(reason) {
+                complaints.push((scenario.name, why));
+            }
         }
         Ok(())
     })?;
-    // A new step shows in most scenarios, and is told once.
-    for (scenario, why) in complaints.iter().unique_by(|(_, why)| why) {
+    for (scenario, why) in &complaints {
         print_open(&format!("conformance/{scenario}"), why, out)?;
     }
     if !complaints.is_empty() {
