@@ -148,7 +148,7 @@ impl<'a> NewRecord<'a> {
 }
 
 /// A length beyond 32 bits wraps here, and [`Head::measure`] then refuses the record.
-#[inline]
+#[inline(always)]
 pub(super) fn announce_main_data<const N: usize>(out: &mut Scratch<N>, len: usize) {
     if len > u8::MAX.into() {
         out.push(&[ID_LONG_DATA]).push(&(len as u32).to_le_bytes());

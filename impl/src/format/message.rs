@@ -57,7 +57,7 @@ impl<'a> Message<'a> {
 pub const MESSAGE_HEAD: Head = Head { rmgr: Rmgr::LOGICAL_MESSAGE, info: 0, xid: 0 };
 
 /// Writes a message's body up to its payload.
-#[inline]
+#[inline(always)]
 pub fn begin_message(body: &mut Scratch<MAX_LEAD>, prefix: &str, payload_len: usize) -> Result<()> {
     if prefix.len() > MAX_PREFIX || prefix.bytes().any(|byte| byte == 0) {
         return Err(Error::Invalid(format!(

@@ -24,7 +24,7 @@ pub enum Attempt<T> {
 
 impl<S: Sys, O: Output<S>> Ring<S, O> {
     /// Begins a record of `len` bytes: takes an insertion lock, and then reserves (rule 1).
-    #[inline]
+    #[inline(always)]
     pub fn reserve<'a, F: Framing>(
         &'a self,
         len: u64,

@@ -68,7 +68,7 @@ impl<S: Sys> Reservation<S> {
 
     /// Reserves space for `len` bytes, which must end within `limit` usable bytes of the log's start.
     /// The caller holds an insertion lock (rule 1).
-    #[inline]
+    #[inline(always)]
     pub fn take(&self, len: u64, extent: Extent, limit: u64) -> Result<Reserved, Refusal> {
         let layout = &self.layout;
         let mut state = self.state.lock(Site::Reserve);
