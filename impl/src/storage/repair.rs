@@ -36,22 +36,25 @@ pub fn repair<D: Disk>(disk: D, page: u64) -> Result<Repair> {
     };
     check_writable(&disk, &catalog)?;
     let (end, damage) = read_to_damage(&disk, &catalog)?;
+    let identity = catalog.identity;
+    let last = identity.layout.segment_of(end);
+    let segments = Arc::new(Segments::new(disk, identity, catalog.oldest..last + 1));
+    segments.sync_folder()?;
     if damage.is_none() {
-        // An earlier repair may have died just before its last sync.
-        disk::sync_folder(&disk)?;
+        // An earlier repair may have failed at its last sync, and so lost its new control file.
+        if let Some(control) = catalog.control {
+            ControlFile::new(segments, control).sync()?;
+        }
         return Ok(Repair { damage, end: EndLsn(end), cut_bytes: 0, kept: Vec::new() });
     }
 
-    let identity = catalog.identity;
-    let last = identity.layout.segment_of(end);
     let oldest = catalog.oldest * identity.layout.segment;
     let found = catalog.control.unwrap_or(Control { identity, durable: end, oldest, repairs: 0 });
-    let cut_bytes = written_extent(&disk, &catalog, end)?.max(found.durable).saturating_sub(end);
-    let segments = Arc::new(Segments::new(disk, identity, catalog.oldest..last + 1));
-    segments.sync_folder()?;
-
-    // The copy comes first, as it is the step that needs room.
+    let cut_bytes = written_extent(&segments.disk, &catalog, end)?.max(found.durable).saturating_sub(end);
     let number = aside::next_number(&segments.disk, Reason::Repair)?;
+    repeat_last_move(&segments, number - 1, last)?;
+
+    // The copy comes before any cut, as it is the step that needs room.
     let kept_name = |file: &str| aside::name(Reason::Repair, number, file);
     if let Some(file) = catalog.files.get(&last) {
         aside::copy(&segments, file, &kept_name(file), identity.layout.segment)?;
@@ -69,6 +72,23 @@ pub fn repair<D: Disk>(disk: D, page: u64) -> Result<Repair> {
     let files = catalog.files.range(last..);
     let kept = files.map(|(_, file)| segments.disk.folder().join(kept_name(file))).collect();
     Ok(Repair { damage, end: EndLsn(end), cut_bytes, kept })
+}
+
+/// Repair `number` may have ended in a failed sync that lost its last rename, and then a power failure
+/// would bring that segment back. So a segment after `last` that it moved aside moves back and forth.
+fn repeat_last_move<D: Disk>(segments: &Segments<D>, number: u32, last: u64) -> Result<()> {
+    let disk = &segments.disk;
+    let files = disk.list().map_err(|cause| Error::io("list", disk.folder(), cause))?;
+    let prefix = aside::name(Reason::Repair, number, "");
+    let last_name = segments.identity.segment_name(last);
+    let kept = files.iter().filter_map(|file| file.strip_prefix(&prefix));
+    let moved = kept.filter(|&name| name > last_name.as_str() && !files.iter().any(|file| file == name));
+    // Segments move newest first.
+    let Some(segment) = moved.min() else { return Ok(()) };
+    let kept_name = aside::name(Reason::Repair, number, segment);
+    disk::rename(disk, &kept_name, segment)?;
+    disk::rename(disk, segment, &kept_name)?;
+    segments.sync_folder()
 }
 
 /// The end of the records that read well from the oldest on, and the damage that follows them.
