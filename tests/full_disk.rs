@@ -105,6 +105,29 @@ fn a_log_on_a_full_disk_opens_reads_frees_segments_and_goes_on() {
 }
 
 #[test]
+fn only_a_log_that_was_opened_on_a_full_disk_stops_recycling_and_only_for_two_segments() {
+    // Whether the disk is full, the segment that the log has reached, and whether segment 1 is recycled.
+    for (is_full, newest, recycles) in [(false, 2, true), (true, 2, false), (true, 3, false), (true, 4, true)]
+    {
+        let dir = scratch();
+        let (disk, blocks) = small_disk(dir.path(), u64::MAX);
+        commit(&disk.open_log().unwrap(), SEGMENT as usize).unwrap();
+        if is_full {
+            use_up(&blocks, dir.path());
+        }
+        let log = disk.open_log().unwrap();
+        blocks.lock().unwrap().limit = u64::MAX;
+        for _ in 2..newest {
+            commit(&log, SEGMENT as usize).unwrap();
+        }
+        commit(&log, 10).unwrap();
+        log.remove_before(Lsn(2 * SEGMENT)).unwrap();
+        assert!(!segment(&dir, 1).exists());
+        assert_eq!(segment(&dir, newest + 1).exists(), recycles, "in segment {newest}");
+    }
+}
+
+#[test]
 fn a_segment_made_ahead_gives_way_to_the_one_in_use() {
     let dir = scratch();
     let (disk, _) = small_disk(dir.path(), 2 * SEGMENT + SEGMENT / 2);

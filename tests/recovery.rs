@@ -127,6 +127,18 @@ fn segments_that_hold_wal_are_not_removed_for_lack_of_a_first_header() {
 }
 
 #[test]
+fn segments_that_hold_only_the_rest_of_a_record_are_refused_and_kept() {
+    let dir = scratch();
+    small().open(&dir).unwrap().append(&vec![7; SEGMENT as usize + 100]).unwrap();
+    fs::remove_file(control_file(&dir)).unwrap();
+    fs::remove_file(segment(&dir, 1)).unwrap();
+    let before = contents(&dir);
+    let error = small().open(&dir).err().unwrap();
+    assert!(error.to_string().contains("only the rest of a record"), "{error}");
+    assert!(contents(&dir) == before);
+}
+
+#[test]
 fn opening_does_not_scan_old_segments_and_a_reader_reports_their_damage() {
     let dir = scratch();
     let spans = fill(&small().open(&dir).unwrap(), 3 * SEGMENT);

@@ -99,6 +99,44 @@ fn readers_see_only_durable_records_unless_they_ask() {
     assert_eq!(durable.try_read().unwrap().unwrap().span, span);
 }
 
+/// Nothing writes this log, so nothing wakes the reader: it has to look again by itself.
+#[test]
+fn a_reader_that_waits_for_the_inserted_mark_sees_an_append_long_before_its_timeout() {
+    let dir = scratch();
+    let wal = small().open(&dir).unwrap();
+    let mut reader = wal.reader(ReadOptions::new(Lsn(0)).bound(Mark::Inserted)).unwrap();
+    thread::scope(|threads| {
+        let waiting = threads.spawn(|| reader.read_timeout(Duration::from_secs(30)).unwrap().is_some());
+        thread::sleep(Duration::from_millis(100));
+        wal.append(b"soon").unwrap();
+        assert!(waiting.join().unwrap());
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_reader_that_lives_on_the_ring_keeps_no_removed_file_open() {
+    let dir = scratch();
+    let wal = small().spare_segments(0).open(&dir).unwrap();
+    let commit = |len| wal.flush(wal.append(&vec![7; len]).unwrap().end).unwrap();
+    commit(100_000);
+    let mut reader = wal.reader(Lsn(0)).unwrap();
+    reader.read().unwrap();
+    let file_reads = wal.stats().local.file_reads;
+    for _ in 0..100 {
+        commit(12_000);
+        reader.read().unwrap();
+    }
+    assert!(file_reads > 0 && wal.stats().local.file_reads == file_reads);
+    assert!(wal.remove_before(Lsn(u64::MAX)).unwrap() > Lsn(SEGMENT));
+
+    let removed = format!("{} (deleted)", segment(dir.path().canonicalize().unwrap(), 1).display());
+    for descriptor in std::fs::read_dir("/proc/self/fd").unwrap() {
+        let file = descriptor.unwrap().path().read_link().unwrap_or_default();
+        assert_ne!(file.to_string_lossy(), removed);
+    }
+}
+
 #[test]
 fn the_background_writer_flushes_what_nobody_else_does() {
     let dir = scratch();

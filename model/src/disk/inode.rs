@@ -18,6 +18,8 @@ pub struct Inode {
     platter: Vec<u8>,
     /// For each dirty sector, the versions that differ from the platter's, oldest first.
     unsynced: BTreeMap<usize, Vec<[u8; SECTOR]>>,
+    /// Which sectors take room. The others are holes.
+    allocated: Vec<bool>,
     /// Its latest name, for traces.
     pub name: String,
 }
@@ -28,11 +30,24 @@ fn sector(bytes: &[u8], index: usize) -> [u8; SECTOR] {
 }
 
 impl Inode {
+    /// How many sectors take room.
+    pub fn room_taken(&self) -> usize {
+        self.allocated.iter().filter(|&&is_allocated| is_allocated).count()
+    }
+
+    /// How many holes a write of `len` bytes at `offset` would fill.
+    pub fn room_needed(&self, offset: usize, len: usize) -> usize {
+        let sectors = offset / SECTOR..(offset + len).div_ceil(SECTOR);
+        sectors.filter(|&index| self.allocated.get(index) != Some(&true)).count()
+    }
+
     pub fn write(&mut self, offset: usize, bytes: &[u8]) {
         let end = offset + bytes.len();
         self.cache.resize(self.cache.len().max(end.next_multiple_of(SECTOR)), 0);
         self.cache[offset..end].copy_from_slice(bytes);
+        self.allocated.resize(self.cache.len() / SECTOR, false);
         for index in offset / SECTOR..end.div_ceil(SECTOR) {
+            self.allocated[index] = true;
             let version = sector(&self.cache, index);
             let versions = self.unsynced.entry(index).or_default();
             if version != sector(&self.platter, index) && !versions.contains(&version) {
@@ -47,6 +62,7 @@ impl Inode {
             self.write(len, &vec![0; self.cache.len() - len]);
         }
         self.cache.resize(len, 0);
+        self.allocated.truncate(len.div_ceil(SECTOR));
     }
 
     pub fn sync(&mut self) {

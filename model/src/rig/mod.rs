@@ -6,7 +6,7 @@ mod ring;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use log::{LogRig, LogSizes, Process};
+pub use log::{LogRig, LogSizes, Process, ReaderSetup};
 pub use pool::{CrashingLog, DataFaults, Journal, PoolRig, PoolSizes};
 pub use ring::{EXECUTOR_SITES, RingRig, TaskRig, tiny};
 

@@ -2,7 +2,7 @@
 //!
 //! Each ends with a crash, if there has been none, then recovery, a power failure and recovery again.
 
-use super::{Depth, Scenario};
+use super::{Depth, ONE_CRASH, Scenario};
 use crate::disk::{Crash, Faults};
 use crate::engine::Plan;
 use crate::rig::{LogRig, LogSizes, Process};
@@ -72,8 +72,6 @@ pub const SCENARIOS: &[Scenario] = &[
         loom: None,
     },
 ];
-
-const ONE_CRASH: Faults = Faults { crashes: 1, errors: 0, shorts: 0 };
 
 fn open(page: u64, segment_pages: u64) -> Process {
     LogRig::new(LogSizes { page, segment_pages, slots: 2, locks: 2 }).open().expect("an empty disk opens")

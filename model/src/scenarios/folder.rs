@@ -1,8 +1,11 @@
-//! The folder around the segments: the control file, names that are lost, damage and repair.
+//! The folder around the segments: the control file, names that are lost, and a full disk.
 
-use super::{Depth, Scenario};
-use crate::disk::{Crash, Faults};
+use super::{Depth, ONE_CRASH, ONE_ERROR, Scenario};
+use crate::disk::{Crash, Faults, SECTOR};
 use crate::engine::Plan;
+use crate::engine::observer::{self, violate};
+use crate::engine::weak::{Choice, Weak};
+use crate::property::Property;
 use crate::rig::{LogRig, LogSizes, Process};
 
 pub const SCENARIOS: &[Scenario] = &[
@@ -43,28 +46,27 @@ pub const SCENARIOS: &[Scenario] = &[
         loom: None,
     },
     Scenario {
-        name: "damage",
-        about: "Any byte of a closed log is damaged, or a file is shortened or deleted, and the log is repaired.",
-        outcomes: &["opening reports the damage", "a reader reports the damage", "the damage is harmless"],
+        name: "failing-removals",
+        about: "A call fails during a removal, another in the next process's removal, and power fails.",
+        outcomes: &["a call fails", "a name is lost", "an acknowledged record survives"],
         depth: Depth::Complete(0),
-        plan: &damage,
+        plan: &failing_removals,
         loom: None,
     },
     Scenario {
-        name: "crash-in-repair",
-        about: "The process or the power fails at any point of a repair.",
-        outcomes: &["a repair is interrupted", "an acknowledged record survives"],
+        name: "full-disk",
+        about: "The disk fills at any sector, and stays full while the log is opened, closed, trimmed and continued.",
+        outcomes: &["a call fails", "recovery finds the disk full", "an acknowledged record survives"],
         depth: Depth::Complete(0),
-        plan: &crash_in_repair,
+        plan: &full_disk,
         loom: None,
     },
 ];
 
-const ONE_CRASH: Faults = Faults { crashes: 1, errors: 0, shorts: 0 };
-const ONE_ERROR: Faults = Faults { crashes: 0, errors: 1, shorts: 0 };
-
 /// The bytes of records in a segment of two pages of 64 bytes.
 const SMALL_SEGMENT: usize = 64;
+/// The same with pages of 128 bytes.
+const LARGE_SEGMENT: usize = 192;
 
 fn open(page: u64) -> Process {
     LogRig::new(LogSizes { page, segment_pages: 2, slots: 2, locks: 2 }).open().expect("an empty disk opens")
@@ -109,7 +111,7 @@ fn failing_folder() -> Plan {
 
 fn failing_recovery() -> Plan {
     let process = open(128);
-    for len in [192, 192, 32] {
+    for len in [LARGE_SEGMENT, LARGE_SEGMENT, 32] {
         process.commit(len);
     }
     process.remove_before(u64::MAX);
@@ -145,29 +147,46 @@ fn crash_in_recycled_segment() -> Plan {
         })
 }
 
-/// Three segments, with records across the edges of pages and segments.
-fn closed_log() -> Process {
+/// The first failure can lose a removal, and the second the record of those that follow it.
+fn failing_removals() -> Plan {
     let process = open(64);
-    for len in [32, 32, 40, 48, 32] {
-        process.commit(len);
+    for _ in 0..5 {
+        process.commit(SMALL_SEGMENT);
     }
-    process.close();
-    process
-}
-
-fn damage() -> Plan {
-    closed_log().plan(Faults::default()).finish(|closed| {
-        closed.damage_any_segment();
-        if let Some(next) = closed.check_damage(Faults::default()) {
-            next.commit(32);
-            next.crash_and_check(Some(Crash::Power));
-        }
+    process.plan(ONE_ERROR).finish(|process| {
+        process.remove_before(3 * 128);
+        process.allow(Faults::default());
+        let Some(next) = process.restart(Some(Crash::Process)) else { return };
+        next.allow(ONE_ERROR);
+        next.remove_before(u64::MAX);
+        next.allow(Faults::default());
+        next.restart(Some(Crash::Power));
     })
 }
 
-fn crash_in_repair() -> Plan {
-    closed_log().plan(Faults::default()).finish(|closed| {
-        closed.flip_bit(2 * 128 + 100);
-        closed.check_damage(ONE_CRASH);
+fn full_disk() -> Plan {
+    let process = open(128);
+    for _ in 0..3 {
+        process.commit(LARGE_SEGMENT);
+    }
+    process.plan(Faults::default()).finish(|process| {
+        // Without this, there will be no room for a control file.
+        if Weak::choose(Choice::Other, 2) == 0 {
+            process.record_flushed();
+        }
+        process.set_free_room(Some(Weak::choose(Choice::Other, 20)));
+        let len = [32, 88, 120, LARGE_SEGMENT][Weak::choose(Choice::Other, 4)];
+        while process.commit(len).is_some() && !observer::violated() {}
+        // Something else takes whatever room is left, or all but a page.
+        process.set_free_room(Some(Weak::choose(Choice::Other, 2) * 128 / SECTOR));
+        let Some(closing) = process.restart(None) else { return };
+        if !closing.close() {
+            return violate(Property::Durable, "A log cannot be closed on a full disk.".into());
+        }
+        let Some(next) = closing.reopen() else { return };
+        if next.remove_before(u64::MAX).is_none() || next.commit(LARGE_SEGMENT).is_none() {
+            return violate(Property::Retention, "Removal frees no room on a full disk.".into());
+        }
+        next.crash_and_check(Some(Crash::Power));
     })
 }

@@ -45,6 +45,12 @@ pub const SCENARIOS: &[Scenario] = &[
         "Two threads prepare pages of one slot, while an inserter fills and evicts them.",
         &["the inserter evicts"]
     ),
+    on_both_engines!(
+        lapped_preparer, weak: 3, loom: 2,
+        "lapped-preparer",
+        "A preparer stalls at any step, while its slot is prepared ahead again, and then by an eviction.",
+        &["the inserter evicts"]
+    ),
 ];
 
 fn out_of_order<S: Engine>() -> Plan {
@@ -139,5 +145,22 @@ fn two_preparers<S: Engine>() -> Plan {
         .thread("preparer A", RingRig::replace)
         .thread("preparer B", RingRig::replace)
         .thread("inserter", append_through_eviction(16))
+        .finish(RingRig::check_all)
+}
+
+/// The other thread needs nothing from the preparer once it has seen the first page's tag.
+fn lapped_preparer<S: Engine>() -> Plan {
+    RingRig::<S>::new(tiny(1, 1))
+        .plan()
+        .thread("preparer", RingRig::replace)
+        .thread("inserter", |rig| {
+            rig.append(8);
+            rig.write_behind();
+            rig.replace();
+            rig.append(16);
+            if observer::marks().written > 8 {
+                reach("the inserter evicts");
+            }
+        })
         .finish(RingRig::check_all)
 }

@@ -2,6 +2,7 @@
 
 mod commit;
 mod crash;
+mod damage;
 mod failure;
 mod folder;
 mod insert;
@@ -11,8 +12,12 @@ mod read;
 mod readers;
 mod tasks;
 
+use crate::disk::Faults;
 use crate::engine::Plan;
 use crate::engine::weak::Bounds;
+
+const ONE_CRASH: Faults = Faults { crashes: 1, errors: 0, shorts: 0 };
+const ONE_ERROR: Faults = Faults { crashes: 0, errors: 1, shorts: 0 };
 
 /// Threads on a small log, and what they must get up to.
 pub struct Scenario {
@@ -88,6 +93,7 @@ pub fn all() -> impl Iterator<Item = &'static Scenario> {
         readers::SCENARIOS,
         crash::SCENARIOS,
         folder::SCENARIOS,
+        damage::SCENARIOS,
         large::SCENARIOS,
         pool::SCENARIOS,
     ]

@@ -1,14 +1,15 @@
 //! The state that readers keep between reads, and the pins that keep their files,
 //! on segments of two or three pages.
 
+use walbuf::Mark;
 use walbuf::checking::Wait;
 
-use super::{Depth, Scenario};
+use super::{Depth, ONE_ERROR, Scenario};
 use crate::disk::{Crash, Faults};
 use crate::engine::Plan;
 use crate::engine::observer::reach;
 use crate::engine::weak::{Choice, Weak};
-use crate::rig::{LogRig, LogSizes, Process};
+use crate::rig::{LogRig, LogSizes, Process, ReaderSetup};
 
 pub const SCENARIOS: &[Scenario] = &[
     Scenario {
@@ -52,6 +53,30 @@ pub const SCENARIOS: &[Scenario] = &[
         loom: None,
     },
     Scenario {
+        name: "any-reader",
+        about: "A reader of any mark, with or without the ring, starts anywhere in a log whose marks all differ.",
+        outcomes: &["the reader gets a record", "the reader gets bytes"],
+        depth: Depth::Complete(0),
+        plan: &any_reader,
+        loom: None,
+    },
+    Scenario {
+        name: "inserted-reader-vs-append",
+        about: "A reader of the inserted mark raises it itself, while an append evicts the page that it reads.",
+        outcomes: &["the reader gets a record", "the reader gets the racing record"],
+        depth: Depth::Complete(1),
+        plan: &inserted_reader_vs_append,
+        loom: None,
+    },
+    Scenario {
+        name: "reader-of-failed-log",
+        about: "Any call fails during a close, and then readers of the flushed or written mark read the log.",
+        outcomes: &["a call fails", "the reader gets a record", "the reader gets bytes"],
+        depth: Depth::Complete(0),
+        plan: &reader_of_failed_log,
+        loom: None,
+    },
+    Scenario {
         name: "pin-vs-removal",
         about: "A reader pins the log, reads it and moves its pin on, while old segments are removed.",
         outcomes: &["the reader gets a record", "the reader is told of removal"],
@@ -61,7 +86,7 @@ pub const SCENARIOS: &[Scenario] = &[
     },
     Scenario {
         name: "pin-limits",
-        about: "Two pins anywhere, against a limit on pinning and a removal of any extent.",
+        about: "Two pins anywhere, one of them moved, against a limit on pinning and a removal of any extent.",
         outcomes: &["a pin holds", "a pin is overtaken"],
         depth: Depth::Complete(0),
         plan: &pin_limits,
@@ -185,6 +210,64 @@ fn across_reopen() -> Plan {
         .finish(Process::check_readings)
 }
 
+fn any_setup(setups: &[ReaderSetup]) -> ReaderSetup {
+    setups[Weak::choose(Choice::Other, setups.len())]
+}
+
+/// Each mark lies inside a record, and the last record is beyond them all until somebody scans.
+fn any_reader() -> Plan {
+    let process = open(2);
+    for len in [FIRST_PAGE, 40, 96, 32, 64, 32] {
+        process.append(len);
+    }
+    process.write_behind();
+    process.append(32);
+    process.plan(Faults::default()).finish(|process| {
+        let setup = any_setup(&ReaderSetup::ALL);
+        let words = (process.log.ring.reserved().0 - SEGMENT) / 8;
+        let from = SEGMENT + 8 * Weak::choose(Choice::Other, words as usize + 1) as u64;
+        let mut reader = process.reader_with(setup, from);
+        reader.drain();
+        reader.check_caught_up();
+        drop(reader);
+        process.check_readings();
+        if setup.bound != Mark::Inserted {
+            process.byte_reader_with(setup, from).drain(100);
+        }
+    })
+}
+
+fn inserted_reader_vs_append() -> Plan {
+    let process = open(2);
+    process.append(56);
+    process
+        .plan(Faults::default())
+        .thread("reader", |process| {
+            let mut reader = process.reader_with(ReaderSetup { bound: Mark::Inserted, files_only: false }, 0);
+            reader.drain();
+            if reader.count() == 2 {
+                reach("the reader gets the racing record");
+            }
+        })
+        .thread("inserter", |process| _ = process.append(48))
+        .finish(Process::check_readings)
+}
+
+/// A failed sync leaves the written mark beyond the flushed one, and may take those bytes from the file.
+fn reader_of_failed_log() -> Plan {
+    let process = open(2);
+    process.commit(40);
+    process.append(80);
+    process.plan(ONE_ERROR).finish(|process| {
+        process.close();
+        process.allow(Faults::default());
+        let setup = any_setup(&ReaderSetup::ALL[..4]);
+        process.reader_with(setup, 0).drain();
+        process.check_readings();
+        process.byte_reader_with(ReaderSetup { files_only: true, ..setup }, 0).drain(200);
+    })
+}
+
 fn pin_vs_removal() -> Plan {
     let process = open(2);
     fill(&process, 3);
@@ -211,10 +294,12 @@ fn pin_limits() -> Plan {
     fill(&process, 4);
     process.plan(Faults::default()).finish(|process| {
         let any_segment = || (1 + Weak::choose(Choice::Other, 4) as u64) * SEGMENT;
-        let pinned = [any_segment(), any_segment()];
+        let mut pinned = [any_segment(), any_segment()];
         let pins = pinned.map(|at| process.pin(at).expect("nothing is removed yet"));
+        let moved_to = any_segment();
+        process.log.segments.retention.advance(pins[0], moved_to);
         // A pin never moves back.
-        process.log.segments.retention.advance(pins[0], SEGMENT);
+        pinned[0] = pinned[0].max(moved_to);
         let mut oldest = SEGMENT;
         for wanted in [any_segment(), 5 * SEGMENT] {
             let holding = pinned.into_iter().filter(|&at| at >= oldest).min();

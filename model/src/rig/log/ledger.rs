@@ -55,6 +55,11 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// The end of the last record, or 0.
+    pub fn end(&self) -> u64 {
+        self.entries.last_key_value().map_or(0, |(_, entry)| entry.span.end.0)
+    }
+
     pub fn acknowledge(&mut self, upto: EndLsn) {
         self.acknowledged = self.acknowledged.max(upto.0);
     }

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use ledger::Ledger;
 pub use process::Process;
+pub use readers::ReaderSetup;
 use walbuf::checking::{Config, Log};
 
 use super::unmodelled;
@@ -80,7 +81,8 @@ impl LogRig {
                     self.disk.allow(faults);
                     return if observer::violated() { None } else { Some(process) };
                 }
-                Err(error) if !self.disk.has_failed() => {
+                // A lack of room is no excuse, and would not pass by itself.
+                Err(error) if self.disk.health() <= Health::Full => {
                     violate(Property::Durable, format!("Recovery fails: {error}."));
                 }
                 _ => {

@@ -45,6 +45,11 @@ impl Process {
         self.rig.disk.allow(faults);
     }
 
+    /// Leaves the disk with so many free sectors, or with no limit.
+    pub fn set_free_room(&self, sectors: Option<usize>) {
+        self.rig.disk.set_free_room(sectors);
+    }
+
     /// The log's sizes.
     pub fn layout(&self) -> Layout {
         self.log.segments.identity.layout
@@ -141,13 +146,15 @@ impl Process {
         }
     }
 
-    /// Closes the log, which acknowledges all of it.
-    pub fn close(&self) {
+    /// Closes the log, which acknowledges all of it, and says whether that succeeded.
+    pub fn close(&self) -> bool {
         let flushed = self.log.ring.close();
         let released = self.log.release();
-        if self.excused(flushed.and(released)).is_some() {
+        let acknowledged = self.excused(flushed.and(released)).is_some();
+        if acknowledged {
             self.rig.ledger().acknowledge(self.log.ring.reserved());
         }
+        acknowledged
     }
 
     /// A failed write or sync has stopped the log, whoever met it.

@@ -1,9 +1,10 @@
 //! The readers of a log, each of which compares what it gets with the specification.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use walbuf::checking::{ByteTail, ReaderKind, Tail, Wait};
-use walbuf::{Lsn, Mark, ReadOptions};
+use walbuf::{Error, Lsn, Mark, ReadOptions};
 
 use super::Process;
 use super::ledger::{Entry, OURS, Reading};
@@ -12,19 +13,65 @@ use crate::engine::Engine;
 use crate::engine::observer::{self, reach, violate};
 use crate::engine::weak::Weak;
 use crate::property::{Property, lsn};
+use crate::rig::ring::{check_wait_free, measure};
+
+/// How far a reader reads, and where from.
+#[derive(Clone, Copy, Debug)]
+pub struct ReaderSetup {
+    /// The mark that it stays below.
+    pub bound: Mark,
+    /// Whether it passes the ring by.
+    pub files_only: bool,
+}
+
+impl ReaderSetup {
+    const DEFAULT: Self = Self { bound: Mark::Flushed, files_only: false };
+
+    /// Every setup that a reader can have.
+    pub const ALL: [Self; 5] = [
+        Self::DEFAULT,
+        Self { bound: Mark::Flushed, files_only: true },
+        Self { bound: Mark::Written, files_only: false },
+        Self { bound: Mark::Written, files_only: true },
+        Self { bound: Mark::Inserted, files_only: false },
+    ];
+
+    fn options(self, from: u64) -> ReadOptions {
+        ReadOptions::new(Lsn(from)).bound(self.bound).files_only(self.files_only)
+    }
+
+    /// `bounded-read`, for a reader that has got the bytes up to `end`.
+    fn check_bound(self, end: u64) {
+        let bound = observer::marks().get(self.bound);
+        if end > bound {
+            let (end, bound) = (lsn(end), lsn(bound));
+            violate(Property::BoundedRead, format!("A reader gets up to {end}, but its mark is at {bound}."));
+        }
+    }
+}
 
 impl Process {
     /// A reader of the flushed records from `from` on, or from the oldest with 0.
     pub fn reader(&self, from: u64) -> RecordReader<'_> {
+        self.reader_with(ReaderSetup::DEFAULT, from)
+    }
+
+    /// The same with any setup.
+    pub fn reader_with(&self, setup: ReaderSetup, from: u64) -> RecordReader<'_> {
         let from = if from == 0 { self.log.segments.retention.oldest() } else { from };
-        let tail = Tail::new(Arc::clone(&self.log), &ReadOptions::new(Lsn(from)), ReaderKind::Local);
-        RecordReader { process: self, tail: self.excused_or_removed(tail), from, got: Vec::new() }
+        let tail = Tail::new(Arc::clone(&self.log), &setup.options(from), ReaderKind::Local);
+        RecordReader { process: self, setup, tail: self.excused_or_removed(tail), from, got: Vec::new() }
     }
 
     /// A reader of the flushed bytes from `from` on, or from the oldest with 0.
     pub fn byte_reader(&self, from: u64) -> BytesReader<'_> {
-        let tail = ByteTail::new(Arc::clone(&self.log), &ReadOptions::new(Lsn(from)));
-        BytesReader { process: self, tail: self.excused_or_removed(tail) }
+        self.byte_reader_with(ReaderSetup::DEFAULT, from)
+    }
+
+    /// The same with another setup. Its bytes are compared with the files, so it must stay below `written`.
+    pub fn byte_reader_with(&self, setup: ReaderSetup, from: u64) -> BytesReader<'_> {
+        let tail = ByteTail::new(Arc::clone(&self.log), &setup.options(from));
+        BytesReader { process: self, setup, tail: self.excused_or_removed(tail) }
     }
 
     /// `retention`: reads the first record from `from` on, where a pin is.
@@ -48,6 +95,7 @@ impl Process {
 /// A record reader whose records are compared with the ledger when the process ends.
 pub struct RecordReader<'a> {
     process: &'a Process,
+    setup: ReaderSetup,
     /// It is gone after an error.
     tail: Option<Tail<SimDisk>>,
     from: u64,
@@ -65,7 +113,7 @@ impl RecordReader<'_> {
                         format!("returns the record at {}", lsn(record.span.start.0))
                     });
                     reach("the reader gets a record");
-                    check_flushed(record.span.end.0);
+                    self.setup.check_bound(record.span.end.0);
                     self.got.push(Entry { span: record.span, payload: record.main_data.to_vec() });
                     return true;
                 }
@@ -87,18 +135,32 @@ impl RecordReader<'_> {
         self.tail.is_none()
     }
 
-    /// Reads what is there. Everything flushed by now must be among it.
+    /// Reads what is there. Everything below its mark by now must be among it.
     pub fn drain(&mut self) {
-        let flushed = self.process.log.ring.mark(Mark::Flushed);
+        let bound = match self.setup.bound {
+            // Such a reader raises the mark itself, so it is owed every append that has returned.
+            Mark::Inserted => self.process.rig.ledger().end(),
+            mark => self.process.log.ring.mark(mark),
+        };
         while self.read(Wait::No) {}
         if self.has_failed() {
             return;
         }
         let next = self.got.last().map_or(self.from, |last| last.span.end.0);
         let ledger = self.process.rig.ledger();
-        if let Some((start, _)) = ledger.entries.range(next..).find(|(_, entry)| entry.span.end.0 <= flushed)
-        {
-            violate(Property::NoGap, format!("A reader stops before the flushed record at {}.", lsn(*start)));
+        if let Some((start, _)) = ledger.entries.range(next..).find(|(_, entry)| entry.span.end.0 <= bound) {
+            violate(Property::NoGap, format!("A reader stops before the record at {}.", lsn(*start)));
+        }
+    }
+
+    /// `progress`, for a reader that has drained an open log, with no other thread left: it neither
+    /// sleeps beyond its deadline nor, unless it follows the inserted mark, takes a lock to poll.
+    pub fn check_caught_up(&mut self) {
+        // The engine has no clock, but it never gets to sleep with a deadline that has passed.
+        self.read(Wait::Until(Instant::now()));
+        let (_, cost) = measure::<Weak, _>(|| self.read(Wait::No));
+        if self.setup.bound != Mark::Inserted {
+            check_wait_free("A reader that has caught up", cost, 8);
         }
     }
 }
@@ -113,6 +175,7 @@ impl Drop for RecordReader<'_> {
 /// A reader of bytes. It has no checksum to fall back on, so each read is compared with the files.
 pub struct BytesReader<'a> {
     process: &'a Process,
+    setup: ReaderSetup,
     /// It is gone after an error.
     tail: Option<ByteTail<SimDisk>>,
 }
@@ -124,7 +187,17 @@ impl BytesReader<'_> {
         let flushed = self.process.log.ring.mark(Mark::Flushed);
         let Lsn(start) = tail.position();
         let mut bytes = vec![0; len];
-        let Some(read) = self.process.excused_or_removed(tail.read(&mut bytes, wait)) else {
+        let failed_calls = self.process.rig.disk.failed_calls();
+        let read = tail.read(&mut bytes, wait);
+        // Only a fault that this very read has met excuses it. An earlier one, even a fatal one, does not.
+        let has_met_fault = self.process.rig.disk.failed_calls() > failed_calls;
+        if let Err(error @ (Error::Poisoned { .. } | Error::Io { .. })) = &read
+            && start < flushed
+            && !has_met_fault
+        {
+            violate(Property::NoGap, format!("A read of flushed bytes at {} fails: {error}.", lsn(start)));
+        }
+        let Some(read) = self.process.excused_or_removed(read) else {
             self.tail = None;
             return false;
         };
@@ -135,7 +208,7 @@ impl BytesReader<'_> {
         }
         if read > 0 {
             reach("the reader gets bytes");
-            check_flushed(end);
+            self.setup.check_bound(end);
             self.compare(start, &bytes[..read]);
         }
         read > 0
@@ -174,14 +247,5 @@ impl BytesReader<'_> {
                 return violate(Property::ExactRead, message);
             }
         }
-    }
-}
-
-/// `bounded-read`, for a reader of the flushed mark that has got the bytes up to `end`.
-fn check_flushed(end: u64) {
-    let flushed = observer::marks().flushed;
-    if end > flushed {
-        let (end, flushed) = (lsn(end), lsn(flushed));
-        violate(Property::BoundedRead, format!("A reader gets up to {end}, but only {flushed} is flushed."));
     }
 }

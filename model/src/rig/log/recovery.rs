@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use walbuf::checking::{ReaderKind, Tail, Wait};
+use walbuf::checking::{CONTROL_FILE, ReaderKind, Tail, Wait};
 use walbuf::{Lsn, ReadOptions, Span, StartLsn};
 
 use super::Process;
@@ -85,11 +85,18 @@ impl Process {
         if observer::is_sabotaged() {
             return;
         }
-        let fault = self.fault_in_report(oldest, &contents.spans, found);
+        let fault = self.fault_in_sizes();
+        let fault = fault.or_else(|| self.fault_in_report(oldest, &contents.spans, found));
         let fault = fault.or_else(|| self.fault_in_cut(&before?, &lost, found));
         if let Some(fault) = fault {
             violate(Property::Durable, format!("Recovery {fault}."));
         }
+    }
+
+    /// PostgreSQL's tools refuse a segment that is too long.
+    fn fault_in_sizes(&self) -> Option<String> {
+        let is_too_long = self.rig.disk.longest_file() as u64 > self.layout().segment;
+        is_too_long.then(|| "leaves a file that is longer than a segment".into())
     }
 
     /// Compares the report with the recovered log, whose records lie at `spans`.
@@ -106,7 +113,7 @@ impl Process {
             start == layout.start_lsn(layout.usable(report.end.0))
                 || (page > report.end.0 && start.0 == page + layout.header_len(page))
         };
-        let is_deferred = self.rig.disk.has_failed();
+        let is_deferred = self.rig.disk.was_full();
         match (report.abandoned, added.len()) {
             (None, 0) => {}
             (Some(start), 1) if follows_end(start) => {}
@@ -139,13 +146,15 @@ impl Process {
         if before.is_exact && report.copy.is_some() && before.flushed == before.written {
             return Some("keeps a copy of a log that was flushed whole".into());
         }
+        let may_lack_copy = self.rig.disk.was_full() && found.contains_key(CONTROL_FILE);
         // These records reached the disk whole, behind one that did not.
         let written = lost.iter().filter(|entry| entry.span.end.0 <= before.written && before.is_exact);
         for Entry { span, payload } in written {
             let was_whole = self.pages_of(*span, found) == self.pages_of(*span, &before.files);
-            let is_accounted =
-                cut_end > span.start.0 && (report.copy.is_some() || self.rig.disk.has_failed());
-            if was_whole && !is_accounted {
+            let is_accounted = cut_end > span.start.0 && (report.copy.is_some() || may_lack_copy);
+            // A record with a damaged length can swallow it. Then it stays on that one's abandoned pages.
+            let stays = || self.pages_of(*span, found) == self.pages_of(*span, &self.rig.disk.files());
+            if was_whole && !is_accounted && !(report.abandoned.is_some() && stays()) {
                 return Some(format!("blanks record {}, which was whole, and keeps no copy", payload[0]));
             }
         }

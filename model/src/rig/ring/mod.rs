@@ -18,6 +18,7 @@ use crate::engine::{Engine, Landmark, Plan};
 use crate::property::{Property, lsn};
 use crate::spec::{self, PageSizes, Spec};
 use file::{FileState, FlatFile, NO_DESCRIPTORS};
+pub(super) use read::{check_wait_free, measure};
 pub use tasks::{EXECUTOR_SITES, TaskRig};
 
 /// A ring of `slots` pages of `words` words, with no headers, one insertion lock and long segments.

@@ -19,6 +19,8 @@ struct Fallback<'a, S: Engine> {
     at: u64,
     /// How many of the ring's words hold bytes that the read has kept.
     words_kept: u64,
+    /// What the read's own counters must say.
+    stats: ReadStats,
 }
 
 impl<S: Engine> Files for Fallback<'_, S> {
@@ -38,12 +40,17 @@ impl<S: Engine> Files for Fallback<'_, S> {
         for (at, byte) in (at as usize..).zip(dst) {
             *byte = file.written.get(at).copied().unwrap_or(0);
         }
+        self.stats.file_reads += 1;
+        self.stats.file_bytes += end - at;
         self.at = end;
         Ok(())
     }
 
     fn served_from_ring(&mut self, last: u64) {
         self.words_kept += last / WORD as u64 - self.at / WORD as u64 + 1;
+        let page = self.rig.ring.geometry().layout.page;
+        self.stats.buffer_hits += last / page - self.at / page + 1;
+        self.stats.buffer_bytes += last + 1 - self.at;
         self.at = last + 1;
     }
 }
@@ -56,7 +63,7 @@ impl<S: Engine> RingRig<S> {
         S::landmark(|| Landmark::Asks { at: start, len: len as usize });
         let mut dst = vec![0xEE; len as usize];
         let mut stats = ReadStats::default();
-        let mut files = Fallback { rig: self, at: start, words_kept: 0 };
+        let mut files = Fallback { rig: self, at: start, words_kept: 0, stats: ReadStats::default() };
         let (got, cost) =
             measure::<S, _>(|| buffer_first(&self.ring, true, &mut files, start, &mut dst, &mut stats));
         let got = got.expect("the flat file cannot fail");
@@ -72,6 +79,8 @@ impl<S: Engine> RingRig<S> {
                 format!("A read stops at {end}, although its caller saw the log reach {bound}."),
             );
         }
+        // The limit on steps and the outcomes rest on these.
+        assert_eq!((end, stats), (files.at, files.stats), "a read miscounts what it has copied");
         check_wait_free("A read", cost, self.step_limit(&stats, files.words_kept));
         reach(match (stats.buffer_bytes > 0, stats.file_bytes > 0) {
             (true, false) => "hit",

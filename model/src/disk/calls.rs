@@ -1,0 +1,199 @@
+//! The calls that the log makes on the simulated disk, and the faults that each can meet.
+
+use std::io;
+use std::path::Path;
+
+use walbuf::checking::{Access, Disk};
+
+use super::inode::Inode;
+use super::names::Change;
+use super::{EIO, ENOSPC, Health, SimDisk, label};
+use crate::engine::Engine;
+use crate::engine::weak::{Choice, Weak, WeakAtomic};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fault {
+    None,
+    Crash,
+    Io,
+    Full,
+    Short,
+}
+
+/// What a call does, which decides the faults that it can meet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    /// It changes nothing, and cannot be short.
+    Looks,
+    /// It reads more than a byte.
+    Reads,
+    /// It changes something, and cannot be short.
+    Changes,
+    /// It writes bytes.
+    Writes,
+}
+
+impl SimDisk {
+    /// Takes a step, and lets the engine choose how the call goes. `Ok(true)` makes it short.
+    fn call(&self, function: &'static str, effect: Effect) -> io::Result<bool> {
+        Weak::pause();
+        let state = &mut *self.state();
+        if state.health == Health::Dead {
+            return Err(state.fail(Health::Dead, EIO));
+        }
+        let faults = &mut state.faults;
+        let is_possible = |fault: &Fault| match fault {
+            Fault::None => true,
+            Fault::Crash => faults.crashes > 0 && matches!(effect, Effect::Changes | Effect::Writes),
+            Fault::Io => faults.errors > 0,
+            Fault::Full => faults.errors > 0 && effect == Effect::Writes,
+            Fault::Short => faults.shorts > 0 && matches!(effect, Effect::Reads | Effect::Writes),
+        };
+        let all = [Fault::None, Fault::Crash, Fault::Io, Fault::Full, Fault::Short];
+        let mut possible = all.into_iter().filter(is_possible);
+        let chosen = Weak::choose(Choice::Fault, possible.clone().count());
+        let (health, code) = match possible.nth(chosen).unwrap_or(Fault::None) {
+            Fault::None => return Ok(false),
+            Fault::Short => {
+                faults.shorts -= 1;
+                return Ok(true);
+            }
+            Fault::Crash => {
+                faults.crashes -= 1;
+                Weak::note("crash", || format!("the process dies before its {function}"));
+                Weak::settle();
+                (Health::Dead, EIO)
+            }
+            Fault::Io => {
+                faults.errors -= 1;
+                Weak::note(function, || "fails with EIO".into());
+                (Health::Failed, EIO)
+            }
+            Fault::Full => {
+                faults.errors -= 1;
+                Weak::note(function, || "fails with ENOSPC".into());
+                (Health::Failed, ENOSPC)
+            }
+        };
+        Err(state.fail(health, code))
+    }
+
+    /// A call that writes or syncs a file.
+    fn call_on(&self, file: usize, function: &'static str, effect: Effect) -> io::Result<bool> {
+        self.call(function, effect).inspect_err(|error| {
+            let state = &mut *self.state();
+            if error.raw_os_error() == Some(EIO) && !state.inodes[file].name.contains("control") {
+                state.lost_write = true;
+            }
+        })
+    }
+
+    fn change_name(&self, function: &'static str, from: &str, to: Option<&str>) -> io::Result<()> {
+        self.call(function, Effect::Changes)?;
+        let state = &mut *self.state();
+        let inode = *state.names.cache.get(from).ok_or(io::ErrorKind::NotFound)?;
+        state.retired.insert(from.into(), state.inodes[inode].cache.clone());
+        state.change(function, Change { inode, from: Some(from.into()), to: to.map(String::from) });
+        Ok(())
+    }
+}
+
+impl Disk for SimDisk {
+    type Sys = Weak;
+    type File = usize;
+
+    fn folder(&self) -> &Path {
+        Path::new("pg_wal")
+    }
+
+    fn list(&self) -> io::Result<Vec<String>> {
+        self.call("readdir", Effect::Looks)?;
+        Ok(self.state().names.cache.keys().cloned().collect())
+    }
+
+    fn open(&self, name: &str, access: Access) -> io::Result<usize> {
+        self.call("open", if access == Access::Create { Effect::Changes } else { Effect::Looks })?;
+        let state = &mut *self.state();
+        if access == Access::Create {
+            state.inodes.push(Inode::default());
+            state.change("open", Change { inode: state.inodes.len() - 1, from: None, to: Some(name.into()) });
+        }
+        Ok(*state.names.cache.get(name).ok_or(io::ErrorKind::NotFound)?)
+    }
+
+    fn read(&self, file: &mut usize, offset: u64, dst: &mut [u8]) -> io::Result<usize> {
+        let short = self.call("pread", if dst.len() > 1 { Effect::Reads } else { Effect::Looks })?;
+        let inode = &self.state().inodes[*file];
+        let rest = inode.cache.get(offset as usize..).unwrap_or_default();
+        let len = rest.len().min(if short { dst.len() / 2 } else { dst.len() });
+        dst[..len].copy_from_slice(&rest[..len]);
+        if Weak::is_concurrent() {
+            Weak::note("pread", || {
+                format!("{}, bytes {offset}..{}", label(&inode.name), offset as usize + len)
+            });
+        }
+        Ok(len)
+    }
+
+    fn write(&self, file: &usize, offset: u64, words: &[WeakAtomic], bytes: &[u8]) -> io::Result<usize> {
+        let whole = words.len() * 8 + bytes.len();
+        let short =
+            self.call_on(*file, "pwrite", if whole > 16 { Effect::Writes } else { Effect::Changes })?;
+        // A short write stops inside a word, and inside a sector.
+        let len = if short { whole / 2 + 3 } else { whole };
+        let words = words.iter().flat_map(|word| Weak::read_for_file(word).to_ne_bytes());
+        let all: Vec<u8> = words.chain(bytes.iter().copied()).take(len).collect();
+        let state = &mut *self.state();
+        let needed = || state.room_taken() + state.inodes[*file].room_needed(offset as usize, len);
+        if state.room.is_some_and(|room| needed() > room) {
+            Weak::note("pwrite", || "finds the disk full".into());
+            return Err(state.fail(Health::Full, ENOSPC));
+        }
+        let inode = &mut state.inodes[*file];
+        inode.write(offset as usize, &all);
+        Weak::note("pwrite", || format!("{}, bytes {offset}..{}", label(&inode.name), offset as usize + len));
+        Ok(len)
+    }
+
+    fn set_len(&self, file: &usize, len: u64) -> io::Result<()> {
+        self.call_on(*file, "ftruncate", Effect::Changes)?;
+        self.state().inodes[*file].set_len(len as usize);
+        Ok(())
+    }
+
+    fn sync(&self, file: &usize) -> io::Result<()> {
+        let result = self.call_on(*file, "fdatasync", Effect::Changes);
+        let state = &mut *self.state();
+        let inode = &mut state.inodes[*file];
+        if result.is_ok() {
+            inode.sync();
+            Weak::note("fdatasync", || label(&inode.name));
+        } else if state.health != Health::Dead {
+            inode.fail_sync();
+        }
+        result?;
+        Ok(())
+    }
+
+    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
+        self.change_name("rename", from, Some(to))
+    }
+
+    fn remove(&self, name: &str) -> io::Result<()> {
+        self.change_name("unlink", name, None)
+    }
+
+    fn sync_folder(&self) -> io::Result<()> {
+        let result = self.call("fsync", Effect::Changes);
+        let state = &mut *self.state();
+        if result.is_ok() {
+            state.names.sync();
+            Weak::note("fsync", || "the folder".into());
+        } else if state.health != Health::Dead {
+            state.lost_write = true;
+            state.names.tear();
+        }
+        result?;
+        Ok(())
+    }
+}
