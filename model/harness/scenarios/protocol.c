@@ -190,6 +190,7 @@ const WalbufScenario protocol_scenarios[] = {
                      {"inserter", insert_small}},
         .outcomes = {"wrote in the background", "hit", "miss"},
         .preemptions = 1,
+        .stale_reads = 2,
     },
     {
         .name = "two-committers",

@@ -59,12 +59,15 @@ impl RingState {
 
     /// What a store at `site` puts in a page word, or else what the word holds at first.
     pub fn contents_stored(&self, site: Option<Site>, word: Var, value: u64) -> Contents {
-        let is_zeros = site.map_or(value == 0, |site| site.page == Some(PageUse::Zero));
-        if word.role() != Role::PageWord || is_zeros {
+        if word.role() != Role::PageWord || site.is_some_and(|site| site.page == Some(PageUse::Zero)) {
             return Contents::Zeros;
         }
-        let (slot, _) = self.place(word);
+        let (slot, index) = self.place(word);
         let page_start = self.slots.get(slot).and_then(|slot| slot.tag.checked_sub(self.page));
+        let is_in_log = page_start.is_some_and(|start| start + ((index * WORD) as u64) < self.marks.inserted);
+        if site.is_none() && value == 0 && !is_in_log {
+            return Contents::Zeros;
+        }
         page_start.map_or(Contents::Header, Contents::Page)
     }
 

@@ -60,10 +60,10 @@ fn two_callers_that_postgresql_does_not_have_fail() {
     assert_has(&flat(&row, "trace"), &["WALRead gives the reader 00", "sees xlblocks", "STALE"]);
 }
 
-/// Prepares a page outside WALBufMappingLock, in four attempts, each of which mends the one before.
+/// Prepares a page outside WALBufMappingLock, in three attempts, each of which mends the one before.
 #[test]
 #[ignore = "needs PostgreSQL's sources and gcc"]
-fn preparing_pages_outside_the_mapping_lock_takes_four_attempts() {
+fn preparing_pages_outside_the_mapping_lock_takes_three_attempts() {
     let tree = Scratch::new();
     let advance = |text| in_xlog("AdvanceXLInsertBuffer", text, 0);
 
@@ -72,23 +72,19 @@ fn preparing_pages_outside_the_mapping_lock_takes_four_attempts() {
     let claim = "XLogCtl->InitializedUpTo += XLOG_BLCKSZ; LWLockRelease(WALBufMappingLock);";
     tree.insert_before(advance("pg_atomic_write_u64"), claim);
     let row = violation(tree.check(&[]));
-    assert_has(&flat(&row, "message"), &["could not find WAL buffer"]);
+    assert_has(&flat(&row, "message"), &["replacer's zeroing of the page before the inserter's copy"]);
 
-    // An inserter waits for a page that another backend has claimed.
-    let reload = in_xlog("GetXLogBuffer", "->xlblocks[", 1);
+    // An inserter waits for a page that another backend has claimed, and has a barrier in place of the lock.
     let wait =
         "while ((endptr = pg_atomic_read_u64(XLogCtl->xlblocks + idx)) != expectedEndPtr) pg_spin_delay();";
-    tree.replace_line(reload, &format!("{wait} (void) 0;"));
+    tree.replace_line(in_xlog("GetXLogBuffer", "->xlblocks[", 1), &format!("{wait} pg_memory_barrier();"));
     let row = violation(tree.check(&[]));
-    assert_has(&flat(&row, "trace"), &["needs weak memory"]);
+    assert_has(&flat(&row, "message"), &["inserter's copy into the page before the replacer's zeroing"]);
 
-    // It then needs the barrier that the lock used to give.
-    tree.replace_text(in_xlog("GetXLogBuffer", "(void) 0;", 0), "pg_memory_barrier();");
-    let row = violation(tree.check(&[]));
-    assert_has(&flat(&row, "trace"), &["any hardware"]);
-
-    // A tag of 0 no longer means that its buffer is free, so the old page's end is computed.
+    // A tag of 0 may mean that a page is being prepared, so the end of the buffer's old page is computed.
     let old_end = "OldPageRqstPtr = XLogCtl->InitializedUpTo - XLogCtl->XLogCacheBlck * XLOG_BLCKSZ;";
     tree.replace_line(advance("->xlblocks["), old_end);
     tree.check(&[]).exits(0);
+    let new_barrier = tree.place(in_xlog("GetXLogBuffer", "pg_memory_barrier", 0));
+    violation(tree.run("check", &["--json", "--weaken", &new_barrier]));
 }

@@ -37,12 +37,12 @@ macro_rules! removals {
 
 removals! {
     second_tag_check: in_xlog("WALReadFromBuffers", "->xlblocks[", 1), Change::DropLine, "exact-read";
-    barrier_between_the_loads_of_the_marks: in_xlog("RefreshXLogWriteResult", READ, 0), Change::Text(""), "ordered-marks";
+    barrier_between_the_loads_of_the_marks: in_xlog("RefreshXLogWriteResult", READ, 0), Change::Text(""), "no-panic";
     barrier_before_the_copy: in_xlog("WALReadFromBuffers", READ, 0), Change::Text(""), "exact-read";
     barrier_before_the_zeroing: in_xlog("AdvanceXLInsertBuffer", WRITE, 0), Change::Text(""), "exact-read";
-    barrier_before_the_new_tag: in_xlog("AdvanceXLInsertBuffer", WRITE, 1), Change::Text(""), "no-panic";
+    barrier_before_the_new_tag: in_xlog("AdvanceXLInsertBuffer", WRITE, 1), Change::Text(""), "exact-read";
     barrier_between_the_stores_of_the_marks: in_xlog("XLogWrite", WRITE, 0), Change::Text(""), "ordered-marks";
-    inserters_barrier: in_xlog("GetXLogBuffer", FULL, 0), Change::Text(""), "no-panic";
+    inserters_barrier: in_xlog("GetXLogBuffer", FULL, 0), Change::Text(""), "exact-read";
     write_half_of_the_inserters_barrier: in_xlog("GetXLogBuffer", FULL, 0), Change::Text(READ), "exact-read";
     read_half_of_the_inserters_barrier: in_xlog("GetXLogBuffer", FULL, 0), Change::Text(WRITE), "no-panic";
     clearing_the_tag: in_xlog("AdvanceXLInsertBuffer", "pg_atomic_write_u64", 0), Change::DropLine, "exact-read";

@@ -68,9 +68,8 @@ impl Scratch {
         let lines = self.lines(line.file);
         let opening = format!("{}(", line.function);
         let start = lines.iter().position(|text| text.trim_start_matches("#define ").starts_with(&opening));
-        let is_it = |&index: &usize| {
-            lines[index].contains(line.text) && !lines[index].trim_start().starts_with(['*', '/'])
-        };
+        let is_it =
+            |&index: &usize| lines[index].contains(line.text) && !lines[index].trim_start().starts_with("* ");
         let found = (start.expect(line.function)..lines.len()).filter(is_it).nth(line.nth);
         found.unwrap_or_else(|| panic!("{} has no {}", line.function, line.text)) + 1
     }
@@ -100,10 +99,10 @@ impl Scratch {
         self.edit(line, |old| format!("{code} {old}"));
     }
 
-    /// Adds code after a file's last `#include`.
+    /// Adds code after the `#include` lines at the top of a file.
     pub fn add_definitions(&self, file: &str, code: &str) {
         let mut lines = self.lines(file);
-        let last = lines.iter().rposition(|line| line.starts_with("#include")).unwrap();
+        let last = lines[..200].iter().rposition(|line| line.starts_with("#include")).unwrap();
         lines.insert(last + 1, code.into());
         fs::write(self.root.join(file), lines.join("\n") + "\n").unwrap();
     }

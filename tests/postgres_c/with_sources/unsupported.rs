@@ -99,7 +99,7 @@ fn a_failure_in_the_setup_is_reported() {
 #[test]
 #[ignore = "needs PostgreSQL's sources and gcc"]
 fn a_compile_error_is_shown_with_the_trees_own_path() {
-    let tree = patched("", "no_such_variable = 1;");
+    let tree = patched("", "misspelt_name = 1;");
     let place = format!("{}/{XLOG}:{}", tree.root.display(), tree.number(IN_THE_READER));
-    tree.check(&[]).refuses(&[&place, "no_such_variable", "does not compile"]);
+    tree.check(&[]).refuses(&[&place, "misspelt_name", "does not compile"]);
 }

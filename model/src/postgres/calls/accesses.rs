@@ -305,11 +305,11 @@ impl Server {
 
     /// Of a lock's inner steps, a trace shows the one that takes it, frees it or advertises progress.
     fn act_of_update(&mut self, live: Live, caller: Caller, change: impl Fn(u64) -> Option<u64>) -> Act {
-        if !caller.is_in_lock() {
-            return Act::Update;
-        }
         let old = live.word.newest();
         let new = change(old).unwrap_or(old);
+        if !caller.is_in_lock() {
+            return if new == old { Act::Peek } else { Act::Update };
+        }
         let holders = u64::from(self.host().lock_holders_mask);
         match live.role {
             NameRole::LockState if new & holders > old & holders => Act::TakeLock,

@@ -15,6 +15,8 @@ pub enum Act {
     QuietStore,
     Update,
     QuietUpdate,
+    /// A read-modify-write that leaves the value as it is.
+    Peek,
     Fence,
     QuietFence,
     ZeroPage,
@@ -50,6 +52,7 @@ impl Sites {
                 Act::QuietStore => site(SiteKind::Store).hidden(),
                 Act::Update => site(SiteKind::Update).key(),
                 Act::QuietUpdate => site(SiteKind::Update).hidden(),
+                Act::Peek => site(SiteKind::Update).says("sees {assignment}, in an atomic operation").key(),
                 Act::Fence => site(SiteKind::Fence).key(),
                 Act::QuietFence => site(SiteKind::Fence).hidden(),
                 Act::ZeroPage => site(SiteKind::Store).page(PageUse::Zero).key(),
