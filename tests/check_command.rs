@@ -52,10 +52,10 @@ fn a_counterexample_is_minimal_and_says_what_memory_it_needs() {
 }
 
 #[test]
-fn the_readme_shows_the_real_counterexample() {
+fn the_manual_shows_the_real_counterexample() {
     let stdout = walbuf(&["check", "--break", "no-recheck-fence"]).exits(1).stdout;
     assert!(
-        std::fs::read_to_string(repo("README.md")).unwrap().contains(counterexample(&stdout)),
+        std::fs::read_to_string(repo("docs/commands.md")).unwrap().contains(counterexample(&stdout)),
         "{stdout}"
     );
 }
