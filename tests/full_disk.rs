@@ -10,7 +10,7 @@ use std::{fs, io};
 
 use common::hooked::{Call, Hooked, commit};
 use common::logs::{SEGMENT, control_file, messages, overwrite, scratch, segment};
-use walbuf::checking::{Log, ReaderKind, Tail, Wait};
+use walbuf::checking::{Attempt, Log, ReaderKind, Tail, Wait};
 use walbuf::{Error, Lsn, ReadOptions, Span};
 
 const BLOCK: u64 = 4096;
@@ -125,6 +125,34 @@ fn only_a_log_that_was_opened_on_a_full_disk_stops_recycling_and_only_for_two_se
         assert!(!segment(&dir, 1).exists());
         assert_eq!(segment(&dir, newest + 1).exists(), recycles, "in segment {newest}");
     }
+}
+
+#[test]
+fn the_record_that_recovery_still_owes_makes_no_append_wait_for_the_disk() {
+    let dir = scratch();
+    let (disk, blocks) = small_disk(dir.path(), 3 * SEGMENT + 300_000);
+    let log = disk.open_log().unwrap();
+    log.record_flushed().unwrap();
+    fill_disk(&log, 100_000);
+    log.release().unwrap_err();
+    use_up(&blocks, dir.path());
+    let log = disk.open_log().unwrap();
+    assert!(log.recovery.abandoned.is_some());
+    let owed_at = log.ring.reserved();
+
+    // Every call to the disk waits for this lock.
+    let mut stalled = blocks.lock().unwrap();
+    let (done, attempt) = std::sync::mpsc::channel();
+    let appender = Arc::clone(&log);
+    std::thread::spawn(move || done.send(appender.try_append(b"hello".into())));
+    let attempt = attempt.recv_timeout(std::time::Duration::from_secs(60)).expect("it does not block");
+    let Ok(Attempt::Made(span)) = attempt else { panic!("the ring is empty") };
+    stalled.limit = u64::MAX;
+    drop(stalled);
+
+    log.ring.flush(span.end).unwrap();
+    let after_recovery: Vec<Span> = read_all(&log).into_iter().filter(|span| span.end > owed_at).collect();
+    assert!(matches!(after_recovery[..], [_overwrite, ours] if ours == span), "{after_recovery:?}");
 }
 
 #[test]
