@@ -1,25 +1,25 @@
 //! `walbuf check` and `walbuf bugs`.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
+use itertools::Itertools;
 use serde_json::{Value, json};
 use walbuf_model::bugs::{self, Bug};
 use walbuf_model::check::{Campaign, Method, Report, Shard, Verdict};
-use walbuf_model::counterexample::{self, Replay};
+use walbuf_model::counterexample::Replay;
 use walbuf_model::engine::Sabotage;
-use walbuf_model::engine::watchdog::{self, Unfinished};
 use walbuf_model::engine::weak::Schedule;
-use walbuf_model::property::Violation;
+use walbuf_model::property::{Property, Violation};
 use walbuf_model::scenarios::{self, Scenario};
 use walbuf_model::sites::{self, Site};
 use walbuf_model::trace::Trace;
 
-use crate::Status;
 use crate::args::{Jobs, Postgres};
+use crate::broken::{Broken, watched};
 use crate::output::{self, Output, warn};
+use crate::{Status, machines};
 
 /// Model-check the code that ships, or the C of a PostgreSQL tree
 ///
@@ -28,6 +28,7 @@ use crate::output::{self, Output, warn};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  walbuf check\n  walbuf check --postgres ~/src/postgres\n  \
                         walbuf check --break no-recheck-fence --html trace.html\n  \
+                        walbuf check --weaken insert-fence --machines\n  \
                         walbuf check --deep --time 30m --seed 7 --shard 2/8")]
 pub struct Args {
     /// Run only this scenario; may be repeated
@@ -36,9 +37,19 @@ pub struct Args {
     /// Switch a safeguard off, and run the scenario that shows its bug (see `walbuf bugs`)
     #[arg(long = "break", value_name = "NAME", value_parser = parse_bug, conflicts_with = "tree")]
     bug: Option<&'static Bug>,
-    /// Make one site Relaxed, or drop a tree's barrier such as xlog.c:1835 (see `walbuf audit`)
-    #[arg(long, value_name = "SITE", conflicts_with = "bug")]
+    /// Take the ordering from a site such as recheck-fence or xlog.c:1835 (see `walbuf audit`), or leave it
+    /// a `read` or `write` barrier; may be repeated
+    #[arg(long, value_name = "SITE[=ORDERING]", conflicts_with = "bug")]
     pub weaken: Vec<String>,
+    /// Report only this property, and go on past violations of others
+    #[arg(long, value_name = "NAME", value_parser = parse_property)]
+    pub property: Option<Property>,
+    /// Have herd7 say whether x86-64, AArch64, POWER and RISC-V allow the counterexample
+    #[arg(long)]
+    machines: bool,
+    /// Write the counterexample, if it needs weak memory, as litmus tests for C11 and those machines
+    #[arg(long, value_name = "DIR")]
+    pub litmus: Option<PathBuf>,
     #[command(flatten)]
     pub postgres: Postgres,
     /// Allow one more preemption, and sample 30 times as much
@@ -81,11 +92,27 @@ impl Args {
         let Self { deep, seed, executions, time: budget, shard, keep_going, .. } = *self;
         Campaign { deep, seed, executions, budget, shard, keep_going, sabotage: Sabotage::None }
     }
+
+    /// What is wanted beside a trace.
+    pub fn request(&self) -> Result<machines::Request> {
+        machines::Request::new(self.machines, self.litmus.is_some(), self.time)
+    }
 }
 
-fn find_scenario(name: &str) -> Result<&'static Scenario> {
-    scenarios::find(name)
-        .with_context(|| format!("no such scenario: {name}; `walbuf check --list` names them"))
+/// The scenarios of these names, or all of them. Only `property` can fail in them, if it is given.
+pub fn find_scenarios(names: &[String], property: Option<Property>) -> Result<Vec<&'static Scenario>> {
+    if names.is_empty() {
+        return Ok(scenarios::all().map(|scenario| scenario.only(property)).collect());
+    }
+    let find = |name: &String| {
+        let unknown = || format!("no such scenario: {name}; `walbuf check --list` names them");
+        Ok(scenarios::find(name).with_context(unknown)?.only(property))
+    };
+    names.iter().map(find).collect()
+}
+
+pub fn parse_property(name: &str) -> Result<Property, String> {
+    name.parse().map_err(|_| format!("the properties are {}", Property::NAMES.join(", ")))
 }
 
 pub fn find_site(name: &str) -> Result<Site> {
@@ -116,47 +143,6 @@ fn parse_shard(text: &str) -> Result<Shard, &'static str> {
     }
 }
 
-/// What is switched off, and how to say so.
-#[derive(Default)]
-pub struct Broken {
-    sabotage: Sabotage,
-    removed: Option<String>,
-    flags: String,
-}
-
-impl Broken {
-    fn bug(bug: &Bug) -> Self {
-        Self {
-            sabotage: bug.sabotage,
-            removed: Some(bug.removes.into()),
-            flags: format!(" --break {}", bug.name),
-        }
-    }
-
-    pub fn site(site: Site) -> Self {
-        Self {
-            sabotage: Sabotage::Weaken([site; 2]),
-            removed: Some(format!("the ordering at {site}")),
-            flags: format!(" --weaken {site}"),
-        }
-    }
-
-    /// The smallest execution that shows the violation in `report`.
-    pub fn explain(&self, report: &Report) -> Option<Trace> {
-        let (schedule, sabotage, own) = (report.schedule.clone()?, self.sabotage, report.clone());
-        let replay = match watched(move || counterexample::shrink(&own, sabotage)) {
-            Ok(smallest) => smallest?,
-            // Shrinking has met another execution, which never ends.
-            Err(_) => Replay::run(report.job.scenario, sabotage, schedule),
-        };
-        self.trace(&replay)
-    }
-
-    fn trace(&self, replay: &Replay) -> Option<Trace> {
-        Trace::new(replay, self.removed.clone(), &self.flags)
-    }
-}
-
 /// shuttle and loom take seeds and limits from the environment, which would change a run unseen.
 /// Call this before any thread is started.
 #[allow(unsafe_code)]
@@ -176,27 +162,28 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     if let Some(tree) = &args.postgres.tree {
         return crate::postgres::check(args, tree, out);
     }
-    ensure!(args.weaken.len() <= 1, "--weaken can be repeated only with --postgres");
-    let weakened = args.weaken.first().map(|name| find_site(name)).transpose()?;
-    let broken = args.bug.map(Broken::bug).or(weakened.map(Broken::site)).unwrap_or_default();
+    let broken = match args.bug {
+        Some(bug) => Broken::bug(bug),
+        None => Broken::parse(&args.weaken)?,
+    };
     let scenarios = match args.bug {
-        _ if !args.scenario.is_empty() => {
-            args.scenario.iter().map(|name| find_scenario(name)).collect::<Result<_>>()?
-        }
-        Some(bug) => vec![bug.scenario()],
-        None => scenarios::all().collect(),
+        Some(bug) if args.scenario.is_empty() => vec![bug.scenario().only(args.property)],
+        _ => find_scenarios(&args.scenario, args.property)?,
     };
     if args.list {
         return list_scenarios(&scenarios, out);
     }
-    let (status, trace) = match &args.replay {
-        Some(schedule) => replay(scenarios[0], schedule, &broken, out)?,
-        None => search(args, &scenarios, &broken, out)?,
+    let campaign = Campaign { sabotage: broken.sabotage, ..args.campaign() };
+    let run = Run { broken: broken.only(args.property), campaign, request: args.request()? };
+    let (status, found) = match &args.replay {
+        Some(schedule) => replay(&run, scenarios[0], schedule, out)?,
+        None => search(&run, args, &scenarios, out)?,
     };
-    if let Some(trace) = &trace {
-        out.text(trace)?;
+    if let Some(found) = &found {
+        out.text(&found.trace)?;
     }
-    write_page(args.html.as_deref(), trace.as_ref().map(Trace::html))?;
+    write_page(args.html.as_deref(), found.as_ref().map(|found| found.trace.html()))?;
+    machines::finish(found.as_ref().map(|found| &found.machines), args.litmus.as_deref(), out)?;
     Ok(status)
 }
 
@@ -214,35 +201,57 @@ pub fn write_page(file: Option<&Path>, page: Option<String>) -> Result<()> {
     Ok(())
 }
 
-/// Runs executions outside a campaign. An error is what one of them did in place of ending.
-fn watched<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Violation> {
-    watchdog::watch(&AtomicBool::new(false), work).map_err(|unfinished| match unfinished {
-        Unfinished::Stuck { violation, .. } => violation,
-        Unfinished::Cancelled => unreachable!("nobody else has the flag"),
-    })
+/// The first violation of a run.
+struct Counterexample {
+    trace: Trace,
+    machines: machines::Answer,
+}
+
+/// A run on the Rust code.
+struct Run {
+    broken: Broken,
+    campaign: Campaign,
+    request: machines::Request,
+}
+
+impl Run {
+    fn explain(&self, replay: &Replay) -> Option<Counterexample> {
+        let trace = self.broken.trace(replay)?;
+        let job = machines::whole_search(&self.campaign, replay.scenario);
+        Some(Counterexample {
+            trace,
+            machines: self.broken.on_machines(&self.request, replay, &self.campaign, job),
+        })
+    }
+}
+
+impl Counterexample {
+    fn add_to_row(&self, row: &mut Value) {
+        add_trace(row, &self.trace);
+        machines::add_to_row(row, self.machines.judgement.as_ref());
+    }
 }
 
 fn replay(
+    run: &Run,
     scenario: &'static Scenario,
     schedule: &Schedule,
-    broken: &Broken,
     out: &mut Output,
-) -> Result<(Status, Option<Trace>)> {
-    let (sabotage, schedule) = (broken.sabotage, schedule.clone());
+) -> Result<(Status, Option<Counterexample>)> {
+    let (sabotage, schedule) = (run.broken.sabotage, schedule.clone());
     let replayed =
         watched(move || Replay::run(scenario, sabotage, schedule).with_sequential_search(sabotage));
-    let trace = replayed.as_ref().ok().and_then(|replay| broken.trace(replay));
-    let (verdict, row, text) = describe_replay(scenario.name, &replayed, trace.as_ref());
+    let found = replayed.as_ref().ok().and_then(|replay| run.explain(replay));
+    let (verdict, mut row, text) = describe_replay(scenario.name, &replayed);
+    if let Some(found) = &found {
+        found.add_to_row(&mut row);
+    }
     out.row(|| row, || text)?;
-    Ok((verdict.into(), trace))
+    Ok((verdict.into(), found))
 }
 
 /// The verdict of a replay, and its result as JSON and as text.
-pub fn describe_replay(
-    scenario: &str,
-    replayed: &Result<Replay, Violation>,
-    trace: Option<&Trace>,
-) -> (Verdict, Value, String) {
+pub fn describe_replay(scenario: &str, replayed: &Result<Replay, Violation>) -> (Verdict, Value, String) {
     let verdict = match replayed {
         Ok(Replay { violation: None, doubt: None, .. }) => Verdict::Holds,
         Ok(Replay { violation: None, .. }) => Verdict::Inconclusive,
@@ -262,9 +271,6 @@ pub fn describe_replay(
             text += &format!("  {} fails. {}", violation.property, violation.message);
         }
     }
-    if let Some(trace) = trace {
-        add_trace(&mut row, trace);
-    }
     (verdict, row, text)
 }
 
@@ -274,12 +280,12 @@ pub fn print_columns(out: &mut Output) -> Result<()> {
 }
 
 fn search(
+    run: &Run,
     args: &Args,
     scenarios: &[&'static Scenario],
-    broken: &Broken,
     out: &mut Output,
-) -> Result<(Status, Option<Trace>)> {
-    let campaign = Campaign { sabotage: broken.sabotage, ..args.campaign() };
+) -> Result<(Status, Option<Counterexample>)> {
+    let Run { broken, campaign, .. } = run;
     let mut jobs = campaign.jobs(scenarios);
     // loom checks values alone and gives no trace, so a break is left to the other engine.
     jobs.retain(|job| broken.sabotage == Sabotage::None || !matches!(job.method, Method::Loom(_)));
@@ -291,18 +297,21 @@ fn search(
     print_columns(out)?;
     let bar = output::progress(jobs.len(), "searches");
     let mut worst = Verdict::Holds;
-    let mut first_trace = None;
+    let mut first = None;
     campaign.run(&jobs, args.jobs.count(), |report| {
-        let trace = if first_trace.is_none() { broken.explain(&report) } else { None };
+        let mut row = as_json(&report, None);
+        if first.is_none() {
+            first = broken.shrink(&report).and_then(|replay| run.explain(&replay));
+            if let Some(found) = &first {
+                found.add_to_row(&mut row);
+            }
+        }
         bar.suspend(|| {
-            out.row(|| as_json(&report, trace.as_ref()), || as_text(&report))?;
+            out.row(|| row, || as_text(&report))?;
             out.flush()
         })?;
         bar.inc(1);
         worst = worst.max(report.verdict());
-        if trace.is_some() {
-            first_trace = trace;
-        }
         anyhow::Ok(())
     })?;
     drop(bar);
@@ -314,7 +323,16 @@ fn search(
         Verdict::Inconclusive => "\nNo violation was found, but not every search came to a conclusion.",
         Verdict::Violated => "",
     })?;
-    Ok((worst.into(), first_trace))
+    print_property(args.property.filter(|_| worst != Verdict::Violated), out)?;
+    Ok((worst.into(), first))
+}
+
+/// Says that a verdict speaks of one property alone, if it does.
+pub fn print_property(property: Option<Property>, out: &mut Output) -> Result<()> {
+    match property {
+        Some(property) => out.text(format_args!("That speaks of {property} alone.")),
+        None => Ok(()),
+    }
 }
 
 impl From<Verdict> for Status {
@@ -340,12 +358,15 @@ pub fn bounds(report: &Report) -> String {
 pub fn as_text(report: &Report) -> String {
     let (job, findings) = (report.job, &report.findings);
     let (name, engine) = (job.scenario.name, job.method.engine());
-    let row = format!(
+    let mut row = format!(
         "{name:26} {engine:14} {:15} {:>10} {}",
         bounds(report),
         findings.executions,
         report.verdict()
     );
+    if !findings.passed_over.is_empty() {
+        row += &format!("\n  passed over: {}", findings.passed_over.iter().format(", "));
+    }
     match (&findings.violation, report.doubt()) {
         // With no schedule there is no trace to say how it fails.
         (Some(violation), _) if report.schedule.is_none() => {
@@ -376,6 +397,9 @@ pub fn as_json(report: &Report, trace: Option<&Trace>) -> Value {
     }
     if let Some(violation) = &report.findings.violation {
         add_violation(&mut row, violation);
+    }
+    if !report.findings.passed_over.is_empty() {
+        row["passed_over"] = report.findings.passed_over.iter().map(Property::to_string).collect();
     }
     if let Some(doubt) = report.doubt() {
         row["reason"] = doubt.into();

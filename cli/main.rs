@@ -4,9 +4,11 @@ mod append;
 mod args;
 mod audit;
 mod bench;
+mod broken;
 mod check;
 mod dump;
 mod escape;
+mod machines;
 mod output;
 #[cfg_attr(
     not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")),
@@ -18,6 +20,7 @@ mod repair;
 mod replay;
 mod serve;
 mod summarize;
+mod what_if;
 
 use std::process::ExitCode;
 

@@ -65,7 +65,7 @@ impl Args {
     fn broken(&self) -> Option<(Sabotage, String)> {
         match (self.bug, self.weaken) {
             (Some(bug), _) => Some((bug.sabotage, format!("--break {}", bug.name))),
-            (None, Some(site)) => Some((Sabotage::Weaken([site; 2]), format!("--weaken {site}"))),
+            (None, Some(site)) => Some((Sabotage::relax(&[site]), format!("--weaken {site}"))),
             (None, None) => None,
         }
     }

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use common::logs::scratch;
 use common::{arg, repo, run, walbuf};
+use itertools::Itertools;
 
 /// Everything that a counterexample prints after the table of searches.
 fn counterexample(stdout: &str) -> &str {
@@ -54,10 +55,11 @@ fn a_counterexample_is_minimal_and_says_what_memory_it_needs() {
 #[test]
 fn the_manual_shows_the_real_counterexample() {
     let stdout = walbuf(&["check", "--break", "no-recheck-fence"]).exits(1).stdout;
-    assert!(
-        std::fs::read_to_string(repo("docs/commands.md")).unwrap().contains(counterexample(&stdout)),
-        "{stdout}"
-    );
+    // That line names the commit.
+    let is_shown = |line: &&str| !line.starts_with("Checked: ");
+    let trace = counterexample(&stdout).lines().filter(is_shown).join("\n");
+    let manual = std::fs::read_to_string(repo("docs/commands.md")).unwrap();
+    assert!(manual.lines().filter(is_shown).join("\n").contains(&trace), "{stdout}");
 }
 
 #[test]
@@ -114,6 +116,13 @@ fn a_search_ends_although_a_reader_spins_on_a_stale_value() {
     walbuf(&["check", "--weaken", "load-flushed", "--scenario", "reader-changes-segment"]).exits(0);
 }
 
+/// A page without its `style` attributes.
+fn without_styles(html: &str) -> String {
+    let mut parts = html.split(" style=\"");
+    let first = parts.next().unwrap_or_default();
+    first.to_owned() + &parts.map(|part| part.split_once('"').unwrap().1).join("")
+}
+
 #[test]
 #[ignore = "needs Chromium"]
 fn the_page_steps_by_keyboard_in_a_browser() {
@@ -146,12 +155,18 @@ fn the_page_steps_by_keyboard_in_a_browser() {
             .stdout;
         dom[dom.find("<main>").unwrap()..dom.find("</main>").unwrap()].to_string()
     };
-    let retired = after(&["ArrowDown", "ArrowDown", "ArrowRight", "ArrowDown", "ArrowUp"]);
+    let opened = after(&[]);
+    for marked in
+        ["class=\"step wrong\" aria-current", "class=\"step is-weakened\"", "class=\"step is-stale\""]
+    {
+        assert!(without_styles(&opened).contains(marked), "{marked} is not in: {opened}");
+    }
+    let retired = after(&["Home", "ArrowDown", "ArrowDown", "ArrowRight", "ArrowDown", "ArrowUp"]);
     assert!(
         retired.contains("Step 3 of") && retired.contains("<div class=\"\">xlblocks[0] = 0</div>"),
         "{retired}"
     );
-    let end = after(&["End"]);
+    let end = after(&["Home", "End"]);
     assert!(
         end.contains("class=\"step wrong\"")
             && end.contains(">xlblocks[0] = 0/10<")

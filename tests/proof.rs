@@ -157,7 +157,7 @@ fn one_run_takes_every_action_with_the_invariant_true() {
 
 #[test]
 fn the_invariant_is_false_in_a_run_that_lacks_a_fence() {
-    let broken = Proof::new(&CODE.with(Sabotage::Weaken([Site::RetireFence; 2])));
+    let broken = Proof::new(&CODE.with(Sabotage::relax(&[Site::RetireFence])));
     let complaint = broken.witness().unwrap_err();
     assert!(complaint.contains("zeros-follow-retirement is false"), "{complaint}");
 }
@@ -242,7 +242,7 @@ fn the_proof_needs_just_the_orderings_that_the_audit_needs() {
     let sites: Vec<Site> = survey.to_audit().into_iter().filter(|&site| PROOF.covers(site)).collect();
     assert!(sites.contains(&Site::RecheckFence));
     for site in sites {
-        let open = left_open(Sabotage::Weaken([site; 2]));
+        let open = left_open(Sabotage::relax(&[site]));
         println!("{site}: {open:?}");
         let need = if open.is_empty() { Necessity::Unneeded } else { Necessity::Needed };
         assert_eq!(survey.audit(site, Campaign::default()).necessity(), need, "{site:?}: {open:?}");

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use common::{repo, walbuf};
 use itertools::Itertools;
 use serde_json::Value;
+use walbuf_model::machines::Machine;
 use walbuf_model::proof::{Code, Proof};
 use walbuf_model::sites::{self, Site};
 
@@ -130,8 +131,37 @@ fn partners(site: Site) -> String {
 }
 
 /// This is also the test that the audit reaches every site, and that each witness replays.
+/// Without herd7, the column of machines stays as it is.
 #[test]
 fn sites() {
+    let document = std::fs::read_to_string(repo("docs/evidence.md")).unwrap();
+    let table = document.split_once("<!-- generated: sites -->").unwrap().1;
+    assert_sites(&["audit", "--json"], |row| {
+        let line = table.lines().find(|line| line.starts_with(&format!("| `{}` |", text(row, "site"))));
+        line.and_then(|line| line.split('|').nth(6)).unwrap_or_default().trim().into()
+    });
+}
+
+/// This is also the test that each export is faithful, as C11 counts as allowed only if herd7 allows the test
+/// and forbids it with the barrier back.
+#[test]
+#[ignore = "needs herd7"]
+fn sites_on_machines() {
+    assert_sites(&["audit", "--json", "--machines"], |row| {
+        if row["verdict"] != "needed" {
+            return String::new();
+        }
+        assert!(row["machines"].as_object().unwrap().values().all(|verdict| verdict != "unknown"), "{row}");
+        assert_eq!(row["machines"]["c11"], "allowed", "{row}");
+        let allows = |machine: &Machine| row["machines"][machine.to_string()] == "allowed";
+        match Machine::ALL.into_iter().filter(allows).map(Machine::title).collect_vec()[..] {
+            [c11] => format!("{c11} only"),
+            ref titles => titles.join(", "),
+        }
+    });
+}
+
+fn assert_sites(command: &[&str], machines: impl Fn(&Value) -> String) {
     let row = |row: Value| {
         let site = sites::find(text(&row, "site")).unwrap();
         let without = match row["replay"].as_str() {
@@ -149,12 +179,13 @@ fn sites() {
             format!("`{}`", site.function),
             partners(site),
             without,
+            machines(&row),
         ]
     };
-    let audit = walbuf(&["audit", "--json"]).exits(0).rows();
+    let audit = walbuf(command).exits(0).rows();
     assert_table(
         "sites",
-        &["Site", "Ordering", "In PostgreSQL's", "Pairs with", "Once Relaxed"],
+        &["Site", "Ordering", "In PostgreSQL's", "Pairs with", "Once Relaxed", "Shown to fail on"],
         audit.into_iter().map(row),
     );
 }

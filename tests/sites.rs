@@ -74,7 +74,7 @@ fn a_subject_made_at_run_time_is_searched_weakened_shrunk_and_traced() {
     let job = Job { scenario, method: Method::DepthFirst(2) };
     assert_eq!(Campaign::default().run_job(job, None).verdict(), Verdict::Holds);
 
-    let sabotage = Sabotage::Weaken([send[1]; 2]);
+    let sabotage = Sabotage::relax(&[send[1]]);
     let report = Campaign { sabotage, ..Campaign::default() }.run_job(job, None);
     let trace = Trace::new(&shrink(&report, sabotage).unwrap(), None, "").unwrap();
     let text = trace.to_string().split_whitespace().collect::<Vec<_>>().join(" ");

@@ -4,17 +4,20 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 use serde_json::json;
 use walbuf_model::audit::Necessity;
-use walbuf_model::check::{Campaign, Job};
+use walbuf_model::check::{Campaign, Job, Verdict};
 use walbuf_model::parallel::map_in_order;
 use walbuf_model::postgres::{Barrier, Coverage, Weakening};
+use walbuf_model::scenarios::Scenario;
 
 use super::child::{Answer, Outcome};
 use super::{Built, limits, paragraph, parse};
-use crate::Status;
 use crate::audit::Args;
 use crate::output::{self, Output};
+use crate::what_if::{self, Candidate, Pairs, Question, Trial, WITNESS_KEYS, Wanted};
+use crate::{Status, machines};
 
 /// Each barrier, and the searches that come to it, the shortest first.
 type Reached = BTreeMap<Barrier, Vec<Job>>;
@@ -24,25 +27,26 @@ struct Finding<'a> {
     barrier: &'a Barrier,
     weakening: Weakening,
     /// If the barrier is needed, the last is the witness.
-    searches: Vec<Answer>,
+    searches: Vec<Trial>,
 }
 
 impl Finding<'_> {
     fn need(&self) -> Necessity {
-        match self.searches.iter().map(|search| search.outcome).max() {
-            Some(Outcome::Violated) => Necessity::Needed,
-            Some(Outcome::Holds) => Necessity::Unneeded,
-            Some(Outcome::Inconclusive | Outcome::Unsupported) | None => Necessity::Unknown,
+        match self.searches.iter().map(|search| search.verdict).max() {
+            Some(Verdict::Violated) => Necessity::Needed,
+            Some(Verdict::Holds) => Necessity::Unneeded,
+            Some(Verdict::Inconclusive) | None => Necessity::Unknown,
         }
     }
 }
 
 pub fn run(args: &Args, tree: &Path, out: &mut Output) -> Result<Status> {
     let asked = args.site.iter().map(|text| parse(text)).collect::<Result<Vec<Weakening>>>()?;
-    let built = Built::new(&args.postgres, tree, args.jobs.count())?;
+    let request = machines::Request::new(args.machines, false, None)?;
+    let built = Built::new(&args.postgres, tree, args.jobs.count(), args.property, request)?;
     let campaign = Campaign { deep: args.deep, ..Campaign::default() };
     out.text(built.heading())?;
-    let (reached, coverage) = match survey(&built, args.jobs.count())? {
+    let (reached, coverage) = match survey(&built, &args.scenario, args.jobs.count())? {
         Ok(surveyed) => surveyed,
         Err(answer) => {
             out.text("The tree does not pass as it is, so no barrier can be judged:")?;
@@ -63,36 +67,60 @@ pub fn run(args: &Args, tree: &Path, out: &mut Output) -> Result<Status> {
     let barriers: Vec<_> = reached.iter().filter(|(barrier, _)| is_asked(barrier)).collect();
     out.text(format_args!("{:22} {:6} {:28} verdict", "site", "kind", "function"))?;
     let bar = output::progress(barriers.len(), "barriers");
-    let mut status = Status::Fine;
+    let (mut status, mut weakenings, mut candidates) = (Status::Fine, Vec::new(), Vec::new());
     let audit = |&(barrier, jobs): &(_, &Vec<Job>)| audit(&built, &campaign, barrier, jobs, &asked);
     map_in_order(&barriers, args.jobs.count(), audit, |findings| {
         bar.inc(1);
+        if let Some(first) = findings.first() {
+            weakenings.push(first.weakening.clone());
+            candidates.push(Candidate {
+                name: first.weakening.to_string(),
+                is_unneeded: first.need() == Necessity::Unneeded,
+                scenarios: scenarios_of(&reached[first.barrier]),
+            });
+        }
         for finding in findings {
             if finding.need() == Necessity::Unknown {
                 status = Status::Inconclusive;
             }
-            bar.suspend(|| print(&built, &finding, !asked.is_empty(), out))?;
+            bar.suspend(|| print(&built, &finding, args.is_in_full(), out))?;
         }
         anyhow::Ok(())
     })?;
     drop(bar);
+    if args.pairs {
+        let search = |Question { sites, job, property, wanted }: Question| {
+            let weakened = sites.iter().map(|&index| weakenings[index].clone()).collect_vec();
+            built.search_for(property, &campaign, job, &weakened, wanted).into_trial()
+        };
+        let pairs = Pairs { candidates, property: args.property, search: &search };
+        if !matches!(pairs.run(&campaign, args.jobs.count(), out)?, Status::Fine) {
+            status = Status::Inconclusive;
+        }
+    }
 
     let unreached = coverage.unreached(built.library).barriers.join(" ");
     if !unreached.is_empty() {
-        out.text(paragraph(&format!("\nBarriers that no scenario has come to: {unreached}"), "", "  "))?;
+        let text = paragraph(&format!("Barriers that no scenario has come to: {unreached}"), "", "  ");
+        out.text(format_args!("\n{text}"))?;
     }
     out.text("\n\"Unneeded\" holds for that site alone, within the bounds of `walbuf check`.")?;
+    args.print_notes(out)?;
     out.text(limits())?;
     Ok(status)
 }
 
 /// Checks the tree as it is. Gives the first search that does not hold, if there is one.
-fn survey(built: &Built, threads: usize) -> Result<Result<(Reached, Coverage), Answer>> {
+fn survey(
+    built: &Built,
+    scenarios: &[String],
+    threads: usize,
+) -> Result<Result<(Reached, Coverage), Answer>> {
     let campaign = Campaign::default();
-    let jobs = campaign.jobs(&built.scenarios(&[])?);
+    let jobs = campaign.jobs(&built.scenarios(scenarios)?);
     let bar = output::progress(jobs.len(), "searches of the tree as it is");
     let mut answers = Vec::new();
-    let search = |&job: &Job| (job, built.search(&campaign, job, None, &[]));
+    let search = |&job: &Job| (job, built.search(&campaign, job, None, &[], Wanted::Witness));
     let ended = map_in_order(&jobs, threads, search, |(job, answer)| {
         bar.inc(1);
         if answer.outcome != Outcome::Holds {
@@ -134,6 +162,10 @@ fn list(reached: &Reached, out: &mut Output) -> Result<Status> {
     Ok(Status::Fine)
 }
 
+fn scenarios_of(jobs: &[Job]) -> Vec<&'static Scenario> {
+    jobs.iter().map(|job| job.scenario).unique_by(|scenario| scenario.name).collect()
+}
+
 /// Drops a barrier. If a full one is needed, it is also weakened to each of its halves.
 fn audit<'a>(
     built: &Built,
@@ -152,14 +184,20 @@ fn audit<'a>(
         if !is_due {
             continue;
         }
-        let mut searches: Vec<Answer> = Vec::new();
+        let search = |job| {
+            built.search(campaign, job, None, std::slice::from_ref(&weakening), Wanted::Witness).into_trial()
+        };
         // The survey's searches were never deep.
-        let scenarios: Vec<_> =
-            itertools::Itertools::unique_by(jobs.iter().map(|job| job.scenario), |scenario| scenario.name)
-                .collect();
-        for job in campaign.jobs(&scenarios) {
-            searches.push(built.search(campaign, job, None, std::slice::from_ref(&weakening)));
-            if searches.last().is_some_and(|search| search.outcome == Outcome::Violated) {
+        let jobs = campaign.jobs(&scenarios_of(jobs));
+        let mut searches: Vec<Trial> = Vec::new();
+        for (index, &job) in jobs.iter().enumerate() {
+            let mut trial = search(job);
+            if let Some(judgement) = &mut trial.judgement {
+                what_if::try_further(judgement, &jobs[index + 1..], search);
+            }
+            let is_violated = trial.verdict == Verdict::Violated;
+            searches.push(trial);
+            if is_violated {
                 break;
             }
         }
@@ -170,7 +208,7 @@ fn audit<'a>(
 
 fn print(built: &Built, finding: &Finding, in_full: bool, out: &mut Output) -> Result<()> {
     let (Finding { barrier, weakening, searches }, need) = (finding, finding.need());
-    let text = |search: &Answer, key: &str| search.row[key].as_str().unwrap_or_default().to_owned();
+    let text = |search: &Trial, key: &str| search.row[key].as_str().unwrap_or_default().to_owned();
     let executions: u64 = searches.iter().filter_map(|search| search.row["executions"].as_u64()).sum();
     let names = searches.iter().map(|search| {
         format!("{} ({}, {})", text(search, "scenario"), text(search, "engine"), text(search, "bounds"))
@@ -183,17 +221,19 @@ fn print(built: &Built, finding: &Finding, in_full: bool, out: &mut Output) -> R
         "executions": executions,
         "searches": names.collect::<Vec<_>>(),
     });
-    let witness = searches.last().and_then(|search| Some((search, search.trace.as_ref()?)));
+    let witness = searches.last().and_then(|search| Some((search, search.replay_lines.as_ref()?)));
     let doubt = searches.iter().find(|search| search.row["reason"].is_string());
     let evidence = match (witness, doubt) {
-        (Some((search, trace)), _) => {
-            for key in ["property", "message", "replay", "trace"] {
+        (Some((search, replay_lines)), _) => {
+            for key in WITNESS_KEYS {
                 row[key] = search.row[key].clone();
             }
+            machines::add_to_row(&mut row, search.judgement.as_ref());
+            let on_machines = machines::describe(search.judgement.as_ref(), in_full);
             if in_full {
-                format!("\n\n{}\n", trace.text)
+                format!("\n\n{}\n{on_machines}", text(search, "trace"))
             } else {
-                format!(": {} fails\n{}", text(search, "property"), trace.replay_lines)
+                format!(": {} fails\n{replay_lines}{on_machines}", text(search, "property"))
             }
         }
         (None, Some(search)) => {

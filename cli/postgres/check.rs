@@ -13,14 +13,15 @@ use walbuf_model::scenarios::Scenario;
 
 use super::child::{Answer, Outcome, PrintedTrace};
 use super::{Built, limits, paragraph, parse};
-use crate::Status;
 use crate::check::{self, Args};
 use crate::output::{self, Output, warn};
+use crate::what_if::Wanted;
+use crate::{Status, machines};
 
 pub fn run(args: &Args, tree: &Path, out: &mut Output) -> Result<Status> {
     let weakened = args.weaken.iter().map(|text| parse(text)).collect::<Result<Vec<Weakening>>>()?;
     let learned = args.learned.as_deref().map(parse::<Steps>).transpose()?;
-    let built = Built::new(&args.postgres, tree, args.jobs.count())?;
+    let built = Built::new(&args.postgres, tree, args.jobs.count(), args.property, args.request()?)?;
     let scenarios = built.scenarios(&args.scenario)?;
     if args.list {
         return check::list_scenarios(&scenarios, out);
@@ -38,7 +39,8 @@ pub fn run(args: &Args, tree: &Path, out: &mut Output) -> Result<Status> {
     if let Some(trace) = &trace {
         out.text(&trace.text)?;
     }
-    check::write_page(args.html.as_deref(), trace.map(|trace| trace.html))?;
+    check::write_page(args.html.as_deref(), trace.as_ref().map(|trace| trace.html.clone()))?;
+    machines::finish(trace.as_ref().map(|trace| &trace.machines), args.litmus.as_deref(), out)?;
     Ok(outcome.into())
 }
 
@@ -96,6 +98,7 @@ fn search(
         Outcome::Unsupported => "\nNo verdict: the tree does something that the harness cannot model.",
         Outcome::Violated => "",
     })?;
+    check::print_property(args.property.filter(|_| total.worst <= Outcome::Inconclusive), out)?;
     Ok((total.worst, total.first_trace))
 }
 
@@ -111,7 +114,7 @@ fn run_all(
     let bar = output::progress(jobs.len(), "searches");
     let mut total = Total::default();
     let mut run = |jobs: &[Job], deadline: &(dyn Fn() -> Option<Instant> + Sync)| {
-        let search = |&job: &Job| built.search(campaign, job, deadline(), weakened);
+        let search = |&job: &Job| built.search(campaign, job, deadline(), weakened, Wanted::Witness);
         map_in_order(jobs, threads, search, |answer| {
             if total.worst >= Outcome::Unsupported && !campaign.keep_going {
                 return Ok(());

@@ -9,14 +9,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use walbuf_model::check::{Campaign, Job, Shard, Verdict};
+use walbuf_model::check::{Campaign, Job, Method, Shard, Verdict};
 use walbuf_model::counterexample::Replay;
 use walbuf_model::postgres::{Coverage, Library, SELF_TEST_SCENARIO, Subject, Weakening};
-use walbuf_model::trace::Trace;
+use walbuf_model::property::Property;
+use walbuf_model::trace::{self, Trace};
 
 use super::{Built, paragraph, parse, path_of};
 use crate::output::{Output, escape};
-use crate::{Status, check};
+use crate::what_if::{Trial, Wanted};
+use crate::{Status, broken, check, machines};
 
 /// The hidden command that a child is started with.
 const COMMAND: &str = "search-postgres";
@@ -28,14 +30,18 @@ struct Request {
     weakened: Vec<String>,
     /// The options of a replay command that name the tree.
     flags: String,
+    /// The tree and its compiler, as a trace names them.
+    build: String,
+    property: Option<String>,
+    machines: machines::Request,
     task: Task,
 }
 
 #[derive(Serialize, Deserialize)]
 enum Task {
     Search {
-        /// An index into the campaign's methods for the scenario.
-        method: usize,
+        method: Method,
+        shrinks: bool,
         deep: bool,
         seed: u64,
         executions: Option<u64>,
@@ -47,6 +53,22 @@ enum Task {
         learned: Option<String>,
     },
     SelfTest,
+}
+
+impl Task {
+    fn search(campaign: &Campaign, job: Job, deadline: Option<Instant>, wanted: Wanted) -> Self {
+        let Campaign { deep, seed, executions, shard, .. } = *campaign;
+        let budget = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        Self::Search {
+            method: job.method,
+            shrinks: wanted == Wanted::Witness,
+            deep,
+            seed,
+            executions,
+            budget,
+            shard,
+        }
+    }
 }
 
 /// A verdict on a tree, from best to worst.
@@ -95,6 +117,7 @@ pub struct PrintedTrace {
     pub text: String,
     pub html: String,
     pub replay_lines: String,
+    pub machines: machines::Answer,
 }
 
 impl Answer {
@@ -106,6 +129,18 @@ impl Answer {
             format!("{scenario:26} {engine:14} {:26} {verdict}\n{}", "", paragraph(reason, "  ", "  "));
         Self { outcome, row, text, ..Self::default() }
     }
+
+    /// The same as an audit takes it.
+    pub fn into_trial(self) -> Trial {
+        let verdict = match self.outcome {
+            Outcome::Holds => Verdict::Holds,
+            Outcome::Inconclusive | Outcome::Unsupported => Verdict::Inconclusive,
+            Outcome::Violated => Verdict::Violated,
+        };
+        let (replay_lines, judgement) =
+            self.trace.map(|trace| (trace.replay_lines, trace.machines.judgement)).unzip();
+        Trial { verdict, row: self.row, replay_lines, judgement: judgement.flatten() }
+    }
 }
 
 impl Built {
@@ -116,13 +151,28 @@ impl Built {
         job: Job,
         deadline: Option<Instant>,
         weakened: &[Weakening],
+        wanted: Wanted,
     ) -> Answer {
-        let method = campaign.methods(job.scenario).iter().position(|&method| method == job.method);
-        let Campaign { deep, seed, executions, shard, .. } = *campaign;
-        let budget = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let method = method.expect("the job is the campaign's");
-        let task = Task::Search { method, deep, seed, executions, budget, shard };
-        self.ask(job.scenario.name, job.method.engine(), weakened, task)
+        let task = Task::search(campaign, job, deadline, wanted);
+        self.ask(job.scenario.name, job.method.engine(), weakened, self.property, task)
+    }
+
+    /// The same with no deadline, and with `property` in place of the value of `--property`.
+    pub(super) fn search_for(
+        &self,
+        property: Option<Property>,
+        campaign: &Campaign,
+        job: Job,
+        weakened: &[Weakening],
+        wanted: Wanted,
+    ) -> Answer {
+        self.ask(
+            job.scenario.name,
+            job.method.engine(),
+            weakened,
+            property,
+            Task::search(campaign, job, None, wanted),
+        )
     }
 
     pub(super) fn replay(
@@ -132,19 +182,29 @@ impl Built {
         learned: Option<String>,
         weakened: &[Weakening],
     ) -> Answer {
-        self.ask(scenario, "weak", weakened, Task::Replay { schedule, learned })
+        self.ask(scenario, "weak", weakened, self.property, Task::Replay { schedule, learned })
     }
 
     pub(super) fn self_test(&self) -> Answer {
-        self.ask("self-test", "weak", &[], Task::SelfTest)
+        self.ask("self-test", "weak", &[], None, Task::SelfTest)
     }
 
-    fn ask(&self, scenario: &str, engine: &str, weakened: &[Weakening], task: Task) -> Answer {
+    fn ask(
+        &self,
+        scenario: &str,
+        engine: &str,
+        weakened: &[Weakening],
+        property: Option<Property>,
+        task: Task,
+    ) -> Answer {
         let request = Request {
             library: path_of(&self.file),
             scenario: scenario.into(),
             weakened: weakened.iter().map(Weakening::to_string).collect(),
             flags: self.flags.clone(),
+            build: self.describe(),
+            property: property.map(|property| property.to_string()),
+            machines: self.machines.clone(),
             task,
         };
         let mut answer = self.children.run(&request).unwrap_or_else(|error| {
@@ -200,27 +260,25 @@ pub fn run(request: &str, out: &mut Output) -> Result<Status> {
     let name = if matches!(request.task, Task::SelfTest) { SELF_TEST_SCENARIO } else { &request.scenario };
     let script = library.script(name).context("no such scenario")?;
     let weakened = request.weakened.iter().map(|text| parse(text)).collect::<Result<Vec<Weakening>>>()?;
-    let subject = Subject::start(library, script, weakened.clone());
-    let trace_of = |replay: &Replay| trace(replay, &request.flags, &weakened, &subject);
+    let property = request.property.as_deref().map(str::parse).transpose()?;
+    let subject = Subject::start(library, script, weakened.clone()).only(property);
+    let child = Child { request: &request, subject, weakened };
 
     let mut answer = match request.task {
-        Task::Search { method, deep, seed, executions, budget, shard } => {
+        Task::Search { method, shrinks, deep, seed, executions, budget, shard } => {
             let campaign = Campaign { deep, seed, executions, budget, shard, ..Campaign::default() };
-            search(&subject, campaign, method, trace_of)
+            child.search(campaign, method, shrinks)
         }
         Task::Replay { ref schedule, ref learned } => {
             let learned = learned.as_deref().map(parse).transpose()?;
-            match subject.replay(&parse(schedule)?, learned.as_ref()) {
-                Ok(replay) => {
-                    let trace = trace_of(&replay);
-                    replayed(name, replay, trace)
-                }
+            match child.subject.replay(&parse(schedule)?, learned.as_ref()) {
+                Ok(replay) => child.replayed(replay),
                 Err(what) => Answer::failed(name, "weak", Outcome::Unsupported, &sentence(&what)),
             }
         }
-        Task::SelfTest => self_test(&subject),
+        Task::SelfTest => self_test(&child.subject),
     };
-    answer.coverage = subject.coverage();
+    answer.coverage = child.subject.coverage();
     out.text(serde_json::to_string(&answer)?)?;
     Ok(Status::Fine)
 }
@@ -230,55 +288,88 @@ fn sentence(text: &str) -> String {
     format!("{}{rest}.", first.to_uppercase())
 }
 
-fn trace(replay: &Replay, flags: &str, weakened: &[Weakening], subject: &Subject) -> Option<Trace> {
-    let mut flags = flags.to_owned();
-    for weakening in weakened {
-        flags += &format!(" --weaken {weakening}");
-    }
-    if let Some(learned) = subject.learned() {
-        flags += &format!(" --learned {learned}");
-    }
-    let removed: Vec<String> = weakened.iter().map(Weakening::describe).collect();
-    Trace::new(replay, (!removed.is_empty()).then(|| removed.join(", and ")), &flags)
+/// A child, once its scenario is set up.
+struct Child<'a> {
+    request: &'a Request,
+    subject: Subject,
+    weakened: Vec<Weakening>,
 }
 
-fn printed(trace: &Trace) -> PrintedTrace {
-    PrintedTrace { text: trace.to_string(), html: trace.html(), replay_lines: trace.replay_lines() }
-}
+impl Child<'_> {
+    /// The options of a replay command, with all that has been learned so far.
+    fn flags(&self) -> String {
+        let mut flags = self.request.flags.clone();
+        for weakening in &self.weakened {
+            flags += &format!(" --weaken {weakening}");
+        }
+        if let Some(property) = &self.request.property {
+            flags += &format!(" --property {property}");
+        }
+        if let Some(learned) = self.subject.learned() {
+            flags += &format!(" --learned {learned}");
+        }
+        flags
+    }
 
-fn search(
-    subject: &Subject,
-    campaign: Campaign,
-    method: usize,
-    trace_of: impl Fn(&Replay) -> Option<Trace>,
-) -> Answer {
-    let method = campaign.methods(subject.scenario())[method];
-    let deadline = campaign.budget.and_then(|budget| Instant::now().checked_add(budget));
-    let (report, replay) = subject.search(campaign, method, deadline);
-    if let Some(what) = &report.findings.unsupported {
-        return Answer::failed(
-            report.job.scenario.name,
-            method.engine(),
-            Outcome::Unsupported,
-            &sentence(what),
+    /// Describes a failing execution, in `row` too. The other counterexamples are those of `method`.
+    fn explain(
+        &self,
+        replay: &Replay,
+        campaign: &Campaign,
+        method: Method,
+        row: &mut Value,
+    ) -> Option<PrintedTrace> {
+        let removed: Vec<String> = self.weakened.iter().map(Weakening::describe).collect();
+        let trace = Trace::new(replay, (!removed.is_empty()).then(|| removed.join(", and ")), &self.flags())?
+            .of_build(format!("{}, with {}", self.request.build, broken::build()));
+        let machines = self.request.machines.answer(
+            replay,
+            |deadline| self.subject.others(campaign, method, deadline),
+            |schedule| trace::replay_command(replay.scenario.name, &self.flags(), schedule),
         );
+        check::add_trace(row, &trace);
+        machines::add_to_row(row, machines.judgement.as_ref());
+        Some(PrintedTrace {
+            text: trace.to_string(),
+            html: trace.html(),
+            replay_lines: trace.replay_lines(),
+            machines,
+        })
     }
-    let trace = replay.as_ref().and_then(trace_of);
-    let outcome = report.verdict().into();
-    let mut row = check::as_json(&report, trace.as_ref());
-    row["bounds"] = check::bounds(&report).into();
-    Answer {
-        outcome,
-        row,
-        text: check::as_text(&report),
-        trace: trace.as_ref().map(printed),
-        ..Answer::default()
-    }
-}
 
-fn replayed(scenario: &str, replay: Replay, trace: Option<Trace>) -> Answer {
-    let (verdict, row, text) = check::describe_replay(scenario, &Ok(replay), trace.as_ref());
-    Answer { outcome: verdict.into(), row, text, trace: trace.as_ref().map(printed), ..Answer::default() }
+    fn search(&self, campaign: Campaign, method: Method, shrinks: bool) -> Answer {
+        let deadline = campaign.budget.and_then(|budget| Instant::now().checked_add(budget));
+        let (report, replay) = self.subject.search(campaign, method, deadline, shrinks);
+        if let Some(what) = &report.findings.unsupported {
+            return Answer::failed(
+                report.job.scenario.name,
+                method.engine(),
+                Outcome::Unsupported,
+                &sentence(what),
+            );
+        }
+        let mut row = check::as_json(&report, None);
+        row["bounds"] = check::bounds(&report).into();
+        // Sampling that is to fill its time has no end.
+        let whole = machines::whole_search(&campaign, report.job.scenario).method;
+        let method = if campaign.budget.is_some() { whole } else { method };
+        let trace = replay.and_then(|replay| self.explain(&replay, &campaign, method, &mut row));
+        Answer {
+            outcome: report.verdict().into(),
+            row,
+            text: check::as_text(&report),
+            trace,
+            ..Answer::default()
+        }
+    }
+
+    fn replayed(&self, replay: Replay) -> Answer {
+        let (verdict, mut row, text) = check::describe_replay(replay.scenario.name, &Ok(replay.clone()));
+        let campaign = Campaign::default();
+        let method = machines::whole_search(&campaign, replay.scenario).method;
+        let trace = self.explain(&replay, &campaign, method, &mut row);
+        Answer { outcome: verdict.into(), row, text, trace, ..Answer::default() }
+    }
 }
 
 fn self_test(subject: &Subject) -> Answer {

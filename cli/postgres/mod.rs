@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use serde_json::{Value, json};
 use walbuf_model::postgres::{ASSUMPTIONS, Build, Compiler, Library, NOT_MODELLED, Tree};
+use walbuf_model::property::Property;
 use walbuf_model::scenarios::Scenario;
 
 pub use self::audit::run as audit;
@@ -20,6 +21,7 @@ pub use self::check::run as check;
 use self::child::Children;
 pub use self::child::run as search;
 use crate::args::Postgres;
+use crate::machines;
 use crate::output::{escape, warn};
 
 /// The width of paragraphs, which is that of traces.
@@ -35,6 +37,10 @@ struct Built {
     file: File,
     /// The options that name this tree, compiler and harness in a replay command.
     flags: String,
+    /// The only property that can fail, if `--property` has named one.
+    property: Option<Property>,
+    /// What is wanted beside a trace.
+    machines: machines::Request,
     children: Children,
 }
 
@@ -54,7 +60,13 @@ fn print_all_but_the_last_line(error: anyhow::Error) -> anyhow::Error {
 }
 
 impl Built {
-    fn new(options: &Postgres, folder: &Path, jobs: usize) -> Result<Self> {
+    fn new(
+        options: &Postgres,
+        folder: &Path,
+        jobs: usize,
+        property: Option<Property>,
+        machines: machines::Request,
+    ) -> Result<Self> {
         let tree = Tree::open(folder)?;
         let compiler = Compiler::find(options.cc.as_deref())?;
         let build = Build { tree: &tree, compiler: &compiler, user_file: options.harness.as_deref(), jobs };
@@ -68,7 +80,16 @@ impl Built {
             flags += &format!(" --harness {}", quoted(&harness.to_string_lossy())?);
         }
         let library = Library::load(&path_of(&file))?;
-        Ok(Self { version: tree.version, compiler, library, file, flags, children: Children::new()? })
+        Ok(Self {
+            version: tree.version,
+            compiler,
+            library,
+            file,
+            flags,
+            property,
+            machines,
+            children: Children::new()?,
+        })
     }
 
     /// The scenarios of these names, or all of them.
@@ -84,8 +105,12 @@ impl Built {
         names.iter().map(find).collect()
     }
 
+    fn describe(&self) -> String {
+        format!("PostgreSQL {}, built by {}", self.version, escape(self.compiler.version.as_bytes()))
+    }
+
     fn heading(&self) -> String {
-        format!("PostgreSQL {}, built by {}\n", self.version, escape(self.compiler.version.as_bytes()))
+        self.describe() + "\n"
     }
 
     /// Adds to a row of JSON what its verdict rests on.

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
-use crate::check::{Campaign, Method, Report, Verdict};
+use crate::check::{Campaign, Job, Method, Report, Verdict};
 use crate::engine::Sabotage;
 use crate::engine::weak::{Driver, Search, SiteUse};
 use crate::scenarios::{self, Scenario};
@@ -65,8 +65,13 @@ impl SiteReport {
 impl Survey {
     /// Runs every scenario a little.
     pub fn take() -> Self {
+        Self::of(&scenarios::all().collect::<Vec<_>>())
+    }
+
+    /// The same for some scenarios.
+    pub fn of(scenarios: &[&'static Scenario]) -> Self {
         let mut sites = BTreeMap::new();
-        for scenario in scenarios::all() {
+        for &scenario in scenarios {
             let search = Search { executions: SURVEY_EXECUTIONS, ..Search::new(Driver::random(0)) };
             for (site, used) in search.run(scenario.plan).sites {
                 let reached = sites.entry(site).or_insert(Reached { used, scenarios: Vec::new() });
@@ -90,12 +95,23 @@ impl Survey {
             .collect()
     }
 
+    /// The scenarios that run a site beside other threads.
+    pub fn scenarios(&self, site: Site) -> &[&'static Scenario] {
+        self.sites.get(&site).map_or(&[], |reached| &reached.scenarios)
+    }
+
+    /// Their searches, in the order in which an audit runs them.
+    pub fn jobs(&self, site: Site, campaign: &Campaign) -> Vec<Job> {
+        let mut jobs = campaign.jobs(self.scenarios(site));
+        jobs.retain(|job| !matches!(job.method, Method::Loom(_)));
+        jobs
+    }
+
     /// Weakens one site, and searches the scenarios that reach it until one fails.
     pub fn audit(&self, site: Site, campaign: Campaign) -> SiteReport {
-        let campaign = Campaign { sabotage: Sabotage::Weaken([site; 2]), ..campaign };
-        let scenarios = self.sites.get(&site).map_or(&[][..], |reached| &reached.scenarios);
+        let campaign = Campaign { sabotage: Sabotage::relax(&[site]), ..campaign };
         let mut searches = Vec::new();
-        for job in campaign.jobs(scenarios).into_iter().filter(|job| !matches!(job.method, Method::Loom(_))) {
+        for job in self.jobs(site, &campaign) {
             searches.push(campaign.run_job(job, None));
             if searches.last().is_some_and(|report| report.verdict() == Verdict::Violated) {
                 break;

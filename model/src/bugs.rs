@@ -3,6 +3,7 @@
 use walbuf::checking::{Break, Site};
 
 use crate::engine::Sabotage::{self, Hook, Skip, Weaken};
+use crate::engine::Weakened;
 use crate::property::Property::{
     self, BoundedRead, Durable, ExactRead, Progress, SafeReuse, StableFlushed, StreamOrder, WalBeforeData,
 };
@@ -51,13 +52,13 @@ bugs! {
     "no-retire": Skip(Site::Retire) => ExactRead in "reader-vs-replacer",
         "clearing the tag before zeroing",
         "Closed in PostgreSQL 17, before buffer reads came in";
-    "no-retire-fence": Weaken([Site::RetireFence; 2]) => ExactRead in "reader-vs-replacer",
+    "no-retire-fence": Weaken(&[Weakened::relaxed(Site::RetireFence)]) => ExactRead in "reader-vs-replacer",
         "the write barrier between clearing the tag and zeroing",
         "CPython PR 121388; dora issue 3288";
-    "no-recheck-fence": Weaken([Site::RecheckFence; 2]) => ExactRead in "reader-vs-replacer",
+    "no-recheck-fence": Weaken(&[Weakened::relaxed(Site::RecheckFence)]) => ExactRead in "reader-vs-replacer",
         "the read barrier between the copy and the second check",
         "CPython PR 121388; dora issue 3288";
-    "no-insert-fence": Weaken([Site::InsertFence; 2]) => ExactRead in "third-thread-inserter",
+    "no-insert-fence": Weaken(&[Weakened::relaxed(Site::InsertFence)]) => ExactRead in "third-thread-inserter",
         "the inserter's barrier between finding its page and filling it",
         "A trap of porting to C++ or Rust atomics";
     "read-past-inserted": Hook(Break::ReadPastInserted) => ExactRead in "out-of-order-inserters",
@@ -69,7 +70,8 @@ bugs! {
     "reuse-before-written": Hook(Break::ReuseBeforeWritten) => SafeReuse in "lagging-writer",
         "waiting for the writer before reusing a slot",
         "The basic hazard";
-    "relaxed-written": Weaken([Site::PublishWritten, Site::ReuseCheck]) => SafeReuse in "lagging-writer",
+    "relaxed-written": Weaken(&[Weakened::relaxed(Site::PublishWritten), Weakened::relaxed(Site::ReuseCheck)])
+        => SafeReuse in "lagging-writer",
         "release and acquire on the written mark",
         "Linux perf ring, bf378d341e";
     "header-not-ready": Hook(Break::HeaderNotReady) => ExactRead in "record-at-page-edge",

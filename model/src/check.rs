@@ -19,7 +19,7 @@ const DEEP_SAMPLES: u64 = 30;
 const FIRST_PASSES: [(u32, u64); 2] = [(0, 20), (1, 300)];
 
 /// An engine, and how it is driven.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Method {
     /// The weak-memory engine, depth-first within this many preemptions.
     DepthFirst(u32),
@@ -221,22 +221,29 @@ impl Campaign {
         self.run_within(job, Limits::until(deadline))
     }
 
-    fn run_within(&self, job: Job, limits: Limits) -> Report {
-        let (started, seed) = (Instant::now(), self.own_seed());
+    /// A job of the weak-memory engine's, as a search with no deadline.
+    pub(crate) fn search(&self, job: Job) -> Search {
+        let seed = self.own_seed();
         let search = match job.method {
-            Method::Loom(bound) => {
-                let (plan, _) = job.scenario.loom.expect("the job came from `methods`");
-                return self.report(job, loom::search(plan, self.sabotage, bound, limits.deadline), started);
-            }
-            Method::DepthFirst(bound) => {
+            Method::DepthFirst(bound) | Method::Loom(bound) => {
                 Search { bounds: job.scenario.bounds(bound), ..Search::new(Driver::depth_first()) }
             }
             Method::Random(executions) => Search { executions, ..Search::new(Driver::random(seed)) },
             Method::Pct(executions) => Search { executions, ..Search::new(Driver::pct(seed, PCT_DEPTH)) },
         };
+        Search { sabotage: self.sabotage, ..search }
+    }
+
+    fn run_within(&self, job: Job, limits: Limits) -> Report {
+        let started = Instant::now();
+        if let Method::Loom(bound) = job.method {
+            let (plan, _) = job.scenario.loom.expect("the job came from `methods`");
+            return self.report(job, loom::search(plan, self.sabotage, bound, limits.deadline), started);
+        }
+        let search = self.search(job);
         let wanted = search.executions;
-        let executions = wanted.min(limits.executions);
-        let search = Search { sabotage: self.sabotage, deadline: limits.deadline, executions, ..search };
+        let search =
+            Search { deadline: limits.deadline, executions: wanted.min(limits.executions), ..search };
         let Exploration { mut findings, exhausted, schedule, .. } = search.run(job.scenario.plan);
         if findings.violation.is_some() {
             return Report { schedule: Some(schedule), ..self.report(job, findings, started) };

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use crate::check::{Method, Report};
 use crate::engine::Sabotage;
 use crate::engine::weak::{Bounds, Driver, Exploration, Recording, Schedule, Search};
+use crate::graph;
 use crate::property::{Property, Violation};
 use crate::scenarios::{Depth, Scenario};
 
@@ -28,6 +29,8 @@ pub struct Replay {
     pub doubt: Option<String>,
     /// What a search under sequential consistency has found, if this execution needs weak memory.
     pub sequential: SequentialSearch,
+    /// Whether it fails only because a file write raced with a store.
+    needs_racing_write: bool,
 }
 
 /// What is known of a scenario under sequential consistency.
@@ -35,8 +38,12 @@ pub struct Replay {
 pub enum SequentialSearch {
     /// Nothing, as no search has run to its end.
     NotRun,
-    /// No execution that was searched fails.
+    /// No execution within the scenario's bounds fails.
     Holds,
+    /// No execution of a sample fails, which says little of a rare failure.
+    SamplePasses,
+    /// The same steps fail in another order, with no stale read.
+    SameStepsFail,
     /// Some execution fails.
     Fails,
 }
@@ -52,14 +59,26 @@ impl Replay {
             Some(choice) => Some(format!("the schedule does not fit: this execution has no choice {choice}")),
             None => None,
         };
+        let passes_without_races = || {
+            let bounds = Bounds { races: false, ..Bounds::NONE };
+            let search = Search { sabotage, bounds, ..Search::new(Driver::replay(made.clone())) };
+            search.run(scenario.plan).findings.violation.is_none()
+        };
+        let violation = findings.violation;
+        let needs_racing_write =
+            violation.is_some() && recording.has_uncertain_write && passes_without_races();
         let sequential = SequentialSearch::NotRun;
-        Self { scenario, schedule: made, recording, violation: findings.violation, doubt, sequential }
+        Self { scenario, schedule: made, recording, violation, doubt, sequential, needs_racing_write }
     }
 
     /// If this execution fails and needs weak memory, searches for one that fails without.
     pub fn with_sequential_search(self, sabotage: Sabotage) -> Self {
         if self.violation.is_none() || !self.needs_weak_memory() {
             return self;
+        }
+        let is_sampled = matches!(self.scenario.depth, Depth::Sampled(_));
+        if is_sampled && !self.is_race() && graph::is_reordering(&self.recording) {
+            return Self { sequential: SequentialSearch::SameStepsFail, ..self };
         }
         let search = match self.scenario.depth {
             Depth::Complete(bound) | Depth::Limited { preemptions: bound, .. } => {
@@ -70,6 +89,7 @@ impl Replay {
         let findings = Search { sabotage, ..search }.run(self.scenario.plan).findings;
         let sequential = match (&findings.violation, findings.doubt()) {
             (Some(_), _) => SequentialSearch::Fails,
+            (None, None) if is_sampled => SequentialSearch::SamplePasses,
             (None, None) => SequentialSearch::Holds,
             (None, Some(_)) => SequentialSearch::NotRun,
         };
@@ -78,7 +98,17 @@ impl Replay {
 
     /// Whether this execution is impossible, or harmless, under sequential consistency.
     pub fn needs_weak_memory(&self) -> bool {
-        self.recording.stale_reads > 0 || self.violation.as_ref().is_some_and(|violation| violation.race)
+        self.recording.stale_reads > 0 || self.is_race()
+    }
+
+    /// Whether this execution, or another that has been found, fails under sequential consistency.
+    pub fn fails_on_any_machine(&self) -> bool {
+        !self.needs_weak_memory()
+            || matches!(self.sequential, SequentialSearch::Fails | SequentialSearch::SameStepsFail)
+    }
+
+    fn is_race(&self) -> bool {
+        self.needs_racing_write || self.violation.as_ref().is_some_and(|violation| violation.race)
     }
 
     /// What shrinking makes small, the most important first.

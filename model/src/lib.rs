@@ -3,7 +3,8 @@
 //!
 //! [`scenarios`] call the shipped code through a [`rig`], which compares each result with the
 //! specification. An [`engine`] runs a scenario in many executions. [`check`] and [`audit`] organise
-//! those searches, and [`counterexample`] and [`trace`] explain what they find.
+//! those searches, and [`counterexample`] and [`trace`] explain what they find. [`machines`] says on
+//! which processors that can happen.
 
 pub mod audit;
 pub mod bugs;
@@ -12,6 +13,9 @@ pub mod counterexample;
 pub mod disk;
 pub mod engine;
 pub mod fuzz;
+mod graph;
+pub mod machines;
+pub mod pairs;
 pub mod parallel;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 pub mod postgres;

@@ -1,7 +1,9 @@
 //! What must hold.
 
 /// A property of the log. proofs.md has the argument and the evidence for each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString, strum::VariantNames,
+)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Property {
     /// `exact-read`.
@@ -33,6 +35,9 @@ pub enum Property {
 }
 
 impl Property {
+    /// The name of each.
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
     /// The property in one sentence.
     pub fn statement(self) -> &'static str {
         match self {

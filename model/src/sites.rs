@@ -1,6 +1,6 @@
 //! The sites that the library declares.
 
-pub use walbuf::checking::Site;
+pub use walbuf::checking::{Site, SiteKind};
 
 /// Every site, in protocol order: the log's, and then the pool's.
 pub fn all() -> impl Iterator<Item = Site> {

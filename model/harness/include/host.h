@@ -49,6 +49,7 @@ typedef struct Host {
     void (*write_file)(HostFrame, uint64 position, const void *from, size_t length);
     void (*read_file)(HostFrame, uint64 position, void *to, size_t length);
     void (*sync_file)(HostFrame, uint64 segment);
+    void (*open_to_read)(HostFrame, uint64 segment);
     void (*recycle_file)(HostFrame, uint64 segment);
 
     /* The host watches `record` until the tree has filled in xl_prev. Returns the record's number. */

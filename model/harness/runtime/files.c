@@ -50,6 +50,8 @@ int BasicOpenFile(const char *path, int flags) {
     for (int descriptor = 0; descriptor < MAX_OPEN; descriptor++) {
         if (!files[descriptor].is_open) {
             files[descriptor] = (OpenFile){true, (flags & O_DSYNC) != 0, segment_named(path)};
+            if ((flags & O_ACCMODE) == O_RDONLY)
+                host->open_to_read(HERE, files[descriptor].segment);
             return descriptor;
         }
     }

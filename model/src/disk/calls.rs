@@ -118,7 +118,12 @@ impl Disk for SimDisk {
             state.inodes.push(Inode::default());
             state.change("open", Change { inode: state.inodes.len() - 1, from: None, to: Some(name.into()) });
         }
-        Ok(*state.names.cache.get(name).ok_or(io::ErrorKind::NotFound)?)
+        let file = *state.names.cache.get(name).ok_or(io::ErrorKind::NotFound)?;
+        if access == Access::Read && Weak::is_concurrent() {
+            Weak::note("open", || format!("{}, for reading", label(name)));
+            Weak::note_open(file, || label(name));
+        }
+        Ok(file)
     }
 
     fn read(&self, file: &mut usize, offset: u64, dst: &mut [u8]) -> io::Result<usize> {
@@ -131,6 +136,7 @@ impl Disk for SimDisk {
             Weak::note("pread", || {
                 format!("{}, bytes {offset}..{}", label(&inode.name), offset as usize + len)
             });
+            Weak::note_read_from(*file);
         }
         Ok(len)
     }

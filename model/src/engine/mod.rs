@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering;
 use walbuf::checking::{Break, Geometry, Site, Std, Sys};
 
 use self::observer::Ending;
-use crate::property::Violation;
+use crate::property::{Property, Violation};
 
 /// The most threads in an execution, counting the one that sets up and finishes.
 pub const THREADS: usize = 8;
@@ -119,16 +119,35 @@ pub enum Sabotage {
     Hook(Break),
     /// A store that does not happen.
     Skip(Site),
-    /// Two sites, or the same one twice, made Relaxed. A Relaxed fence is no fence.
-    Weaken([Site; 2]),
+    /// Sites with other orderings than the source has.
+    Weaken(&'static [Weakened]),
+}
+
+/// A site, and the ordering that it is given. A Relaxed fence is no fence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Weakened {
+    /// The site.
+    pub site: Site,
+    /// What is left of its ordering.
+    pub ordering: Ordering,
+}
+
+impl Weakened {
+    /// The site with no ordering left.
+    pub const fn relaxed(site: Site) -> Self {
+        Self { site, ordering: Ordering::Relaxed }
+    }
 }
 
 impl Sabotage {
+    /// Makes these sites Relaxed. The short list of them is never freed.
+    pub fn relax(sites: &[Site]) -> Self {
+        Self::Weaken(sites.iter().map(|&site| Weakened::relaxed(site)).collect::<Vec<_>>().leak())
+    }
+
     pub(crate) fn ordering(self, site: Site, written: Ordering) -> Ordering {
-        match self {
-            Self::Weaken(sites) if sites.contains(&site) => Ordering::Relaxed,
-            _ => written,
-        }
+        let Self::Weaken(all) = self else { return written };
+        all.iter().find(|weakened| weakened.site == site).map_or(written, |weakened| weakened.ordering)
     }
 }
 
@@ -139,6 +158,8 @@ pub struct Findings {
     pub executions: u64,
     /// The first violation, which ended the search.
     pub violation: Option<Violation>,
+    /// The properties that failed but were not asked about.
+    pub passed_over: BTreeSet<Property>,
     /// The cap that ended the search early.
     pub cap: Option<&'static str>,
     /// What the engine met and cannot model, which ended the search.
@@ -160,13 +181,14 @@ impl Findings {
     /// Takes in the execution that has just ended.
     fn add_execution(&mut self) {
         let (ending, outcomes) = observer::take_ending();
+        self.passed_over.append(&mut observer::take_passed_over());
         self.executions += 1;
         watchdog::execution_ended();
         self.outcomes.insert(outcomes);
         match ending {
             Some(Ending::Violation(violation)) => _ = self.violation.get_or_insert(violation),
             Some(Ending::Unsupported(what)) => _ = self.unsupported.get_or_insert(what),
-            None => {}
+            Some(Ending::PassedOver) | None => {}
         }
     }
 }

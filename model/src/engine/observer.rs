@@ -4,6 +4,7 @@
 //! no memory in the model, and so cannot hide a missing barrier.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 
 use walbuf::checking::{PageUse, Role, Site, SiteKind, Var};
@@ -16,6 +17,8 @@ thread_local! {
     static SABOTAGE: Cell<Sabotage> = const { Cell::new(Sabotage::None) };
     static ENDED: Cell<bool> = const { Cell::new(false) };
     static ENDING: RefCell<Option<Ending>> = const { RefCell::new(None) };
+    static ASKED_ABOUT: Cell<Option<Property>> = const { Cell::new(None) };
+    static PASSED_OVER: RefCell<BTreeSet<Property>> = const { RefCell::new(BTreeSet::new()) };
     static OUTCOMES: RefCell<Vec<&'static str>> = const { RefCell::new(Vec::new()) };
     static MARKS: Cell<Marks> = Cell::default();
     static ACTIVITY: RefCell<[Activity; THREADS]> = const { RefCell::new([Activity::NONE; THREADS]) };
@@ -25,6 +28,8 @@ thread_local! {
 pub(super) enum Ending {
     Violation(Violation),
     Unsupported(String),
+    /// A property that was not asked about has failed, in a way that no execution can go on from.
+    PassedOver,
 }
 
 /// What one thread has done. The counts only grow, so a caller subtracts an earlier reading.
@@ -81,7 +86,27 @@ pub fn report_race(property: Property, message: String) {
 }
 
 pub(super) fn record(violation: Violation) {
-    end(Ending::Violation(violation));
+    let property = violation.property;
+    if ASKED_ABOUT.get().is_none_or(|asked| asked == property) {
+        return end(Ending::Violation(violation));
+    }
+    if !violated() {
+        PASSED_OVER.with_borrow_mut(|properties| properties.insert(property));
+    }
+    if matches!(property, Property::NoPanic | Property::Progress) {
+        end(Ending::PassedOver);
+    }
+}
+
+/// Lets only this property fail the present execution, which goes on past other violations where it can.
+pub fn ask_only_about(property: Property) {
+    ASKED_ABOUT.set(Some(property));
+}
+
+/// Asks about every property again, and returns the others that failed in the last execution.
+pub(super) fn take_passed_over() -> BTreeSet<Property> {
+    ASKED_ABOUT.set(None);
+    PASSED_OVER.take()
 }
 
 /// Ends the execution at something that cannot be modelled, which makes its search inconclusive.
@@ -128,7 +153,7 @@ pub fn take_violation() -> Option<Violation> {
     match take_ending() {
         (Some(Ending::Violation(violation)), _) => Some(violation),
         (Some(Ending::Unsupported(what)), _) => unreachable!("only an engine finds this unsupported: {what}"),
-        (None, _) => None,
+        (Some(Ending::PassedOver) | None, _) => None,
     }
 }
 

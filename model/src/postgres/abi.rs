@@ -50,6 +50,7 @@ pub struct Calls {
     pub write_file: extern "C-unwind" fn(Frame, u64, *const u8, usize),
     pub read_file: extern "C-unwind" fn(Frame, u64, *mut u8, usize),
     pub sync_file: extern "C-unwind" fn(Frame, u64),
+    pub open_to_read: extern "C-unwind" fn(Frame, u64),
     pub recycle_file: extern "C-unwind" fn(Frame, u64),
 
     pub begin_record: extern "C-unwind" fn(Frame, *const u8, usize, bool) -> usize,

@@ -121,8 +121,9 @@ impl FromStr for Weakening {
             "a barrier of a tree reads like xlog.c:1835, xlog.c:1720=read or xlog.c:1720=write";
         let (place, left) = match text.split_once('=') {
             None => (text, Left::Nothing),
-            Some((place, "read")) => (place, Left::Read),
-            Some((place, "write")) => (place, Left::Write),
+            Some((place, "relaxed" | "none")) => (place, Left::Nothing),
+            Some((place, "read" | "acquire")) => (place, Left::Read),
+            Some((place, "write" | "release")) => (place, Left::Write),
             Some(_) => return Err(FORM),
         };
         let (path, line) = place.rsplit_once(':').ok_or(FORM)?;

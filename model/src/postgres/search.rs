@@ -10,6 +10,8 @@ use crate::check::{Campaign, Job, Method, Report};
 use crate::counterexample::{self, Replay};
 use crate::engine::Sabotage;
 use crate::engine::weak::{Driver, Schedule, Search};
+use crate::machines::Others;
+use crate::property::Property;
 use crate::scenarios::{Depth, Scenario};
 
 /// The random executions that learn the cells before a search, so that it seldom has to start again.
@@ -69,17 +71,28 @@ impl Subject {
         self.scenario
     }
 
-    /// Runs one search, and shrinks its violation if it finds one.
+    /// Lets only this property fail, if one is given.
+    pub fn only(self, property: Option<Property>) -> Self {
+        Self { scenario: self.scenario.only(property), ..self }
+    }
+
+    /// Every distinct counterexample of a search. It may learn of more steps.
+    pub fn others(&self, campaign: &Campaign, method: Method, deadline: Instant) -> Others {
+        until_settled(|| Others::search(campaign, Job { scenario: self.scenario, method }, deadline))
+    }
+
+    /// Runs one search. If it `shrinks`, it also gives the smallest execution that has its violation.
     pub fn search(
         &self,
         campaign: Campaign,
         method: Method,
         deadline: Option<Instant>,
+        shrinks: bool,
     ) -> (Report, Option<Replay>) {
         let started = Instant::now();
         let (mut report, mut replay) = until_settled(|| {
             let report = campaign.run_job(Job { scenario: self.scenario, method }, deadline);
-            let replay = counterexample::shrink(&report, Sabotage::None);
+            let replay = if shrinks { counterexample::shrink(&report, Sabotage::None) } else { None };
             (report, replay)
         });
         report.elapsed = started.elapsed();

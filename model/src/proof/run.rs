@@ -138,7 +138,15 @@ impl Run<'_> {
                 require(is_outside, || format!("The proof has no such step at {site}."))
             }
             Operation::Landmark(ref landmark) => self.landmark(landmark),
-            Operation::Unlock { .. } | Operation::Stuck { .. } | Operation::Note { .. } => Ok(()),
+            Operation::Unlock { .. }
+            | Operation::Stuck { .. }
+            | Operation::Note { .. }
+            | Operation::Opens { .. }
+            | Operation::ReadsFrom { .. } => Ok(()),
+            Operation::ImpliedFence { .. }
+            | Operation::FileWriteEnds
+            | Operation::Post { .. }
+            | Operation::Await { .. } => unreachable!("only C takes this step"),
         }
     }
 

@@ -13,8 +13,9 @@ mod readers;
 mod tasks;
 
 use crate::disk::Faults;
-use crate::engine::Plan;
 use crate::engine::weak::Bounds;
+use crate::engine::{Plan, observer};
+use crate::property::Property;
 
 const ONE_CRASH: Faults = Faults { crashes: 1, errors: 0, shorts: 0 };
 const ONE_ERROR: Faults = Faults { crashes: 0, errors: 1, shorts: 0 };
@@ -53,6 +54,16 @@ pub enum Depth {
 }
 
 impl Scenario {
+    /// The same scenario for the weak-memory engine alone, in which only `property` can fail, if one is given.
+    pub fn only(&'static self, property: Option<Property>) -> &'static Self {
+        let Some(property) = property else { return self };
+        let plan = move || {
+            observer::ask_only_about(property);
+            (self.plan)()
+        };
+        Box::leak(Box::new(Self { plan: Box::leak(Box::new(plan)), loom: None, ..*self }))
+    }
+
     /// The most stale reads in an execution of a complete search, if they are limited.
     pub fn stale_reads(&self) -> Option<u32> {
         match self.depth {

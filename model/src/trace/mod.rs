@@ -9,8 +9,10 @@ mod wording;
 
 use serde::Serialize;
 
+pub(crate) use self::text::{continued, paragraph, wrap};
+pub(crate) use self::wording::{counted, fence, qualifier};
 use crate::counterexample::{Replay, SequentialSearch};
-use crate::engine::weak::{Operation, Recording};
+use crate::engine::weak::{Operation, Recording, Schedule};
 
 /// A counterexample, ready to print.
 #[derive(Debug, Serialize)]
@@ -18,10 +20,14 @@ pub struct Trace {
     /// The property that fails.
     pub property: String,
     statement: &'static str,
+    /// What was checked, and by which build.
+    build: Option<String>,
     scenario: &'static str,
     about: &'static str,
     /// What was switched off, if anything.
     removed: Option<String>,
+    /// What the tiny pages are, if there is a ring.
+    gloss: Option<String>,
     /// The ring before the threads start.
     opening: String,
     threads: Vec<&'static str>,
@@ -46,19 +52,28 @@ impl Trace {
             statement: violation.property.statement(),
             scenario: replay.scenario.name,
             about: replay.scenario.about,
+            build: None,
             removed,
+            gloss: list.start.gloss(),
             opening: list.start.describe(),
             threads: list.threads,
             start: list.start,
             steps: list.steps,
             failure: violation.message.clone(),
             memory: format!("{} This execution has {}.", memory_needed(replay), size(&replay.recording)),
-            command: format!(
-                "walbuf check --scenario {}{flags} --replay {}",
-                replay.scenario.name, replay.schedule
-            ),
+            command: replay_command(replay.scenario.name, flags, &replay.schedule),
         })
     }
+
+    /// Says what was checked, and by which build.
+    pub fn of_build(self, build: String) -> Self {
+        Self { build: Some(build), ..self }
+    }
+}
+
+/// The command that runs one execution. `flags` are as for [`Trace::new`].
+pub fn replay_command(scenario: &str, flags: &str, schedule: &Schedule) -> String {
+    format!("walbuf check --scenario {scenario}{flags} --replay {schedule}")
 }
 
 /// Whether the failure needs weak memory. It says of other executions only what a search has shown.
@@ -74,6 +89,12 @@ fn memory_needed(replay: &Replay) -> &'static str {
         SequentialSearch::Holds => {
             "It needs weak memory: no sequentially consistent execution that was searched fails."
         }
+        SequentialSearch::SamplePasses => {
+            "These steps rely on weak memory, but the failure may not need it: sequentially consistent executions were only sampled."
+        }
+        SequentialSearch::SameStepsFail => {
+            "It needs no weak memory: the same steps, in another order, have no stale read."
+        }
         SequentialSearch::Fails => {
             "These steps rely on weak memory, but a sequentially consistent execution fails too."
         }
@@ -84,8 +105,7 @@ fn memory_needed(replay: &Replay) -> &'static str {
 }
 
 fn size(recording: &Recording) -> String {
-    let count =
-        |count: u32, noun: &str| if count == 1 { format!("1 {noun}") } else { format!("{count} {noun}s") };
+    let count = |count: u32, noun| counted(count.into(), noun);
     let is_overtaken =
         |operation: &&Operation| matches!(operation, Operation::Store { overtaken_by: Some(_), .. });
     let overtaken = recording.events.iter().map(|event| &event.operation).filter(is_overtaken).count() as u32;

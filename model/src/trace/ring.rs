@@ -5,6 +5,7 @@ use serde::Serialize;
 use walbuf::checking::{PageUse, Role, Site, Var, WORD};
 
 use super::page_run::Contents;
+use super::wording::counted;
 use crate::property::lsn;
 use crate::spec::Marks;
 
@@ -71,13 +72,30 @@ impl RingState {
         page_start.map_or(Contents::Header, Contents::Page)
     }
 
-    /// The slots and the marks, as the opening of a trace.
+    /// The terms of a trace, unless it has no ring.
+    pub fn gloss(&self) -> Option<String> {
+        if self.slots.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "The log is tiny, so that many orders can be tried. A page has {} bytes, or {}, and \
+             the WAL buffers have {} for pages. xlblocks[i] is the end of the page in slot i, or 0.",
+            self.page,
+            counted(self.page / WORD as u64, "word"),
+            counted(self.slots.len() as u64, "slot"),
+        ))
+    }
+
+    /// The slots and the marks, as the opening of a trace. It is empty if there is no ring.
     pub fn describe(&self) -> String {
+        if self.slots.is_empty() {
+            return String::new();
+        }
         let slots = self.slots.iter().enumerate().map(|(index, slot)| match slot.tag {
             0 => format!("slot {index} is empty"),
             tag => format!("slot {index} holds {}..{}", lsn(tag.saturating_sub(self.page)), lsn(tag)),
         });
-        format!("Pages have {} bytes. At the start {}; {}.", self.page, slots.format(", "), self.marks)
+        format!("At the start {}; {}.", slots.format(", "), self.marks)
     }
 
     fn slot(&mut self, slot: usize) -> &mut SlotContents {

@@ -25,6 +25,13 @@ pub struct Step {
     pub stale: Option<String>,
     /// Whether it read the byte that turns out to be wrong.
     pub is_wrong_read: bool,
+    /// Whether it has lost a safeguard, such as its ordering.
+    pub is_weakened: bool,
+    /// For a read from a file that was opened some steps ago, which one that was.
+    pub kept_open: Option<String>,
+    /// Whether even a long trace shows it: it is marked, a mark names it, or it is a fault.
+    #[serde(skip)]
+    pub is_notable: bool,
     /// The newest values after the step.
     pub state: RingState,
 }
@@ -35,8 +42,16 @@ struct StoreOrigin {
     /// Its step, if the trace shows it.
     step: Option<usize>,
     thread: usize,
+    /// Whether the word held it before the first step.
+    is_from_the_start: bool,
     /// For a page word, what it stored.
     holds: Contents,
+}
+
+/// A file that a thread has opened for reading.
+struct OpenFile {
+    step: usize,
+    name: String,
 }
 
 /// A recording, as steps.
@@ -52,6 +67,10 @@ pub struct StepList<'a> {
     origins: HashMap<(Var, u32), StoreOrigin>,
     /// The last step, if it was at a page.
     page_run: Option<PageRun>,
+    /// By the thread and the file's number.
+    open_files: HashMap<(usize, usize), OpenFile>,
+    /// Whether the setup is over.
+    has_started: bool,
 }
 
 impl<'a> StepList<'a> {
@@ -65,20 +84,31 @@ impl<'a> StepList<'a> {
             state: empty,
             origins: HashMap::new(),
             page_run: None,
+            open_files: HashMap::new(),
+            has_started: false,
         };
         let (setup, rest) = recording.events.split_at(recording.setup.min(recording.events.len()));
         for event in setup {
             list.remember(event, None);
         }
         list.start = list.state.clone();
+        list.has_started = true;
+        let mut is_in_update = false;
         // With real headers and files the ring's own steps would bury the rest, unless it is about them.
         let brief = recording.whole_pages && recording.stale_reads == 0;
         for (index, event) in (setup.len()..).zip(rest) {
             let step = if brief && !is_key(event) { None } else { list.add(event) };
             list.remember(event, step);
+            list.follow_files(event);
             if let Some(last) = list.steps.last_mut() {
                 last.state = list.state.clone();
                 last.is_wrong_read |= step.is_some() && recording.wrong_read == Some(index);
+                // A weakened read-modify-write of C's has a note just before its first fence.
+                if let Operation::ImpliedFence { ordering, written, .. } = event.operation {
+                    last.is_weakened |= ordering != written && !is_in_update;
+                    is_in_update = !is_in_update;
+                }
+                last.is_notable |= last.is_wrong_read || last.is_weakened || last.stale.is_some();
             }
         }
         list
@@ -87,18 +117,19 @@ impl<'a> StepList<'a> {
     /// Adds an event's step, or extends a copy of a whole page. Returns its number, if it is shown.
     fn add(&mut self, event: &Event) -> Option<usize> {
         let read = self.store_read(event);
+        let reads_from = read.filter(|read| read.thread != event.thread).and_then(|read| read.step);
         let stale = self.staleness(event);
         let text = match self.page_access(event) {
             Some(access) if access.site.shown == Shown::Never && stale.is_none() => return None,
             Some(access) => {
-                if self.recording.whole_pages
-                    && let (Some(run), Some(last)) = (&mut self.page_run, self.steps.last_mut())
+                if let (Some(run), Some(last)) = (&mut self.page_run, self.steps.last_mut())
                     && run.extend(&access)
                 {
                     last.text = run.describe();
                     if last.stale.is_none() {
                         last.stale = stale;
                     }
+                    last.reads_from = last.reads_from.or(reads_from);
                     return Some(self.steps.len());
                 }
                 self.page_run.insert(PageRun::new(access)).describe()
@@ -118,10 +149,13 @@ impl<'a> StepList<'a> {
             lane: self.lane(event.thread),
             function,
             source: source.map(|(file, line)| format!("{file}:{line}")),
+            is_notable: is_fault(function, &text),
             text,
-            reads_from: read.filter(|read| read.thread != event.thread).and_then(|read| read.step),
+            reads_from,
             stale,
             is_wrong_read: false,
+            is_weakened: is_weakened(event),
+            kept_open: None,
             state: self.state.clone(),
         };
         self.steps.push(step);
@@ -163,21 +197,52 @@ impl<'a> StepList<'a> {
     }
 
     /// What a stale load has read and missed, or what has overtaken a store.
-    fn staleness(&self, event: &Event) -> Option<String> {
-        let name = |var, timestamp| match self.origins[&(var, timestamp)].step {
-            Some(step) => format!("the store of step {step}"),
-            None => "an earlier store".into(),
-        };
+    fn staleness(&mut self, event: &Event) -> Option<String> {
         match event.operation {
             Operation::Load { var, timestamp, newest, .. } if timestamp != newest => {
-                let is_shown = self.origins[&(var, timestamp)].step.is_some();
-                let read = if is_shown { name(var, timestamp) } else { "the value from the start".into() };
-                Some(format!("STALE: reads {read}, not {}", name(var, newest)))
+                let (read, missed) =
+                    (self.cite(var, timestamp, "an older"), self.cite(var, newest, "a newer"));
+                Some(format!("STALE: reads {read}, not {missed}"))
             }
             Operation::Store { var, overtaken_by: Some(newer), .. } => {
-                Some(format!("OVERTAKEN: takes effect before {}", name(var, newer)))
+                Some(format!("OVERTAKEN: takes effect before {}", self.cite(var, newer, "a")))
             }
             _ => None,
+        }
+    }
+
+    /// Names a store, whose step becomes notable. `which` comes before one that has no step.
+    fn cite(&mut self, var: Var, timestamp: u32, which: &str) -> String {
+        match self.origins[&(var, timestamp)] {
+            StoreOrigin { step: Some(step), .. } => {
+                self.steps[step - 1].is_notable = true;
+                format!("the store of step {step}")
+            }
+            StoreOrigin { is_from_the_start: true, .. } => "the value from the start".into(),
+            StoreOrigin { thread: 0, .. } => format!("{which} store that is not shown"),
+            StoreOrigin { thread, .. } => {
+                format!("{which} store of the {}'s, which is not shown", self.recording.threads[thread - 1])
+            }
+        }
+    }
+
+    /// Takes in what the last step has done with a file.
+    fn follow_files(&mut self, event: &Event) {
+        let step = self.steps.len();
+        match event.operation {
+            Operation::Opens { file, ref name } => {
+                self.open_files.insert((event.thread, file), OpenFile { step, name: name.clone() });
+            }
+            Operation::ReadsFrom { file } => {
+                if let Some(open) = self.open_files.get(&(event.thread, file))
+                    && open.step + 1 < step
+                {
+                    let text = format!("KEPT OPEN: the file that was {} at step {}", open.name, open.step);
+                    self.steps[step - 1].kept_open = Some(text);
+                    self.steps[open.step - 1].is_notable = true;
+                }
+            }
+            _ => {}
         }
     }
 
@@ -189,18 +254,35 @@ impl<'a> StepList<'a> {
             _ => return,
         };
         let holds = self.state.contents_stored(site, var, value);
-        self.origins.insert((var, timestamp), StoreOrigin { step, thread: event.thread, holds });
+        let is_from_the_start = !self.has_started || (site.is_none() && event.thread != 0);
+        self.origins
+            .insert((var, timestamp), StoreOrigin { step, thread: event.thread, is_from_the_start, holds });
         if !matches!(event.operation, Operation::Store { overtaken_by: Some(_), .. }) {
             self.state.store(site, var, value);
         }
     }
 }
 
+fn is_weakened(event: &Event) -> bool {
+    match event.operation {
+        Operation::Load { ordering, written, .. }
+        | Operation::Store { ordering, written, .. }
+        | Operation::Fence { ordering, written, .. } => ordering != written,
+        Operation::Skipped { .. } => true,
+        _ => false,
+    }
+}
+
+/// Whether a note tells of a crash, of what that has lost, or of a call that fails.
+fn is_fault(function: &str, text: &str) -> bool {
+    matches!(function, "crash" | "disk") || text.contains("fails")
+}
+
 /// Whether even a brief trace shows an event. The reads of the final check are not the scenario's.
 fn is_key(event: &Event) -> bool {
     match event.operation {
         Operation::Note { .. } | Operation::Sleep { .. } | Operation::Stuck { .. } => true,
-        Operation::Fence { ordering, written, .. } if ordering != written => true,
+        _ if is_weakened(event) => true,
         Operation::Load { .. } if event.thread == 0 => false,
         _ => event.operation.site().is_some_and(|site| site.shown == Shown::Always),
     }

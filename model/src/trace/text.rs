@@ -3,28 +3,47 @@
 use std::fmt;
 
 use super::Trace;
+use super::steps::Step;
+use super::wording::counted;
 
 const WIDTH: usize = 80;
 /// Room for a step's number, and for the mark on the last.
 const MARGIN: usize = 7;
 /// Lanes overlap rather than get narrower than this.
-const MIN_LANE: usize = 32;
+const MIN_LANE: usize = 36;
+/// A trace with more steps than this shows only the notable ones, and the last.
+const MAX_STEPS: usize = 100;
+const LAST_STEPS: usize = 40;
 
-fn wrap(text: &str, width: usize, first: &str, rest: &str) -> String {
+fn fill(text: &str, width: usize, first: &str, rest: &str) -> String {
     let options = textwrap::Options::new(width).initial_indent(first).subsequent_indent(rest);
     textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
+/// Text in lines of a mail's width, the first and the rest each after their own prefix.
+pub fn wrap(text: &str, first: &str, rest: &str) -> String {
+    fill(text, WIDTH, first, rest)
+}
+
+pub fn paragraph(text: &str) -> String {
+    wrap(text, "", "")
+}
+
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let paragraph = |text: &str| wrap(text, WIDTH, "", "");
         writeln!(f, "{}\n", paragraph(&format!("{} is violated: {}", self.property, self.statement)))?;
+        if let Some(build) = &self.build {
+            writeln!(f, "{}", paragraph(&format!("Checked: {build}.")))?;
+        }
         writeln!(f, "{}", paragraph(&format!("Scenario {}: {}", self.scenario, self.about)))?;
         if let Some(removed) = &self.removed {
             writeln!(f, "{}", paragraph(&format!("Switched off: {removed}.")))?;
         }
-        writeln!(f, "{}\n", paragraph(&self.opening))?;
-        self.write_lanes(f)?;
+        if let Some(gloss) = &self.gloss {
+            writeln!(f, "\n{}", paragraph(&format!("{gloss} {}", self.opening)))?;
+        }
+        writeln!(f)?;
+        self.write_steps(f)?;
         writeln!(
             f,
             "\n{}",
@@ -35,63 +54,121 @@ impl fmt::Display for Trace {
     }
 }
 
+/// Where the threads' lanes lie.
+struct Lanes {
+    width: usize,
+    /// From the start of one to the start of the next.
+    pitch: usize,
+}
+
+impl Lanes {
+    fn new(count: usize) -> Self {
+        let width = ((WIDTH - MARGIN) / count.max(1)).max(MIN_LANE);
+        Self { width, pitch: (WIDTH - MARGIN - width) / count.saturating_sub(1).max(1) }
+    }
+
+    fn start(&self, lane: usize) -> usize {
+        MARGIN + lane * self.pitch
+    }
+
+    /// Text in a lane. `margin` comes before its first line, which is indented by `indent`.
+    fn fill(&self, lane: usize, margin: &str, indent: usize, text: &str) -> String {
+        let start = self.start(lane);
+        let first = format!("{margin:width$}", width = start + indent);
+        fill(text, start + self.width, &first, &" ".repeat(start + 3))
+    }
+}
+
 impl Trace {
     /// The replay command, indented and cut to the width.
     pub fn replay_lines(&self) -> String {
-        continued(&self.command)
+        continued(&self.command, 2)
     }
 
-    fn write_lanes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lanes = self.threads.len().max(1);
-        let lane = ((WIDTH - MARGIN) / lanes).max(MIN_LANE);
-        let pitch = (WIDTH - MARGIN - lane) / (lanes - 1).max(1);
-        let row = |cell: &dyn Fn(&str) -> String| {
-            let cells: String =
-                self.threads.iter().map(|name| format!("{:pitch$.pitch$}", cell(name))).collect();
-            format!("{:MARGIN$}{}", "", cells.trim_end())
-        };
-        let short = |name: &str| {
-            if name.len() < pitch { name.into() } else { name.replacen(&name[1..name.len() - 1], "", 1) }
-        };
-        writeln!(f, "{}\n{}", row(&short), row(&|name| "-".repeat(short(name).len())))?;
+    /// Each thread's name over its lane. A name that is too long for that ends its line.
+    fn write_titles(&self, lanes: &Lanes, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mut line, mut rule) = (String::new(), String::new());
+        for (lane, name) in self.threads.iter().enumerate() {
+            let start = lanes.start(lane);
+            if line.len() >= start {
+                writeln!(f, "{}", std::mem::take(&mut line))?;
+            }
+            line = format!("{line:start$}{name}");
+            rule.truncate(start - 1);
+            rule = format!("{rule:start$}{}", "-".repeat(name.len()));
+        }
+        writeln!(f, "{line}\n{rule}")
+    }
 
-        let mut previous = None;
-        for (index, step) in self.steps.iter().enumerate() {
-            let (indent, width) = (MARGIN + step.lane * pitch, MARGIN + step.lane * pitch + lane);
-            // A system call or a crash takes one line. PostgreSQL's functions head a run of steps.
-            let inline = step.function.starts_with(char::is_lowercase);
-            let heading = Some((step.lane, step.function));
-            if heading != previous && !inline {
-                writeln!(f, "{:indent$}{}:", "", step.function)?;
+    fn write_steps(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lanes = Lanes::new(self.threads.len());
+        self.write_titles(&lanes, f)?;
+        let count = self.steps.len();
+        let mut previous: Option<&Step> = None;
+        let mut left_out = 0;
+        for (number, step) in (1..).zip(&self.steps) {
+            if count > MAX_STEPS && number + LAST_STEPS <= count && !step.is_notable {
+                left_out += 1;
+                continue;
             }
-            previous = heading;
-            let mut text =
-                if inline { format!("{}: {}", step.function, step.text) } else { step.text.clone() };
-            if let Some(source) = &step.source {
-                text = format!("{text} [{source}]");
+            if left_out > 0 {
+                writeln!(f, "   ... {} left out; --html shows all", counted(left_out, "step"))?;
+                left_out = 0;
+                previous = None;
             }
-            let number =
-                format!("{} {:>3}", if index + 1 == self.steps.len() { ">>" } else { "  " }, index + 1);
-            let (first, rest) = (format!("{number:indent$} "), " ".repeat(indent + 3));
-            writeln!(f, "{}", wrap(&text, width, &first, &rest))?;
-            if let Some(stale) = &step.stale {
-                writeln!(f, "{}", wrap(stale, width, &rest, &rest))?;
+            if let Some(heading) = self.heading(step, previous) {
+                writeln!(f, "{}", lanes.fill(step.lane, "", 0, &heading))?;
             }
-            if step.is_wrong_read {
-                writeln!(f, "{rest}THIS READ GOES WRONG")?;
+            previous = Some(step);
+            let margin = format!("{}{number:>4}", if number == count { ">>" } else { "  " });
+            writeln!(f, "{}", lanes.fill(step.lane, &margin, 1, &step.line()))?;
+            let wrong_read = step.is_wrong_read.then_some("THIS READ GOES WRONG");
+            for remark in [step.stale.as_deref(), step.kept_open.as_deref(), wrong_read].into_iter().flatten()
+            {
+                writeln!(f, "{}", lanes.fill(step.lane, "", 3, remark))?;
             }
         }
         Ok(())
     }
+
+    /// PostgreSQL's function heads a run of steps. So does the thread, where lanes overlap.
+    fn heading(&self, step: &Step, previous: Option<&Step>) -> Option<String> {
+        let is_new_lane = previous.is_none_or(|previous| previous.lane != step.lane);
+        let is_new_function =
+            is_new_lane || previous.is_some_and(|previous| previous.function != step.function);
+        let thread = self.threads[step.lane];
+        match (is_new_lane && self.threads.len() > 2, is_new_function && !step.is_call()) {
+            (true, true) => Some(format!("({thread}) {}:", step.function)),
+            (true, false) => Some(format!("({thread})")),
+            (false, true) => Some(format!("{}:", step.function)),
+            (false, false) => None,
+        }
+    }
+}
+
+impl Step {
+    /// A system call or a crash has its name on its own line, and no heading.
+    fn is_call(&self) -> bool {
+        self.function.starts_with(char::is_lowercase)
+    }
+
+    fn line(&self) -> String {
+        let text =
+            if self.is_call() { format!("{}: {}", self.function, self.text) } else { self.text.clone() };
+        match &self.source {
+            Some(source) => format!("{text} [{source}]"),
+            None => text,
+        }
+    }
 }
 
 /// A command in lines that a shell joins again.
-fn continued(command: &str) -> String {
-    let (mut text, mut column) = (String::from("  "), 2);
+pub fn continued(command: &str, indent: usize) -> String {
+    let (mut text, mut column) = (" ".repeat(indent), indent);
     for option in command.replace(" --", " \n--").lines() {
         if column + option.len() >= WIDTH {
-            text += "\\\n    ";
-            column = 4;
+            column = indent + 2;
+            text += &format!("\\\n{:column$}", "");
         }
         for character in option.chars() {
             if column == WIDTH - 1 {

@@ -12,29 +12,32 @@ use crate::property::lsn;
 pub fn describe(operation: &Operation) -> Option<String> {
     Some(match *operation {
         Operation::Note { ref text, .. } => text.clone(),
-        // A stale load is always part of the story.
-        Operation::Load { site, var, value, timestamp, newest, .. }
-            if site.shown == Shown::Never && timestamp != newest =>
+        // A stale load is always part of the story, and so is an access that was weakened.
+        Operation::Load { site, var, value, timestamp, newest, ordering, written }
+            if site.shown == Shown::Never && (timestamp != newest || ordering != written) =>
         {
-            format!("sees {}", assignment(var, value))
+            format!("sees {}{}", assignment(var, value), qualifier(ordering, written))
+        }
+        Operation::Store { site, var, value, ordering, written, .. }
+            if site.shown == Shown::Never && ordering != written =>
+        {
+            format!("sets {}{}", assignment(var, value), qualifier(ordering, written))
         }
         Operation::Load { site, .. } if site.shown == Shown::Never => return None,
         // A compare-and-set that failed. Its site's own words are those for a success.
-        Operation::Load { site, var, value, ordering, .. } if site.kind == SiteKind::Update => {
-            format!("sees {}{}", assignment(var, value), qualifier(ordering))
+        Operation::Load { site, var, value, ordering, written, .. } if site.kind == SiteKind::Update => {
+            format!("sees {}{}", assignment(var, value), qualifier(ordering, written))
         }
-        Operation::Load { site, var, value, ordering, .. } => {
-            fill(site, "sees {assignment}", var, value)? + qualifier(ordering)
+        Operation::Load { site, var, value, ordering, written, .. } => {
+            fill(site, "sees {assignment}", var, value)? + &qualifier(ordering, written)
         }
-        Operation::Store { site, var, value, ordering, .. } => {
-            fill(site, "sets {assignment}", var, value)? + qualifier(ordering)
+        Operation::Store { site, var, value, ordering, written, .. } => {
+            fill(site, "sets {assignment}", var, value)? + &qualifier(ordering, written)
         }
-        Operation::Fence { ordering: Relaxed, written, .. } => format!("NO {}", barrier(written)),
-        Operation::Fence { ordering, written, .. } if ordering != written => {
-            format!("ONLY a {}, not a {}", barrier(ordering), barrier(written))
+        Operation::Fence { site, ordering, written } if site.shown == Shown::Never && ordering == written => {
+            return None;
         }
-        Operation::Fence { site, .. } if site.shown == Shown::Never => return None,
-        Operation::Fence { ordering, .. } => format!("{}{}", barrier(ordering), qualifier(ordering)),
+        Operation::Fence { ordering, written, .. } => fence(ordering, written),
         Operation::Skipped { var, value, .. } => format!("does NOT set {}", assignment(var, value)),
         Operation::Lock { site, var } => fill(site, "takes {var}", var, 0)?,
         Operation::Sleep { var, .. } => format!("sleeps in {var}"),
@@ -42,7 +45,13 @@ pub fn describe(operation: &Operation) -> Option<String> {
         Operation::Stuck { var, .. } => format!("waits for ever for {var}"),
         Operation::Create { .. }
         | Operation::FileRead { .. }
+        | Operation::FileWriteEnds
+        | Operation::ImpliedFence { .. }
         | Operation::Unlock { .. }
+        | Operation::Post { .. }
+        | Operation::Await { .. }
+        | Operation::Opens { .. }
+        | Operation::ReadsFrom { .. }
         | Operation::Landmark(_) => return None,
     })
 }
@@ -89,12 +98,36 @@ fn barrier(ordering: Ordering) -> &'static str {
     }
 }
 
-fn qualifier(ordering: Ordering) -> &'static str {
+fn name(ordering: Ordering) -> &'static str {
     match ordering {
-        Relaxed => "",
-        Acquire => " (acquire)",
-        Release => " (release)",
-        AcqRel => " (acq_rel)",
-        _ => " (seq_cst)",
+        Relaxed => "relaxed",
+        Acquire => "acquire",
+        Release => "release",
+        AcqRel => "acq_rel",
+        _ => "seq_cst",
     }
+}
+
+/// A fence that has `ordering`, where the source has `written`.
+pub fn fence(ordering: Ordering, written: Ordering) -> String {
+    match ordering {
+        _ if ordering == written => format!("{} ({})", barrier(ordering), name(ordering)),
+        Relaxed => format!("NO {}", barrier(written)),
+        _ => format!("ONLY a {}, not a {}", barrier(ordering), barrier(written)),
+    }
+}
+
+/// What follows the words for an access that has `ordering`, where the source has `written`.
+pub fn qualifier(ordering: Ordering, written: Ordering) -> String {
+    match ordering {
+        Relaxed if written == Relaxed => String::new(),
+        _ if ordering == written => format!(" ({})", name(ordering)),
+        Relaxed => format!(" (NO {})", name(written)),
+        _ => format!(" (ONLY {}, not {})", name(ordering), name(written)),
+    }
+}
+
+/// Such as `1 word` or `2 words`.
+pub fn counted(count: u64, noun: &str) -> String {
+    if count == 1 { format!("1 {noun}") } else { format!("{count} {noun}s") }
 }

@@ -59,8 +59,14 @@ fn the_readme_shows_the_real_trace() {
         std::fs::write(repo("README.md"), format!("{before}```text\n{trace}\n```{after}")).unwrap();
     } else {
         assert!(
-            without_line_numbers(shown) == without_line_numbers(trace),
+            without_line_numbers(&without_build(shown)) == without_line_numbers(&without_build(trace)),
             "WALBUF_UPDATE=1 writes:\n{trace}"
         );
     }
+}
+
+/// A trace without the lines that name the compiler and the commit.
+fn without_build(trace: &str) -> String {
+    let (before, rest) = trace.split_once("Checked: ").unwrap();
+    format!("{before}{}", &rest[rest.find("Scenario ").unwrap()..])
 }

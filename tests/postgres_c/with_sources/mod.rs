@@ -8,6 +8,7 @@ mod removals;
 pub mod scratch;
 mod unmodified;
 mod unsupported;
+mod what_if;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -34,8 +34,8 @@ impl WeakAtomic {
         failure: Ordering,
         change: impl Fn(u64) -> Option<u64>,
     ) -> u64 {
-        let success = self.begin(site, SiteKind::Update, success);
-        let failure = observer::ordering(site, failure);
+        let ordering = self.begin(site, SiteKind::Update, success);
+        let failure_ordering = observer::ordering(site, failure);
         with(|execution| {
             let me = execution.me;
             let read = execution.choose_store(self.word, |store| match change(store.value) {
@@ -46,13 +46,14 @@ impl WeakAtomic {
             match change(old) {
                 Some(value) => {
                     execution.note_read(site, self.word, read);
-                    execution.memory.load(me, read, success);
+                    execution.memory.load(me, read, ordering);
                     execution.write(
                         self.word,
-                        NewStore { site, value, ordering: success, after: read, modifies: true },
+                        NewStore { site, value, ordering, after: read, modifies: true },
+                        success,
                     );
                 }
-                None => execution.read(site, self.word, read, failure),
+                None => execution.read(site, self.word, read, failure_ordering, failure),
             }
             old
         })
@@ -103,28 +104,28 @@ impl Atomic for WeakAtomic {
     }
 
     #[track_caller]
-    fn load(&self, site: Site, ordering: Ordering) -> u64 {
-        let ordering = self.begin(site, SiteKind::Load, ordering);
+    fn load(&self, site: Site, written: Ordering) -> u64 {
+        let ordering = self.begin(site, SiteKind::Load, written);
         with(|execution| {
             let me = execution.me;
             let read = match execution.threads[me].copying {
                 Some(copy) => execution.choose_for_page_copy(self.word, copy),
                 None => execution.choose_store(self.word, |store| store.stale_reads[me] < STALE_READS),
             };
-            execution.read(site, self.word, read, ordering);
+            execution.read(site, self.word, read, ordering, written);
             execution.memory[read].value
         })
     }
 
     #[track_caller]
-    fn store(&self, site: Site, value: u64, ordering: Ordering) {
+    fn store(&self, site: Site, value: u64, written: Ordering) {
         if observer::sabotage() == Sabotage::Skip(site) {
             return with(|execution| {
                 let var = execution.memory.var(self.word);
                 execution.record(|| Operation::Skipped { site, var, value });
             });
         }
-        let ordering = self.begin(site, SiteKind::Store, ordering);
+        let ordering = self.begin(site, SiteKind::Store, written);
         with(|execution| {
             let (me, word) = (execution.me, self.word);
             let mut race = execution.memory.race_with_plain_read(me, word);
@@ -134,7 +135,7 @@ impl Atomic for WeakAtomic {
             } else {
                 execution.choose_store(word, Store::can_be_followed)
             };
-            execution.write(word, NewStore { site, value, ordering, after, modifies: false });
+            execution.write(word, NewStore { site, value, ordering, after, modifies: false }, written);
             if let Some(race) = race {
                 execution.report_race(Some(site), race);
             }
@@ -230,22 +231,38 @@ impl Execution {
         }
     }
 
-    pub(super) fn read(&mut self, site: Site, word: usize, store: StoreId, ordering: Ordering) {
+    pub(super) fn read(
+        &mut self,
+        site: Site,
+        word: usize,
+        store: StoreId,
+        ordering: Ordering,
+        written: Ordering,
+    ) {
         self.note_read(site, word, store);
         self.memory.load(self.me, store, ordering);
         let (var, newest) = (self.memory.var(word), self.memory[self.memory.newest(word)].timestamp);
         let Store { value, timestamp, .. } = self.memory[store];
-        self.record(|| Operation::Load { site, var, ordering, value, timestamp, newest });
+        self.record(|| Operation::Load { site, var, ordering, written, value, timestamp, newest });
     }
 
-    pub(super) fn write(&mut self, word: usize, new: NewStore) {
+    pub(super) fn write(&mut self, word: usize, new: NewStore, written: Ordering) {
         let NewStore { site, value, ordering, after, modifies } = new;
         let (var, old) = (self.memory.var(word), self.memory[after].value);
         let id = self.memory.store(self.me, word, new);
         let timestamp = self.memory[id].timestamp;
         let overtaken_by = self.memory[id].newer().map(|newer| self.memory[newer].timestamp);
         let replaced = modifies.then_some(old);
-        self.record(|| Operation::Store { site, var, ordering, value, timestamp, replaced, overtaken_by });
+        self.record(|| Operation::Store {
+            site,
+            var,
+            ordering,
+            written,
+            value,
+            timestamp,
+            replaced,
+            overtaken_by,
+        });
         if value != old {
             self.note_change();
         }

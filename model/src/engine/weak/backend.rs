@@ -41,6 +41,16 @@ impl Weak {
         with(|execution| execution.settled = true);
     }
 
+    /// Says that the caller's last note has opened a file for reading. `file` is a number for it.
+    pub fn note_open(file: usize, name: impl FnOnce() -> String) {
+        with(|execution| execution.record(|| Operation::Opens { file, name: name() }));
+    }
+
+    /// Says that the caller's last note has read from that file.
+    pub fn note_read_from(file: usize) {
+        with(|execution| execution.record(|| Operation::ReadsFrom { file }));
+    }
+
     /// Adds a line to the trace, with a site's function and place in the source.
     pub fn note_at(site: Site, text: impl FnOnce() -> String) {
         let (function, source) = (site.function, site.source);

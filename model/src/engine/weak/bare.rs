@@ -112,7 +112,11 @@ impl BareWord {
                 execution.memory.forget_plain_reads(word);
             }
             let after = execution.memory.newest(word);
-            execution.write(word, NewStore { site, value, ordering: Relaxed, after, modifies: false });
+            execution.write(
+                word,
+                NewStore { site, value, ordering: Relaxed, after, modifies: false },
+                Relaxed,
+            );
             if let Some(race) = store_race {
                 execution.report_race(Some(site), race);
             }
@@ -125,6 +129,14 @@ impl BareWord {
         with(|execution| {
             let me = execution.me;
             let is_certain = execution.memory.is_up_to_date(me, self.word) || !execution.bounds.races;
+            if execution.records {
+                // Of the values that it could see, the oldest is the one that does harm.
+                let oldest = execution.memory.readable(me, self.word).last().expect("the newest is readable");
+                let Store { value, timestamp, .. } = execution.memory[oldest];
+                let var = execution.memory.var(self.word);
+                execution.record(|| Operation::FileRead { var, value, timestamp });
+                execution.recording.has_uncertain_write |= !is_certain;
+            }
             execution.memory.tick(me);
             execution.memory.mark_plain_read(me, self.word);
             is_certain.then(|| execution.memory[execution.memory.newest(self.word)].value)
@@ -133,10 +145,17 @@ impl BareWord {
 
     /// A read-modify-write, which returns the value that it read. If `change` gives no new value it stores
     /// nothing. A SeqCst one has a full fence on each side, whether it stores or not.
-    pub fn update(self, site: Site, ordering: Ordering, change: impl Fn(u64) -> Option<u64>) -> u64 {
+    pub fn update(
+        self,
+        site: Site,
+        ordering: Ordering,
+        written: Ordering,
+        change: impl Fn(u64) -> Option<u64>,
+    ) -> u64 {
         with(|execution| {
             let (me, word) = (execution.me, self.word);
             execution.memory.fence(me, ordering);
+            execution.record(|| Operation::ImpliedFence { site, ordering, written });
             let read = execution.choose_store(word, |store| match change(store.value) {
                 Some(_) => store.can_be_followed(),
                 None => store.stale_reads[me] < STALE_READS,
@@ -156,9 +175,10 @@ impl BareWord {
                 }
                 None => _ = execution.read_and_watch(site, word, read),
             }
-            if ordering != Release {
-                execution.memory.fence(me, ordering);
-            }
+            let afterwards = |ordering| if ordering == Release { Relaxed } else { ordering };
+            let (ordering, written) = (afterwards(ordering), afterwards(written));
+            execution.memory.fence(me, ordering);
+            execution.record(|| Operation::ImpliedFence { site, ordering, written });
             old
         })
     }
@@ -175,7 +195,10 @@ impl Weak {
 
     /// Whatever the caller stores from here on comes after its reads for a file write.
     pub fn end_file_write() {
-        with(|execution| execution.memory.fence(execution.me, Release));
+        with(|execution| {
+            execution.memory.fence(execution.me, Release);
+            execution.record(|| Operation::FileWriteEnds);
+        });
     }
 
     /// Whether this execution's steps are recorded.
@@ -196,13 +219,13 @@ impl Weak {
 impl Execution {
     fn read_and_watch(&mut self, site: Site, word: usize, store: StoreId) -> u64 {
         let value = self.memory[store].value;
-        self.read(site, word, store, Relaxed);
+        self.read(site, word, store, Relaxed, Relaxed);
         self.polling.watch(self.me, word, value);
         value
     }
 
     fn write_and_watch(&mut self, word: usize, new: NewStore) {
         self.polling.changed_by_itself(self.me, word, self.memory[new.after].value, new.value);
-        self.write(word, new);
+        self.write(word, new, Relaxed);
     }
 }

@@ -2,10 +2,10 @@
 
 use walbuf::checking::{Site, Var};
 
-use super::Weak;
 use super::backend::step;
 use super::execution::{MutexState, WaitsFor, with};
 use super::memory::{Memory, View};
+use super::{Operation, Weak};
 use crate::engine::THREADS;
 
 /// A mutex with no guard and no data.
@@ -97,6 +97,7 @@ impl Weak {
             let semaphore = &mut execution.semaphores[owner];
             semaphore.count += 1;
             semaphore.view.join(&execution.memory.view(execution.me));
+            execution.record(|| Operation::Post { owner });
         });
     }
 
@@ -107,6 +108,7 @@ impl Weak {
             let semaphore = &mut execution.semaphores[owner];
             semaphore.count -= 1;
             execution.memory.learn(execution.me, &semaphore.view);
+            execution.record(|| Operation::Await { owner });
         });
     }
 

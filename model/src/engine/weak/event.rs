@@ -6,35 +6,53 @@ use walbuf::checking::{Geometry, Site, Var};
 
 use crate::engine::Landmark;
 
-/// One step. A store's timestamp is the number of stores to its word that ran before it.
+/// One step. A store's timestamp is the number of stores to its word that ran before it. An `ordering`
+/// differs from the `written` one if it was weakened.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Operation {
     /// A word comes into being.
     Create { var: Var, value: u64 },
     /// A load, or a compare-and-set that failed. It is stale unless `timestamp` is `newest`.
-    Load { site: Site, var: Var, ordering: Ordering, value: u64, timestamp: u32, newest: u32 },
+    Load {
+        site: Site,
+        var: Var,
+        ordering: Ordering,
+        written: Ordering,
+        value: u64,
+        timestamp: u32,
+        newest: u32,
+    },
     /// A file write reads a word of the ring.
     FileRead { var: Var, value: u64, timestamp: u32 },
+    /// A file write of C's returns, and so has read all its words.
+    FileWriteEnds,
     /// A store, or a read-modify-write that `replaced` a value. If it does not become its word's newest,
     /// it is `overtaken_by` the store that follows it in modification order.
     Store {
         site: Site,
         var: Var,
         ordering: Ordering,
+        written: Ordering,
         value: u64,
         timestamp: u32,
         replaced: Option<u64>,
         overtaken_by: Option<u32>,
     },
-    /// A fence. Its `ordering` is weaker than the `written` one if it was switched off.
+    /// A fence.
     Fence { site: Site, ordering: Ordering, written: Ordering },
+    /// The barrier on one side of a read-modify-write of C's.
+    ImpliedFence { site: Site, ordering: Ordering, written: Ordering },
     /// A store that was switched off.
     Skipped { site: Site, var: Var, value: u64 },
     /// A mutex is taken, also at the end of a wait.
     Lock { site: Site, var: Var },
     /// A mutex is released, also at the start of a wait.
     Unlock { var: Var },
+    /// The semaphore of thread `owner` is raised.
+    Post { owner: usize },
+    /// It is lowered.
+    Await { owner: usize },
     /// The thread goes to sleep.
     Sleep { site: Site, var: Var },
     /// Sleepers are woken.
@@ -43,6 +61,10 @@ pub enum Operation {
     Stuck { site: Site, var: Var },
     /// A step of the scenario or the disk, under PostgreSQL's name for it.
     Note { function: &'static str, source: Option<(&'static str, u32)>, text: String },
+    /// The note before this one has opened a file for reading. `file` is a number for it.
+    Opens { file: usize, name: String },
+    /// The note before this one has read from that file.
+    ReadsFrom { file: usize },
     /// A call or a file operation, for the proof.
     Landmark(Landmark),
 }
@@ -94,4 +116,6 @@ pub struct Recording {
     pub preemptions: u32,
     /// The stale reads among them, and the stores that were overtaken.
     pub stale_reads: u32,
+    /// Whether a file write of C's has met a word that it could read in two ways.
+    pub has_uncertain_write: bool,
 }

@@ -41,4 +41,4 @@ pub use event::{Event, Operation, Recording};
 pub use execution::SiteUse;
 pub use memory::MemoryModel;
 pub use schedule::Schedule;
-pub use search::{Exploration, Search};
+pub use search::{Exploration, Failure, Search};

@@ -13,6 +13,7 @@ use super::backend::step;
 use super::execution::{WaitsFor, with};
 use super::{Bounds, Driver, MemoryModel, Recording, Schedule, SiteUse};
 use crate::engine::{Findings, Plan, Sabotage, THREADS, observer, panics, watchdog};
+use crate::property::Violation;
 
 const STACK_BYTES: usize = 256 << 10;
 
@@ -32,6 +33,18 @@ pub struct Search {
     pub deadline: Option<Instant>,
     /// Gets the steps of every execution. Recording them slows the search down.
     pub inspect: Option<Box<dyn FnMut(Recording)>>,
+    /// Gets every execution that fails, after which the search goes on. It too has all steps recorded.
+    pub on_failure: Option<Box<dyn FnMut(Failure)>>,
+}
+
+/// An execution that violates a property.
+pub struct Failure {
+    /// Its steps.
+    pub recording: Recording,
+    /// What fails at the last.
+    pub violation: Violation,
+    /// Its choices.
+    pub schedule: Schedule,
 }
 
 /// What a search found.
@@ -58,23 +71,30 @@ impl Search {
             executions: u64::MAX,
             deadline: None,
             inspect: None,
+            on_failure: None,
         }
     }
 
     /// Runs executions of `plan` until one fails, or the driver or a limit ends the search.
     pub fn run(self, plan: impl Fn() -> Plan + Send + Sync + 'static) -> Exploration {
-        let Self { driver, bounds, model, sabotage, executions, deadline, inspect } = self;
+        let Self { driver, bounds, model, sabotage, executions, deadline, inspect, on_failure } = self;
         observer::set_sabotage(sabotage);
         with(|execution| {
             execution.driver = driver;
             execution.bounds = bounds;
             execution.memory.model = model;
-            execution.records = inspect.is_some();
+            execution.records = inspect.is_some() || on_failure.is_some();
             execution.sites.clear();
         });
         let found = Rc::new(RefCell::new(Exploration::default()));
-        let scheduler =
-            ShuttleScheduler { found: Rc::clone(&found), started: false, executions, deadline, inspect };
+        let scheduler = ShuttleScheduler {
+            found: Rc::clone(&found),
+            started: false,
+            executions,
+            deadline,
+            inspect,
+            on_failure,
+        };
         let mut config = shuttle::Config::new();
         config.stack_size = STACK_BYTES;
         config.max_steps = shuttle::MaxSteps::None;
@@ -147,6 +167,7 @@ struct ShuttleScheduler {
     executions: u64,
     deadline: Option<Instant>,
     inspect: Option<Box<dyn FnMut(Recording)>>,
+    on_failure: Option<Box<dyn FnMut(Failure)>>,
 }
 
 impl Scheduler for ShuttleScheduler {
@@ -159,7 +180,14 @@ impl Scheduler for ShuttleScheduler {
             if findings.violation.is_none() && with(|execution| execution.is_overdue()) {
                 findings.cap = Some("the limit on steps in one execution");
             }
-            if let Some(inspect) = &mut self.inspect {
+            if let Some(on_failure) = &mut self.on_failure
+                && let Some(violation) = findings.violation.take()
+            {
+                on_failure(with(|execution| {
+                    let recording = std::mem::take(&mut execution.recording);
+                    Failure { recording, violation, schedule: execution.schedule.clone() }
+                }));
+            } else if let Some(inspect) = &mut self.inspect {
                 inspect(with(|execution| std::mem::take(&mut execution.recording)));
             }
         }

@@ -97,7 +97,7 @@ pub extern "C-unwind" fn update(
                 server.note(Caller { outer: caller.inner, ..caller }, || weakened_update(ordering).into());
             }
             let act = server.act_of_update(live, caller, change);
-            let old = live.word.update(server.sites.get(caller.outer, act), ordering, change);
+            let old = live.word.update(server.sites.get(caller.outer, act), ordering, written, change);
             server.check_marks(live);
             old
         })

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use walbuf::checking::WORD;
 
-use super::{Call, serve};
+use super::{Call, serve, serve_at_once};
 use crate::engine::weak::Weak;
 use crate::postgres::abi::{Frame, SEGMENT};
 use crate::postgres::server::cells::Class;
@@ -63,6 +63,16 @@ impl Server {
     }
 }
 
+/// Only a trace hears of this, so it is no step.
+pub extern "C-unwind" fn open_to_read(frame: Frame, segment: u64) {
+    serve_at_once(frame, |server, call| {
+        if call.phase == Phase::Concurrent {
+            server.note(call.caller(server), || format!("opens segment {segment}, for reading"));
+            Weak::note_open(segment as usize, || format!("segment {segment}"));
+        }
+    });
+}
+
 pub extern "C-unwind" fn read(frame: Frame, position: u64, to: *mut u8, length: usize) {
     let text =
         || format!("{PREAD} of {} from the file of segment {}", span(position, length), position / SEGMENT);
@@ -71,6 +81,7 @@ pub extern "C-unwind" fn read(frame: Frame, position: u64, to: *mut u8, length: 
         let to = unsafe { std::slice::from_raw_parts_mut(to, length) };
         to.copy_from_slice(&server.log.files.bytes[position as usize..][..length]);
         if call.phase == Phase::Concurrent {
+            Weak::note_read_from((position / SEGMENT) as usize);
             server.state().file_reads.push(position..position + length as u64);
         }
     });

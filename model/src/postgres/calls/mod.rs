@@ -26,6 +26,7 @@ pub const TABLE: Calls = Calls {
     write_file: files::write,
     read_file: files::read,
     sync_file: files::sync,
+    open_to_read: files::open_to_read,
     recycle_file: files::recycle,
     begin_record,
     end_record,

@@ -1,0 +1,55 @@
+//! The reviewer's questions that docs/postgres.md answers.
+
+use serde_json::{Value, json};
+
+use super::scratch::{Scratch, in_xlog};
+use super::{assert_has, assert_replays, flat, violation};
+
+fn on_weak_processors(verdict: &str) -> Value {
+    json!({ "c11": "allowed", "x86": "forbidden", "arm": verdict, "power": verdict, "riscv": verdict })
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources, gcc and herd7"]
+fn herd7_says_on_which_machines_a_barrier_matters() {
+    let tree = Scratch::new();
+    for (site, verdict) in [
+        (tree.place(in_xlog("WALReadFromBuffers", "pg_read_barrier", 0)), "allowed"),
+        (tree.place(in_xlog("GetXLogBuffer", "pg_memory_barrier", 0)) + "=read", "forbidden"),
+        (tree.place(in_xlog("AdvanceXLInsertBuffer", "pg_write_barrier", 1)), "allowed"),
+    ] {
+        let row = violation(tree.run("check", &["--json", "--weaken", &site, "--machines"]));
+        assert_eq!(row["machines"], on_weak_processors(verdict), "{site}: {}", row["machines_report"]);
+        assert_has(&flat(&row, "machines_report"), &["With the barrier back, C11 forbids it."]);
+        assert_has(&flat(&row, "trace"), &["Checked: PostgreSQL 18.", "with walbuf"]);
+    }
+}
+
+/// With no weakening to go by, the accesses are still cut down and judged.
+#[test]
+#[ignore = "needs PostgreSQL's sources, gcc and herd7"]
+fn so_it_does_for_a_barrier_that_a_patch_has_removed() {
+    let tree = Scratch::new();
+    tree.replace_text(in_xlog("WALReadFromBuffers", "pg_read_barrier();", 0), "");
+    let row = violation(tree.run("check", &["--json", "--scenario", "read-inserted", "--machines"]));
+    assert_eq!(row["machines"], on_weak_processors("allowed"), "{}", row["machines_report"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn the_barriers_after_the_first_check_and_the_flush_mark_cover_for_each_other() {
+    let tree = Scratch::new();
+    let after_check = tree.place(in_xlog("WALReadFromBuffers", "pg_read_barrier", 0));
+    let after_mark = tree.place(in_xlog("GetFlushRecPtr", "RefreshXLogWriteResult", 0));
+    let scenario = ["--json", "--scenario", "commit-vs-reader"];
+    let check = |more: &[&str]| tree.run("check", &[&scenario, more].concat());
+
+    assert_eq!(violation(check(&["--weaken", &after_mark]))["property"], "no-panic");
+    let alone = check(&["--weaken", &after_mark, "--property", "exact-read"]).exits(0).rows();
+    assert_eq!(alone[0]["passed_over"], json!(["no-panic"]));
+
+    let rows = tree.run("audit", &[&scenario[..], &["--pairs"]].concat()).exits(0).rows();
+    let pair = rows.iter().find(|row| row["sites"] == json!([after_check, after_mark])).unwrap();
+    assert_eq!(pair["property"], "exact-read");
+    assert_replays(pair);
+}
