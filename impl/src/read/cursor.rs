@@ -61,13 +61,13 @@ impl<D: Disk> Cursor<D> {
     }
 
     /// Reads below the bound as it stands, and so waits for no append.
-    pub(super) fn read_below_bound(&mut self, at: u64, dst: &mut [u8]) -> Result<usize> {
+    pub fn read_below_bound(&mut self, at: u64, dst: &mut [u8]) -> Result<usize> {
         let bound = self.log.ring.mark(self.bound);
         self.read_below(bound, at, dst)
     }
 
     /// As [`Self::read_below_bound`], but gives `None` where that would begin by reading a file.
-    pub(super) fn read_from_ring(&mut self, at: u64, dst: &mut [u8]) -> Option<usize> {
+    pub fn read_from_ring(&mut self, at: u64, dst: &mut [u8]) -> Option<usize> {
         let ring = &self.log.ring;
         let len = ring.mark(self.bound).saturating_sub(at).min(dst.len() as u64) as usize;
         let mut stats = ReadStats::default();

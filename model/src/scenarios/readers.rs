@@ -234,6 +234,7 @@ fn any_reader() -> Plan {
         if setup.bound != Mark::Inserted {
             process.byte_reader_with(setup, from).drain(100);
         }
+        process.check_reads_that_never_wait(setup, from);
     })
 }
 

@@ -3,8 +3,9 @@
 use walbuf::Mark;
 use walbuf::checking::{Attempt, Geometry, Layout};
 
-use super::{Scenario, on_both_engines};
+use super::{Depth, Scenario, on_both_engines};
 use crate::engine::observer::{reach, violate};
+use crate::engine::weak::{Choice, Weak};
 use crate::engine::{Engine, Plan};
 use crate::property::Property;
 use crate::rig::{RingRig, TaskRig, tiny};
@@ -58,6 +59,14 @@ pub const SCENARIOS: &[Scenario] = &[
         "A batch that is longer than the ring crosses page headers, beside another inserter.",
         &[]
     ),
+    Scenario {
+        name: "any-try-append",
+        about: "An append of any length that must not wait meets a ring that is filled and written to any point.",
+        outcomes: &["it appends", "the ring is full"],
+        depth: Depth::Complete(0),
+        plan: &any_try_append,
+        loom: None,
+    },
 ];
 
 /// A ring with `records` words that are inserted and not written.
@@ -158,7 +167,12 @@ fn poll_vs_inserter<S: Engine>() -> Plan {
                 _ => reach("the scan stops inside the record"),
             }
         })
-        .finish(RingRig::check_all)
+        .finish(|rig| {
+            if rig.ring.poll_insertions().is_err() || rig.ring.mark(Mark::Inserted) < rig.end() {
+                violate(Property::NoGap, "A scan leaves out a record that is wholly copied.".into());
+            }
+            rig.check_all();
+        })
 }
 
 /// Pages of a header and two words. Alone, the batch has a record that ends at a page's edge, and one
@@ -171,4 +185,33 @@ fn batch_vs_inserter<S: Engine>() -> Plan {
         .thread("batcher", |rig| _ = rig.append_batch(&[13, 3, 11]))
         .thread("inserter", |rig| _ = rig.commit(8))
         .finish(RingRig::check_all_and_close)
+}
+
+/// A refusal must name a position that is not written yet, and writing up to there must end it.
+/// Otherwise the task that waits for that position would spin, or wait for ever.
+fn any_try_append() -> Plan {
+    let up_to = |most: u64| 1 + Weak::choose(Choice::Other, most as usize) as u64;
+    let layout = Layout { page: 32, segment: 64, short_header: 8, long_header: 16 };
+    let geometry = Geometry { layout, ..tiny(1 + up_to(3) as usize, 4) };
+    let rig = RingRig::<Weak>::new(geometry);
+    rig.commit(8 * up_to(5));
+    rig.append(8 * up_to(12));
+    let len = up_to(geometry.longest_without_write().div_ceil(8)) * 8;
+    rig.plan().finish(move |rig| {
+        let mut attempt = rig.try_append(len);
+        if let Ok(Attempt::Full { needs_written }) = attempt {
+            reach("the ring is full");
+            if needs_written > rig.ring.mark(Mark::Written) && rig.ring.write_behind(needs_written).is_ok() {
+                attempt = rig.try_append(len);
+            }
+        }
+        match attempt {
+            Ok(Attempt::Made(_)) => reach("it appends"),
+            _ => violate(
+                Property::Progress,
+                "An append is refused after all that it asked for is written.".into(),
+            ),
+        }
+        rig.check_all();
+    })
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use walbuf::checking::{ByteTail, ReaderKind, Tail, Wait};
+use walbuf::checking::{ByteTail, Cursor, ReaderKind, Tail, Wait};
 use walbuf::{Error, Lsn, Mark, ReadOptions};
 
 use super::Process;
@@ -89,6 +89,55 @@ impl Process {
     /// Compares what the record readers have got with the ledger.
     pub fn check_readings(&self) {
         self.rig.ledger().check_readings();
+    }
+
+    /// The two reads under async readers and point reads, with no other thread left. Both stay below
+    /// the mark as it stands. One must get all of that, and the other may give up but takes no lock.
+    /// It ends with a flush, to compare their bytes with the files.
+    pub fn check_reads_that_never_wait(&self, setup: ReaderSetup, from: u64) {
+        const LEN: usize = 100;
+        let cursor = Cursor::new(Arc::clone(&self.log), &setup.options(from), ReaderKind::Local);
+        let Some((mut cursor, _)) = self.excused(cursor) else { return };
+        let there = LEN.min(observer::marks().get(setup.bound).saturating_sub(from) as usize);
+        let (mut from_ring, mut from_anywhere) = ([0xEE; LEN], [0xEE; LEN]);
+        let (hit, cost) = measure::<Weak, _>(|| cursor.read_from_ring(from, &mut from_ring));
+        check_wait_free("A read of the ring alone", cost, LEN as u64);
+        let Some(read) = self.excused(cursor.read_below_bound(from, &mut from_anywhere)) else { return };
+        if read < there || (hit == Some(0) && there > 0) {
+            violate(Property::NoGap, format!("A read at {} leaves out bytes below its mark.", lsn(from)));
+        }
+        if hit.is_none() && there == 0 {
+            violate(
+                Property::Progress,
+                "A task that has caught up is sent to the files, and never sleeps.".into(),
+            );
+        }
+
+        let reads = [&from_ring[..hit.unwrap_or(0)], &from_anywhere[..read]];
+        for bytes in reads.into_iter().filter(|bytes| !bytes.is_empty()) {
+            setup.check_bound(from + bytes.len() as u64);
+        }
+        self.flush(self.log.ring.reserved());
+        for bytes in reads {
+            self.compare_with_files(from, bytes);
+        }
+    }
+
+    /// Flushed bytes never change, so their file has them, or had them when it was retired.
+    fn compare_with_files(&self, start: u64, bytes: &[u8]) {
+        let identity = &self.log.segments.identity;
+        let layout = &identity.layout;
+        let mut file = Vec::new();
+        for (at, byte) in (start..).zip(bytes) {
+            if at == start || at == layout.segment_start(at) {
+                let name = identity.segment_name(layout.segment_of(at));
+                file = self.rig.disk.peek_even_retired(&name).unwrap_or_default();
+            }
+            if file.get((at - layout.segment_start(at)) as usize) != Some(byte) {
+                let message = format!("A reader gets a byte at {} that was not appended there.", lsn(at));
+                return violate(Property::ExactRead, message);
+            }
+        }
     }
 }
 
@@ -209,7 +258,7 @@ impl BytesReader<'_> {
         if read > 0 {
             reach("the reader gets bytes");
             self.setup.check_bound(end);
-            self.compare(start, &bytes[..read]);
+            self.process.compare_with_files(start, &bytes[..read]);
         }
         read > 0
     }
@@ -230,22 +279,5 @@ impl BytesReader<'_> {
     /// The position of the next byte, unless an error has ended the reader.
     pub fn position(&self) -> Option<u64> {
         self.tail.as_ref().map(|tail| tail.position().0)
-    }
-
-    /// Flushed bytes never change, so their file has them, or had them when it was retired.
-    fn compare(&self, start: u64, bytes: &[u8]) {
-        let identity = &self.process.log.segments.identity;
-        let layout = &identity.layout;
-        let mut file = Vec::new();
-        for (at, byte) in (start..).zip(bytes) {
-            if at == start || at == layout.segment_start(at) {
-                let name = identity.segment_name(layout.segment_of(at));
-                file = self.process.rig.disk.peek_even_retired(&name).unwrap_or_default();
-            }
-            if file.get((at - layout.segment_start(at)) as usize) != Some(byte) {
-                let message = format!("A reader gets a byte at {} that was not appended there.", lsn(at));
-                return violate(Property::ExactRead, message);
-            }
-        }
     }
 }
