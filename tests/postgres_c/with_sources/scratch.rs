@@ -102,8 +102,10 @@ impl Scratch {
     /// Adds code after the `#include` lines at the top of a file.
     pub fn add_definitions(&self, file: &str, code: &str) {
         let mut lines = self.lines(file);
-        let last = lines[..200].iter().rposition(|line| line.starts_with("#include")).unwrap();
-        lines.insert(last + 1, code.into());
+        // One that stands alone is under an `#ifdef`.
+        let are_includes = |pair: &[String]| pair.iter().all(|line| line.starts_with("#include"));
+        let last_pair = lines.windows(2).rposition(are_includes).unwrap();
+        lines.insert(last_pair + 2, code.into());
         fs::write(self.root.join(file), lines.join("\n") + "\n").unwrap();
     }
 

@@ -125,6 +125,9 @@ pub extern "C-unwind" fn fence(frame: Frame, order: c_int) {
             let caller = call.caller(server);
             let act = if caller.is_in_lock() { Act::QuietFence } else { Act::Fence };
             server.state().is_at_page = false;
+            // `pg_atomic_monotonic_advance_u64` has a barrier on one path and a compare-and-swap on the other.
+            let is_part_of_atomic = kind == BarrierKind::Full && call.is_from_header(server);
+            let kind = if is_part_of_atomic { BarrierKind::Atomic } else { kind };
             (server.sites.get(caller.inner, act), server.reach_barrier(caller, kind, written))
         });
         if ordering == SeqCst {

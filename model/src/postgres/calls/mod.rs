@@ -86,6 +86,13 @@ impl Call {
         places.caller(unsafe { places.returns(self.frame) })
     }
 
+    /// Whether the innermost line is in a header's function.
+    fn is_from_header(&self, server: &Server) -> bool {
+        let places = &server.library.places;
+        // SAFETY: as in `caller`.
+        places.caller(unsafe { places.returns(self.frame) }.take(1)).inner == 0
+    }
+
     /// Runs `wait`, in which other backends may run, and then puts this one's variables back in place.
     fn wait(&self, wait: impl FnOnce()) {
         if self.phase == Phase::Concurrent {
