@@ -26,14 +26,14 @@ pub struct Segments<D: Disk> {
     /// What is kept, and for whom.
     pub retention: Retention<D::Sys>,
     /// Held for every sync of the folder, so that whoever syncs hears of any failure.
-    names: Mutex<D::Sys, Names>,
+    names: Mutex<D::Sys, NameState>,
     /// Whether the prewriter has taken room since the writer last lacked it. Held while it does.
     drafted: Mutex<D::Sys, bool>,
     /// The oldest segment whose removal is not known to be durable.
     unremoved: Mutex<D::Sys, u64>,
 }
 
-struct Names {
+struct NameState {
     /// The first segment that has no file.
     uninstalled: u64,
     /// A failed sync of the folder. It may have lost names, and a second one would not say so.
@@ -47,7 +47,7 @@ impl<D: Disk> Segments<D> {
             disk,
             identity,
             retention: Retention::new(present.start * identity.layout.segment),
-            names: Mutex::new(Var::Install, Names { uninstalled: present.end, failure: None }),
+            names: Mutex::new(Var::Install, NameState { uninstalled: present.end, failure: None }),
             drafted: Mutex::new(Var::Draft, false),
             unremoved: Mutex::new(Var::Removal, present.start),
         }
@@ -196,7 +196,7 @@ impl<D: Disk> Segments<D> {
     }
 }
 
-impl Names {
+impl NameState {
     fn check(&self) -> Result<()> {
         match &self.failure {
             Some(failure) => Err(failure.clone()),

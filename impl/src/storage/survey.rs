@@ -65,7 +65,7 @@ impl Survey {
         let newest = catalog.newest.unwrap_or(catalog.oldest) * layout.segment;
         let found = catalog.control.unwrap_or(Control { identity, durable: 0, oldest, repairs: 0 });
 
-        let Ending { last, end, scan } = find_end(disk, catalog, oldest, newest)?;
+        let LastRecord { last, end, scan } = find_end(disk, catalog, oldest, newest)?;
         let (abandoned, resume) = match scan.decoder.fragment() {
             Some(fragment) if !D::Sys::broken(Break::RewriteShippedRecord) => {
                 (Some(fragment.start), fragment.page)
@@ -118,7 +118,7 @@ pub(super) fn check_segments(catalog: &Catalog) -> Result<()> {
 }
 
 /// Where the complete records end.
-struct Ending<D: Disk> {
+struct LastRecord<D: Disk> {
     last: Option<StartLsn>,
     end: u64,
     /// The scan that has stopped there.
@@ -127,7 +127,7 @@ struct Ending<D: Disk> {
 
 /// Scans from the last complete record before `newest`, the start of the newest written segment.
 /// To find that record it looks ever further back, as far as `oldest`.
-fn find_end<D: Disk>(disk: &D, catalog: &Catalog, oldest: u64, newest: u64) -> Result<Ending<D>> {
+fn find_end<D: Disk>(disk: &D, catalog: &Catalog, oldest: u64, newest: u64) -> Result<LastRecord<D>> {
     let mut distance = catalog.identity.layout.page;
     loop {
         let from = newest.saturating_sub(distance).max(oldest);
@@ -143,12 +143,12 @@ fn find_end<D: Disk>(disk: &D, catalog: &Catalog, oldest: u64, newest: u64) -> R
             last = Some(span);
         }
         return match last {
-            Some(span) => Ok(Ending { last: Some(span.start), end: span.end.0, scan }),
+            Some(span) => Ok(LastRecord { last: Some(span.start), end: span.end.0, scan }),
             None if scan.decoder.skipped_continuation() => Err(Error::unusable(
                 disk.folder(),
                 "the segments hold only the rest of a record that began earlier; restore the older segments",
             )),
-            None => Ok(Ending { last: None, end: oldest, scan }),
+            None => Ok(LastRecord { last: None, end: oldest, scan }),
         };
     }
 }

@@ -10,10 +10,10 @@ use crate::ring::{Output, OutputError};
 /// Writes the ring's batches to segment files.
 pub struct SegmentWriter<D: Disk> {
     segments: Arc<Segments<D>>,
-    open: Option<OpenSegment<D>>,
+    open: Option<SegmentInUse<D>>,
 }
 
-struct OpenSegment<D: Disk> {
+struct SegmentInUse<D: Disk> {
     number: u64,
     file: File<D>,
 }
@@ -45,7 +45,7 @@ impl<D: Disk> Output<D::Sys> for SegmentWriter<D> {
         // The last segment is synced, and its descriptor may be the only one to be had.
         self.open = None;
         match self.with_room(number, || self.segments.open_for_writing(number)) {
-            Ok(file) => self.open = Some(OpenSegment { number, file }),
+            Ok(file) => self.open = Some(SegmentInUse { number, file }),
             // Descriptors come back. Any other failure may be that of a write or a sync.
             Err(error) if error.lacks_descriptors() => return Err(OutputError::Transient(error)),
             Err(error) => return Err(OutputError::Fatal(error)),
@@ -54,7 +54,7 @@ impl<D: Disk> Output<D::Sys> for SegmentWriter<D> {
     }
 
     fn write(&mut self, at: u64, pages: &[Word<D>], tail: &[u8]) -> Result<()> {
-        let OpenSegment { number, file } =
+        let SegmentInUse { number, file } =
             self.open.as_ref().expect("the ring opens a segment before it writes");
         let offset = at - self.segments.identity.layout.segment_start(at);
         self.with_room(*number, || file.write(&self.segments.disk, offset, pages, tail))

@@ -49,11 +49,11 @@ pub struct Wal {
     /// It is there until the log is dropped.
     wakeups: Option<Wakeups>,
     /// It is there until the log is closed.
-    running: RwLock<Option<Running>>,
+    running: RwLock<Option<OpenResources>>,
 }
 
 /// What an open log holds and a closed one does not.
-struct Running {
+struct OpenResources {
     threads: Threads,
     listener: Listener,
     lock: FolderLock,
@@ -107,7 +107,7 @@ impl Wal {
             log,
             fetchers: Arc::default(),
             wakeups: Some(wakeups),
-            running: RwLock::new(Some(Running { threads, listener, lock })),
+            running: RwLock::new(Some(OpenResources { threads, listener, lock })),
         })
     }
 
@@ -211,7 +211,7 @@ impl Wal {
         self.refuse_child("close")?;
         let flushed = self.log.ring.close();
         let mut running = self.running.write().unwrap_or_else(PoisonError::into_inner);
-        let Some(Running { threads, listener, lock }) = running.take() else { return flushed };
+        let Some(OpenResources { threads, listener, lock }) = running.take() else { return flushed };
         if let Some(wakeups) = &self.wakeups {
             wakeups.wake(&self.log);
         }

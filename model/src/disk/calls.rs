@@ -22,7 +22,7 @@ enum Fault {
 
 /// What a call does, which decides the faults that it can meet.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Effect {
+enum CallKind {
     /// It changes nothing, and cannot be short.
     Looks,
     /// It reads more than a byte.
@@ -35,7 +35,7 @@ enum Effect {
 
 impl SimDisk {
     /// Takes a step, and lets the engine choose how the call goes. `Ok(true)` makes it short.
-    fn call(&self, function: &'static str, effect: Effect) -> io::Result<bool> {
+    fn call(&self, function: &'static str, effect: CallKind) -> io::Result<bool> {
         Weak::pause();
         let state = &mut *self.state();
         if state.health == Health::Dead {
@@ -44,10 +44,10 @@ impl SimDisk {
         let faults = &mut state.faults;
         let is_possible = |fault: &Fault| match fault {
             Fault::None => true,
-            Fault::Crash => faults.crashes > 0 && matches!(effect, Effect::Changes | Effect::Writes),
+            Fault::Crash => faults.crashes > 0 && matches!(effect, CallKind::Changes | CallKind::Writes),
             Fault::Io => faults.errors > 0,
-            Fault::Full => faults.errors > 0 && effect == Effect::Writes,
-            Fault::Short => faults.shorts > 0 && matches!(effect, Effect::Reads | Effect::Writes),
+            Fault::Full => faults.errors > 0 && effect == CallKind::Writes,
+            Fault::Short => faults.shorts > 0 && matches!(effect, CallKind::Reads | CallKind::Writes),
         };
         let all = [Fault::None, Fault::Crash, Fault::Io, Fault::Full, Fault::Short];
         let mut possible = all.into_iter().filter(is_possible);
@@ -79,7 +79,7 @@ impl SimDisk {
     }
 
     /// A call that writes or syncs a file.
-    fn call_on(&self, file: usize, function: &'static str, effect: Effect) -> io::Result<bool> {
+    fn call_on(&self, file: usize, function: &'static str, effect: CallKind) -> io::Result<bool> {
         self.call(function, effect).inspect_err(|error| {
             let state = &mut *self.state();
             if error.raw_os_error() == Some(EIO) && !state.inodes[file].name.contains("control") {
@@ -89,7 +89,7 @@ impl SimDisk {
     }
 
     fn change_name(&self, function: &'static str, from: &str, to: Option<&str>) -> io::Result<()> {
-        self.call(function, Effect::Changes)?;
+        self.call(function, CallKind::Changes)?;
         let state = &mut *self.state();
         let inode = *state.names.cache.get(from).ok_or(io::ErrorKind::NotFound)?;
         state.retired.insert(from.into(), state.inodes[inode].cache.clone());
@@ -107,12 +107,12 @@ impl Disk for SimDisk {
     }
 
     fn list(&self) -> io::Result<Vec<String>> {
-        self.call("readdir", Effect::Looks)?;
+        self.call("readdir", CallKind::Looks)?;
         Ok(self.state().names.cache.keys().cloned().collect())
     }
 
     fn open(&self, name: &str, access: Access) -> io::Result<usize> {
-        self.call("open", if access == Access::Create { Effect::Changes } else { Effect::Looks })?;
+        self.call("open", if access == Access::Create { CallKind::Changes } else { CallKind::Looks })?;
         let state = &mut *self.state();
         if access == Access::Create {
             state.inodes.push(Inode::default());
@@ -127,7 +127,7 @@ impl Disk for SimDisk {
     }
 
     fn read(&self, file: &mut usize, offset: u64, dst: &mut [u8]) -> io::Result<usize> {
-        let short = self.call("pread", if dst.len() > 1 { Effect::Reads } else { Effect::Looks })?;
+        let short = self.call("pread", if dst.len() > 1 { CallKind::Reads } else { CallKind::Looks })?;
         let inode = &self.state().inodes[*file];
         let rest = inode.cache.get(offset as usize..).unwrap_or_default();
         let len = rest.len().min(if short { dst.len() / 2 } else { dst.len() });
@@ -144,7 +144,7 @@ impl Disk for SimDisk {
     fn write(&self, file: &usize, offset: u64, words: &[WeakAtomic], bytes: &[u8]) -> io::Result<usize> {
         let whole = words.len() * 8 + bytes.len();
         let short =
-            self.call_on(*file, "pwrite", if whole > 16 { Effect::Writes } else { Effect::Changes })?;
+            self.call_on(*file, "pwrite", if whole > 16 { CallKind::Writes } else { CallKind::Changes })?;
         // A short write stops inside a word, and inside a sector.
         let len = if short { whole / 2 + 3 } else { whole };
         let words = words.iter().flat_map(|word| Weak::read_for_file(word).to_ne_bytes());
@@ -162,13 +162,13 @@ impl Disk for SimDisk {
     }
 
     fn set_len(&self, file: &usize, len: u64) -> io::Result<()> {
-        self.call_on(*file, "ftruncate", Effect::Changes)?;
+        self.call_on(*file, "ftruncate", CallKind::Changes)?;
         self.state().inodes[*file].set_len(len as usize);
         Ok(())
     }
 
     fn sync(&self, file: &usize) -> io::Result<()> {
-        let result = self.call_on(*file, "fdatasync", Effect::Changes);
+        let result = self.call_on(*file, "fdatasync", CallKind::Changes);
         let state = &mut *self.state();
         let inode = &mut state.inodes[*file];
         if result.is_ok() {
@@ -190,7 +190,7 @@ impl Disk for SimDisk {
     }
 
     fn sync_folder(&self) -> io::Result<()> {
-        let result = self.call("fsync", Effect::Changes);
+        let result = self.call("fsync", CallKind::Changes);
         let state = &mut *self.state();
         if result.is_ok() {
             state.names.sync();

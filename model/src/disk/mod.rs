@@ -27,7 +27,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use inode::Inode;
 pub use inode::SECTOR;
-use names::{Change, Names};
+use names::{Change, SimNames};
 use walbuf::checking::CONTROL_FILE;
 
 use crate::engine::Engine;
@@ -73,7 +73,7 @@ pub enum Health {
 #[derive(Default)]
 struct State {
     inodes: Vec<Inode>,
-    names: Names,
+    names: SimNames,
     /// What each file held when it last lost its name.
     retired: BTreeMap<String, Vec<u8>>,
     faults: Faults,

@@ -8,7 +8,7 @@ use crate::engine::observer::reach;
 use crate::engine::weak::{Choice, Weak};
 
 #[derive(Default)]
-pub struct Names {
+pub struct SimNames {
     /// The inode of each name, as calls see it.
     pub cache: BTreeMap<String, usize>,
     /// The same, as it survives a power failure.
@@ -24,7 +24,7 @@ pub struct Change {
     pub to: Option<String>,
 }
 
-impl Names {
+impl SimNames {
     pub fn change(&mut self, change: Change) {
         change.apply(&mut self.cache);
         self.unsynced.push(change);

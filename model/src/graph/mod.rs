@@ -15,7 +15,7 @@ pub struct Node {
     /// Unlocks, semaphores and file writes have none.
     pub site: Option<Site>,
     /// A fence has none.
-    pub access: Option<Access>,
+    pub access: Option<MemoryAccess>,
     pub ordering: Ordering,
     /// Its ordering in the source, which differs if it was weakened.
     pub written: Ordering,
@@ -24,7 +24,7 @@ pub struct Node {
 /// A load, a store, or both in one. A store's *rank* is its place in its location's modification order,
 /// where the first value has rank 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Access {
+pub struct MemoryAccess {
     pub var: Var,
     /// A number for the word. Two words may have one `var`, as after a restart.
     pub location: usize,
@@ -36,7 +36,7 @@ pub struct Access {
     pub is_update: bool,
 }
 
-impl Access {
+impl MemoryAccess {
     /// Its place among its location's accesses: after the store that it reads, and before the next.
     pub fn place(self) -> usize {
         match self.writes {
@@ -54,11 +54,11 @@ pub struct Graph {
 
 impl Graph {
     /// The accesses, each with its index among the nodes.
-    pub fn accesses(&self) -> impl Iterator<Item = (usize, Access)> {
+    pub fn accesses(&self) -> impl Iterator<Item = (usize, MemoryAccess)> {
         self.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, node.access?)))
     }
 
-    pub fn accesses_mut(&mut self) -> impl Iterator<Item = &mut Access> {
+    pub fn accesses_mut(&mut self) -> impl Iterator<Item = &mut MemoryAccess> {
         self.nodes.iter_mut().filter_map(|node| node.access.as_mut())
     }
 
@@ -104,7 +104,7 @@ impl Graph {
 
     /// Whether a load can stay. In place of a read-modify-write that goes, it can read what that one read.
     /// In place of a store that goes it can read the first value, unless an earlier store stays.
-    fn has_source(&self, load: Access, ranked: &[usize], keep: &[bool]) -> bool {
+    fn has_source(&self, load: MemoryAccess, ranked: &[usize], keep: &[bool]) -> bool {
         let mut passes_a_store = false;
         for &store in ranked[..load.reads.unwrap_or(0)].iter().rev() {
             if keep[store] {

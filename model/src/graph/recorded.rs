@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 use rustc_hash::FxHashMap;
 use walbuf::checking::{Role, Site, SiteKind, Var, VarDescription};
 
-use super::{Access, Graph, Node};
+use super::{Graph, MemoryAccess, Node};
 use crate::engine::weak::{Event, Operation, Recording};
 
 static SEMAPHORE: VarDescription = VarDescription { name: "semaphore {}", role: Role::Lock };
@@ -65,10 +65,10 @@ fn with_last_access_early(graph: &Graph) -> Vec<Graph> {
         let is_file_write = graph.nodes[index].site.is_none();
         match (racing.writes, other.writes) {
             (Some(_), None) if is_file_write => {
-                changed.nodes[index].access = Some(Access { reads: racing.writes, ..other })
+                changed.nodes[index].access = Some(MemoryAccess { reads: racing.writes, ..other })
             }
             (None, Some(rank)) if racing.reads == Some(rank) => {
-                changed.nodes[last].access = Some(Access { reads: Some(rank - 1), ..racing })
+                changed.nodes[last].access = Some(MemoryAccess { reads: Some(rank - 1), ..racing })
             }
             (Some(newer), Some(older)) if newer == older + 1 => {
                 for access in changed.accesses_mut().filter(|access| access.location == racing.location) {
@@ -76,8 +76,8 @@ fn with_last_access_early(graph: &Graph) -> Vec<Graph> {
                         access.reads = Some(newer);
                     }
                 }
-                changed.nodes[index].access = Some(Access { writes: Some(newer), ..other });
-                changed.nodes[last].access = Some(Access { writes: Some(older), ..racing });
+                changed.nodes[index].access = Some(MemoryAccess { writes: Some(newer), ..other });
+                changed.nodes[last].access = Some(MemoryAccess { writes: Some(older), ..racing });
             }
             _ => continue,
         }
@@ -102,7 +102,7 @@ impl Builder {
             _ if thread == 0 => {}
             Operation::Load { site, var, ordering, written, timestamp, .. } => {
                 let is_update = site.kind == SiteKind::Update;
-                let access = Access { reads: Some(timestamp as usize), is_update, ..self.access(var) };
+                let access = MemoryAccess { reads: Some(timestamp as usize), is_update, ..self.access(var) };
                 self.graph.nodes.push(Node {
                     thread,
                     site: Some(site),
@@ -112,7 +112,7 @@ impl Builder {
                 });
             }
             Operation::FileRead { var, timestamp, .. } => {
-                let access = Some(Access { reads: Some(timestamp as usize), ..self.access(var) });
+                let access = Some(MemoryAccess { reads: Some(timestamp as usize), ..self.access(var) });
                 self.graph.nodes.push(Node {
                     thread,
                     site: None,
@@ -159,21 +159,27 @@ impl Builder {
     }
 
     /// An access that neither reads nor writes yet.
-    fn access(&mut self, var: Var) -> Access {
+    fn access(&mut self, var: Var) -> MemoryAccess {
         let location = *self.locations.entry(var).or_insert_with(|| {
             self.orders.push(Vec::new());
             self.orders.len() - 1
         });
-        Access { var, location, reads: None, writes: None, is_update: false }
+        MemoryAccess { var, location, reads: None, writes: None, is_update: false }
     }
 
-    fn store(&mut self, var: Var, timestamp: usize, overtaken_by: Option<u32>, is_update: bool) -> Access {
+    fn store(
+        &mut self,
+        var: Var,
+        timestamp: usize,
+        overtaken_by: Option<u32>,
+        is_update: bool,
+    ) -> MemoryAccess {
         let access = self.access(var);
         let order = &mut self.orders[access.location];
         let place = order.iter().take_while(|&&other| Some(other as u32) != overtaken_by).count();
         let previous = order[..place].last().copied().unwrap_or(0);
         order.insert(place, timestamp);
-        Access { reads: is_update.then_some(previous), writes: Some(timestamp), is_update, ..access }
+        MemoryAccess { reads: is_update.then_some(previous), writes: Some(timestamp), is_update, ..access }
     }
 
     /// Adds the newest store to something that the engine gives no timestamps.

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Machine;
 use super::litmus::{LOCATIONS, MAX_LOADS, Program, locations_of};
 use super::mapping::{Mapping, map};
-use crate::graph::{Access, Node};
+use crate::graph::{MemoryAccess, Node};
 
 const X86_REGISTERS: [&str; MAX_LOADS] =
     ["rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13"];
@@ -99,7 +99,7 @@ impl Column {
         self.lines.extend(mapping.after.map(|barrier| barrier.instruction.into()));
     }
 
-    fn x86(&self, access: Access, address: &str) -> Vec<String> {
+    fn x86(&self, access: MemoryAccess, address: &str) -> Vec<String> {
         let lower_half = || match X86_REGISTERS[self.loads] {
             name if name.ends_with(['x', 'i']) => format!("%e{}", &name[1..]),
             name => format!("%{name}d"),
@@ -113,7 +113,7 @@ impl Column {
         }
     }
 
-    fn arm(&self, access: Access, mapping: Mapping, address: &str) -> Vec<String> {
+    fn arm(&self, access: MemoryAccess, mapping: Mapping, address: &str) -> Vec<String> {
         let acquire = if mapping.acquires { "A" } else { "" };
         let release = if mapping.releases { "L" } else { "" };
         let load = self.loads;
@@ -126,7 +126,7 @@ impl Column {
         }
     }
 
-    fn power(&mut self, access: Access, mapping: Mapping, address: &str) -> Vec<String> {
+    fn power(&mut self, access: MemoryAccess, mapping: Mapping, address: &str) -> Vec<String> {
         let (thread, register) = (self.thread, register(self.machine, self.loads));
         let mut lines = match (access.reads, access.writes) {
             (_, None) => vec![format!("lwz {register},0({address})")],
@@ -150,7 +150,7 @@ impl Column {
         lines
     }
 
-    fn riscv(&self, access: Access, mapping: Mapping, address: &str) -> Vec<String> {
+    fn riscv(&self, access: MemoryAccess, mapping: Mapping, address: &str) -> Vec<String> {
         let acquire = if mapping.acquires { ".aq" } else { "" };
         let release = if mapping.releases { ".rl" } else { "" };
         let register = register(self.machine, self.loads);

@@ -5,7 +5,7 @@
 
 use super::mapping::{Keeps, Mapping, map};
 use super::{Machine, power};
-use crate::graph::{Access, Edges, Graph};
+use crate::graph::{Edges, Graph, MemoryAccess};
 
 /// A load or a store. A read-modify-write is one of each.
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ pub struct Half {
     pub is_store: bool,
 }
 
-pub fn halves(index: usize, access: Option<Access>) -> impl Iterator<Item = Half> {
+pub fn halves(index: usize, access: Option<MemoryAccess>) -> impl Iterator<Item = Half> {
     let load = access.and_then(|access| access.reads).map(|_| Half { id: 2 * index, is_store: false });
     let store = access.and_then(|access| access.writes).map(|_| Half { id: 2 * index + 1, is_store: true });
     load.into_iter().chain(store)

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Machine, assembly, c11, cut, mapping, text};
 use crate::counterexample::Replay;
 use crate::engine::weak::Recording;
-use crate::graph::{Access, Graph, Node, with_race_lost};
+use crate::graph::{Graph, MemoryAccess, Node, with_race_lost};
 
 /// The names of a test's locations.
 pub const LOCATIONS: [&str; 12] = ["x", "y", "z", "p", "q", "s", "t", "u", "v", "w", "m", "n"];
@@ -181,7 +181,7 @@ impl Litmus {
             let ranked = &stores[access.location];
             if access.reads.is_some_and(|rank| rank > 0 && ranked[rank - 1] > index) {
                 graph.nodes[index].access =
-                    Some(Access { reads: None, writes: Some(ranked.len() + 1), ..access });
+                    Some(MemoryAccess { reads: None, writes: Some(ranked.len() + 1), ..access });
             }
         }
         graph
@@ -237,7 +237,7 @@ impl Program {
             let mut loads = 0;
             for node in nodes {
                 let order = memory_order(node.ordering);
-                let Some(Access { location, reads, writes, .. }) = node.access else {
+                let Some(MemoryAccess { location, reads, writes, .. }) = node.access else {
                     if node.ordering != Relaxed {
                         text += &format!("  atomic_thread_fence({order});\n");
                     }
@@ -268,8 +268,12 @@ pub fn locations_of(nodes: &[Node]) -> impl Iterator<Item = usize> {
 
 /// A relaxed load that reads `store`.
 fn load_of(store: &Node) -> Node {
-    let access =
-        store.access.map(|access| Access { reads: access.writes, writes: None, is_update: false, ..access });
+    let access = store.access.map(|access| MemoryAccess {
+        reads: access.writes,
+        writes: None,
+        is_update: false,
+        ..access
+    });
     Node { access, ordering: Relaxed, written: Relaxed, ..*store }
 }
 

@@ -39,7 +39,7 @@ pub struct Host {
 /// The engine abandons an execution by unwinding its backends, through their frames of C.
 #[repr(C)]
 pub struct Calls {
-    pub access_memory: extern "C-unwind" fn(Frame, usize, usize, Access),
+    pub access_memory: extern "C-unwind" fn(Frame, usize, usize, AccessKind),
     pub update: extern "C-unwind" fn(Frame, usize, usize, Update, u64, u64, c_int) -> u64,
     pub fence: extern "C-unwind" fn(Frame, c_int),
     pub take_spinlock: extern "C-unwind" fn(Frame, usize, *const c_char),
@@ -68,7 +68,7 @@ pub struct Calls {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(dead_code, reason = "C makes the values")]
-pub enum Access {
+pub enum AccessKind {
     Load,
     Store,
     VolatileLoad,

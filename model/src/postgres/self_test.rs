@@ -6,7 +6,7 @@ use std::ffi::c_int;
 
 use itertools::Itertools;
 
-use super::abi::{Access, Calls, Frame, Update};
+use super::abi::{AccessKind, Calls, Frame, Update};
 use super::calls::{TABLE, accesses};
 use super::search::until_settled;
 use super::{BarrierKind, Subject, server};
@@ -31,7 +31,7 @@ const EXPECTED: [&str; 10] = [
 
 thread_local!(static SEEN: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) });
 
-extern "C-unwind" fn access(_: Frame, _: usize, length: usize, access: Access) {
+extern "C-unwind" fn access(_: Frame, _: usize, length: usize, access: AccessKind) {
     SEEN.with_borrow_mut(|seen| seen.push(format!("{access:?} of {length}")));
 }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCs
 use super::{Call, serve};
 use crate::engine::observer;
 use crate::engine::weak::{BareWord, Weak};
-use crate::postgres::abi::{Access, Frame, NameRole, PAGE, Update};
+use crate::postgres::abi::{AccessKind, Frame, NameRole, PAGE, Update};
 use crate::postgres::barriers::BarrierKind;
 use crate::postgres::places::Caller;
 use crate::postgres::server::cells::Class;
@@ -37,7 +37,7 @@ struct Admitted {
     is_step: bool,
 }
 
-pub extern "C-unwind" fn access(frame: Frame, address: usize, length: usize, access: Access) {
+pub extern "C-unwind" fn access(frame: Frame, address: usize, length: usize, access: AccessKind) {
     serve(frame, |call| {
         let Some(Admitted { bytes, caller, is_step }) =
             server::with(|server| server.admit(call, address, length, access))
@@ -52,8 +52,8 @@ pub extern "C-unwind" fn access(frame: Frame, address: usize, length: usize, acc
                 server.state().is_at_page = true;
             }
             match access {
-                Access::Load | Access::VolatileLoad => server.load(bytes, caller),
-                Access::Store | Access::VolatileStore => {
+                AccessKind::Load | AccessKind::VolatileLoad => server.load(bytes, caller),
+                AccessKind::Store | AccessKind::VolatileStore => {
                     server.announce_store(PendingStore { bytes, caller })
                 }
             }
@@ -151,22 +151,22 @@ impl Server {
         Some(bytes)
     }
 
-    fn admit(&mut self, call: &Call, address: usize, length: usize, access: Access) -> Option<Admitted> {
-        let is_load = matches!(access, Access::Load | Access::VolatileLoad);
+    fn admit(&mut self, call: &Call, address: usize, length: usize, access: AccessKind) -> Option<Admitted> {
+        let is_load = matches!(access, AccessKind::Load | AccessKind::VolatileLoad);
         let is_constant = |bytes| self.memory.cells.highest(bytes) == Class::Constant;
         if is_load && self.memory.offsets(address, length).is_some_and(is_constant) {
             return None;
         }
         let least = match access {
-            Access::Load => Class::Constant,
-            Access::Store => Class::Guarded,
-            Access::VolatileLoad | Access::VolatileStore => Class::Racy,
+            AccessKind::Load => Class::Constant,
+            AccessKind::Store => Class::Guarded,
+            AccessKind::VolatileLoad | AccessKind::VolatileStore => Class::Racy,
         };
         let bytes = self.classify(call, address, length, least)?;
         let caller = call.caller(self);
         let is_step = match self.memory.cells.highest(bytes.clone()) {
             Class::Constant | Class::Guarded => false,
-            Class::Racy if access == Access::VolatileLoad && self.is_seed(caller) => {
+            Class::Racy if access == AccessKind::VolatileLoad && self.is_seed(caller) => {
                 let value = self.memory.live(bytes.clone()).word.newest();
                 self.state().seed = Some(bytes.start);
                 self.memory.put(bytes, value);

@@ -20,7 +20,7 @@ pub struct Entry {
 }
 
 /// What a record reader has got.
-pub struct Reading {
+pub struct RecordsRead {
     /// Where it started.
     pub from: u64,
     pub entries: Vec<Entry>,
@@ -49,7 +49,7 @@ pub struct Ledger {
     /// For each segment, its bytes that have been below the flushed mark.
     pub shipped: BTreeMap<u64, Vec<u8>>,
     /// The readings that are not checked yet.
-    pub readings: Vec<Reading>,
+    pub readings: Vec<RecordsRead>,
     /// Set from the end of a process until a recovery has been tried.
     pub before_crash: Option<BeforeCrash>,
 }

@@ -7,7 +7,7 @@ use walbuf::checking::{ByteTail, Cursor, ReaderKind, Tail, Wait};
 use walbuf::{Error, Lsn, Mark, ReadOptions};
 
 use super::Process;
-use super::ledger::{Entry, OURS, Reading};
+use super::ledger::{Entry, OURS, RecordsRead};
 use crate::disk::SimDisk;
 use crate::engine::Engine;
 use crate::engine::observer::{self, reach, violate};
@@ -216,7 +216,7 @@ impl RecordReader<'_> {
 
 impl Drop for RecordReader<'_> {
     fn drop(&mut self) {
-        let reading = Reading { from: self.from, entries: std::mem::take(&mut self.got) };
+        let reading = RecordsRead { from: self.from, entries: std::mem::take(&mut self.got) };
         self.process.rig.ledger().readings.push(reading);
     }
 }

@@ -16,10 +16,10 @@ use crate::engine::weak::Weak;
 use crate::property::{Property, lsn};
 
 /// The files of a folder.
-type Files = BTreeMap<String, Vec<u8>>;
+type FolderImage = BTreeMap<String, Vec<u8>>;
 
 /// What a log holds.
-pub(super) struct Contents {
+pub(super) struct LogRecords {
     /// The rig's own records.
     pub entries: Vec<Entry>,
     /// Where every record lies, switches and overwrite-continuation records included.
@@ -65,7 +65,7 @@ impl Process {
     }
 
     /// `durable` and `stable-flushed`, for a log that was just recovered from `found`.
-    pub(super) fn check_recovery(&self, found: &Files) {
+    pub(super) fn check_recovery(&self, found: &FolderImage) {
         let report = self.log.recovery;
         Weak::note("StartupXLOG", || format!("the log ends at {}", lsn(report.end.0)));
         if report.abandoned.is_some() {
@@ -100,7 +100,7 @@ impl Process {
     }
 
     /// Compares the report with the recovered log, whose records lie at `spans`.
-    fn fault_in_report(&self, oldest: u64, spans: &[Span], found: &Files) -> Option<String> {
+    fn fault_in_report(&self, oldest: u64, spans: &[Span], found: &FolderImage) -> Option<String> {
         let report = self.log.recovery;
         let layout = self.layout();
         let (old, added) = spans.split_at(spans.partition_point(|span| span.end <= report.end));
@@ -123,7 +123,7 @@ impl Process {
         let copy = report.copy?;
         reach("a cut is kept aside");
         let prefix = format!("walbuf-torn-{copy}-");
-        let copies: Files =
+        let copies: FolderImage =
             self.rig.disk.files().into_iter().filter(|(name, _)| name.starts_with(&prefix)).collect();
         let cut_end = report.end.0 + report.cut_bytes;
         let newest = self.log.segments.identity.segment_name(layout.segment_of(cut_end - 1));
@@ -137,7 +137,7 @@ impl Process {
     }
 
     /// Compares the reported cut with what had been written, and with the records that are `lost`.
-    fn fault_in_cut(&self, before: &BeforeCrash, lost: &[Entry], found: &Files) -> Option<String> {
+    fn fault_in_cut(&self, before: &BeforeCrash, lost: &[Entry], found: &FolderImage) -> Option<String> {
         let report = self.log.recovery;
         let cut_end = report.end.0 + report.cut_bytes;
         if before.is_exact && report.cut_bytes > 0 && cut_end > before.written {
@@ -162,7 +162,7 @@ impl Process {
     }
 
     /// The bytes of a record in `files`, and the header of its first page.
-    fn pages_of(&self, span: Span, files: &Files) -> Vec<Option<u8>> {
+    fn pages_of(&self, span: Span, files: &FolderImage) -> Vec<Option<u8>> {
         let identity = &self.log.segments.identity;
         let layout = &identity.layout;
         let page = layout.page_start(span.start.0);
@@ -173,9 +173,9 @@ impl Process {
         (page..page + layout.header_len(page)).chain(span.start.0..span.end.0).map(byte).collect()
     }
 
-    pub(super) fn read_all(&self) -> walbuf::Result<Contents> {
+    pub(super) fn read_all(&self) -> walbuf::Result<LogRecords> {
         let mut tail = Tail::new(Arc::clone(&self.log), &ReadOptions::new(Lsn(0)), ReaderKind::Summarizer)?;
-        let mut contents = Contents { entries: Vec::new(), spans: Vec::new() };
+        let mut contents = LogRecords { entries: Vec::new(), spans: Vec::new() };
         while tail.advance(Wait::No)? {
             let record = tail.record();
             contents.spans.push(record.span);
