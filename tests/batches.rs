@@ -129,6 +129,17 @@ fn a_point_read_of_100_bytes_reads_at_most_two_pages_from_ring_or_file() {
 }
 
 #[test]
+fn a_point_read_takes_its_page_once_although_the_inserted_mark_lies_inside_it() {
+    let dir = scratch();
+    let wal = small().open(&dir).unwrap();
+    for number in 0..3 {
+        let span = wal.append(&payload(number, 100)).unwrap();
+        assert_eq!(payload_at(&wal, span), payload(number, 100));
+        assert_eq!(wal.stats().reads.buffer_hits, number as u64 + 1);
+    }
+}
+
+#[test]
 fn every_position_that_starts_no_record_is_refused() {
     let dir = scratch();
     let wal = small().open(&dir).unwrap();

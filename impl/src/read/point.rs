@@ -8,7 +8,6 @@ use std::sync::Arc;
 use super::{Cursor, ReadOptions};
 use crate::decode::{Decoder, Halt, Source};
 use crate::disk::Disk;
-use crate::layout::WORD;
 use crate::log::Log;
 use crate::stats::ReaderKind;
 use crate::{Error, Mark, RecordBuf, Result, StartLsn};
@@ -50,8 +49,10 @@ impl<D: Disk> Source for Pages<D> {
         if at >= self.limit {
             return Ok(0);
         }
-        // This waits only for the append that owns the next word, and those before it.
-        self.cursor.log.ring.wait_for_insertions(at + WORD as u64)?;
+        // All of the page that is reserved is awaited, so that one read gets it. Those appends need no
+        // other page than this one before they let a scan pass.
+        let ring = &self.cursor.log.ring;
+        ring.wait_for_insertions(ring.geometry().layout.page_end(at).min(self.limit))?;
         self.cursor.read_below_bound(at, dst)
     }
 }
