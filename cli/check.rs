@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use itertools::Itertools;
 use serde_json::{Value, json};
 use walbuf_model::bugs::{self, Bug};
-use walbuf_model::check::{Campaign, Method, Report, Shard, Verdict};
+use walbuf_model::check::{Campaign, Method, Shard, Verdict};
 use walbuf_model::counterexample::Replay;
 use walbuf_model::engine::Sabotage;
 use walbuf_model::engine::weak::Schedule;
@@ -19,12 +18,13 @@ use walbuf_model::trace::Trace;
 use crate::args::{Jobs, Postgres};
 use crate::broken::{Broken, watched};
 use crate::output::{self, Output, warn};
+use crate::rows::{add_trace, add_violation, as_json, as_text};
 use crate::{Status, machines};
 
 /// Model-check the code that ships, or the C of a PostgreSQL tree
 ///
-/// Small scenarios are searched completely within a preemption bound, by loom and by a weak-memory
-/// engine. Large ones are sampled. A violation is shrunk and printed step by step.
+/// Small scenarios are searched completely by a weak-memory engine, some of them within a preemption
+/// bound, and again by loom. Large ones are sampled. A violation is shrunk and printed step by step.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  walbuf check\n  walbuf check --postgres ~/src/postgres\n  \
                         walbuf check --break no-recheck-fence --html trace.html\n  \
@@ -52,9 +52,17 @@ pub struct Args {
     pub litmus: Option<PathBuf>,
     #[command(flatten)]
     pub postgres: Postgres,
-    /// Allow one more preemption, and sample 30 times as much
+    /// Raise each preemption bound by one, and sample 30 times as much
     #[arg(long)]
     deep: bool,
+    /// Allow this many preemptions in every complete search, in place of each scenario's own bound. It does
+    /// not raise loom's
+    #[arg(long, value_name = "N")]
+    preemptions: Option<u32>,
+    /// Run every order of the threads, even those that lead to a state that has been searched. This finds the
+    /// same, but slowly, so a scenario that has no preemption bound gets one of 2
+    #[arg(long)]
+    no_reduction: bool,
     /// Run every search, and do not stop at the first violation
     #[arg(long)]
     keep_going: bool,
@@ -89,8 +97,28 @@ pub struct Args {
 impl Args {
     /// How much to search, with nothing switched off.
     pub fn campaign(&self) -> Campaign {
-        let Self { deep, seed, executions, time: budget, shard, keep_going, .. } = *self;
-        Campaign { deep, seed, executions, budget, shard, keep_going, sabotage: Sabotage::None }
+        let Self {
+            deep,
+            preemptions,
+            no_reduction: is_unreduced,
+            seed,
+            executions,
+            time: budget,
+            shard,
+            keep_going,
+            ..
+        } = *self;
+        Campaign {
+            deep,
+            preemptions,
+            is_unreduced,
+            seed,
+            executions,
+            budget,
+            shard,
+            keep_going,
+            sabotage: Sabotage::None,
+        }
     }
 
     /// What is wanted beside a trace.
@@ -159,6 +187,9 @@ pub fn ignore_engine_variables() {
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     ignore_engine_variables();
+    if args.replay.is_some() && args.scenario.len() > 1 {
+        warn("a schedule belongs to one scenario, so only the first that was named is replayed");
+    }
     if let Some(tree) = &args.postgres.tree {
         return crate::postgres::check(args, tree, out);
     }
@@ -319,7 +350,7 @@ fn search(
         Verdict::Holds if campaign.shard.is_some_and(|shard| shard.count > 1) => {
             "\nNo violation in this shard's searches. The other shards have the rest."
         }
-        Verdict::Holds => "\nNo violation: checked completely within each preemption bound, or sampled.",
+        Verdict::Holds => "\nNo violation: checked completely within each search's bounds, or sampled.",
         Verdict::Inconclusive => "\nNo violation was found, but not every search came to a conclusion.",
         Verdict::Violated => "",
     })?;
@@ -343,83 +374,6 @@ impl From<Verdict> for Status {
             Verdict::Violated => Self::Violated,
         }
     }
-}
-
-pub fn bounds(report: &Report) -> String {
-    match report.job.method.preemptions() {
-        Some(bound) => match report.job.scenario.stale_reads() {
-            Some(stale_reads) => format!("preemptions<={bound}, stale reads<={stale_reads}"),
-            None => format!("preemptions<={bound}"),
-        },
-        None => format!("sampled, seed {}", report.seed.unwrap_or_default()),
-    }
-}
-
-pub fn as_text(report: &Report) -> String {
-    let (job, findings) = (report.job, &report.findings);
-    let (name, engine) = (job.scenario.name, job.method.engine());
-    let mut row = format!(
-        "{name:26} {engine:14} {:15} {:>10} {}",
-        bounds(report),
-        findings.executions,
-        report.verdict()
-    );
-    if !findings.passed_over.is_empty() {
-        row += &format!("\n  passed over: {}", findings.passed_over.iter().format(", "));
-    }
-    match (&findings.violation, report.doubt()) {
-        // With no schedule there is no trace to say how it fails.
-        (Some(violation), _) if report.schedule.is_none() => {
-            format!("{row}\n  {} fails. {}", violation.property, violation.message)
-        }
-        (Some(violation), _) => format!("{row}\n  {} fails", violation.property),
-        (None, Some(doubt)) => format!("{row}\n  {doubt}"),
-        (None, None) => row,
-    }
-}
-
-pub fn as_json(report: &Report, trace: Option<&Trace>) -> Value {
-    let mut outcomes: Vec<_> = report.findings.outcomes.iter().flatten().collect();
-    outcomes.sort();
-    outcomes.dedup();
-    let mut row = json!({
-        "scenario": report.job.scenario.name,
-        "engine": report.job.method.engine(),
-        "verdict": report.verdict().to_string(),
-        "executions": report.findings.executions,
-        "preemptions": report.job.method.preemptions(),
-        "seed": report.seed,
-        "outcomes": outcomes,
-        "seconds": report.elapsed.as_secs_f64(),
-    });
-    if let Some(stale_reads) = report.job.scenario.stale_reads() {
-        row["stale_reads"] = stale_reads.into();
-    }
-    if let Some(violation) = &report.findings.violation {
-        add_violation(&mut row, violation);
-    }
-    if !report.findings.passed_over.is_empty() {
-        row["passed_over"] = report.findings.passed_over.iter().map(Property::to_string).collect();
-    }
-    if let Some(doubt) = report.doubt() {
-        row["reason"] = doubt.into();
-    }
-    if let Some(trace) = trace {
-        add_trace(&mut row, trace);
-    }
-    row
-}
-
-fn add_violation(row: &mut Value, violation: &Violation) {
-    row["property"] = violation.property.to_string().into();
-    row["message"] = violation.message.as_str().into();
-}
-
-pub fn add_trace(row: &mut Value, trace: &Trace) {
-    row["property"] = trace.property.as_str().into();
-    row["message"] = trace.failure.as_str().into();
-    row["replay"] = trace.command.as_str().into();
-    row["trace"] = trace.to_string().into();
 }
 
 pub fn list_scenarios(scenarios: &[&Scenario], out: &mut Output) -> Result<Status> {

@@ -18,6 +18,7 @@ mod postgres;
 mod prove;
 mod repair;
 mod replay;
+mod rows;
 mod serve;
 mod summarize;
 mod what_if;

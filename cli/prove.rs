@@ -18,11 +18,13 @@ use walbuf_model::sites::Site;
 
 use crate::Status;
 use crate::args::Jobs;
+use crate::broken::watched;
 use crate::check;
 use crate::output::{self, Output};
 
 /// The executions of each scenario that every proof is checked against.
 const SAMPLE: Coverage = Coverage::Sampled(300);
+const NOT_PROVED: &str = "\nNot proved. To search for a counterexample, run: walbuf check";
 
 /// Prove the ring for any number of threads, slots and laps
 ///
@@ -73,7 +75,14 @@ impl Args {
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     check::ignore_engine_variables();
-    let code = Code::survey();
+    let code = match watched(Code::survey) {
+        Ok(code) => code,
+        Err(violation) => {
+            print_open("survey", &violation.message, out)?;
+            out.text(NOT_PROVED)?;
+            return Ok(Status::Inconclusive);
+        }
+    };
     let mut proof = Proof::new(&code);
     if let Some((sabotage, flags)) = args.broken() {
         let intact = std::mem::replace(&mut proof, Proof::new(&code.with(sabotage)));
@@ -129,7 +138,7 @@ fn prove(proof: &Proof, args: &Args, out: &mut Output) -> Result<bool> {
     out.text(if open == 0 {
         "\nProved for any number of threads, slots and laps: exact-read, no-gap, ordered-marks, safe-reuse."
     } else {
-        "\nNot proved. To search for a counterexample, run: walbuf check"
+        NOT_PROVED
     })?;
     Ok(open == 0)
 }
@@ -222,7 +231,12 @@ fn conform(
 ) -> Result<()> {
     let scenarios = ring_scenarios();
     let bar = output::progress(scenarios.len(), "scenarios");
-    let follow = |&scenario: &&'static Scenario| (scenario, proof.conform(scenario, coverage));
+    let follow = |&scenario: &&'static Scenario| {
+        let proof = proof.clone();
+        let found = watched(move || proof.conform(scenario, coverage))
+            .unwrap_or_else(|violation| Conformance { violation: Some(violation), ..Conformance::default() });
+        (scenario, found)
+    };
     map_in_order(&scenarios, args.jobs.count(), follow, |(scenario, found)| {
         bar.inc(1);
         bar.suspend(|| each(scenario, found))

@@ -4,6 +4,7 @@ mod common;
 
 use std::process::Command;
 
+use common::browser::document_after;
 use common::logs::scratch;
 use common::{arg, repo, run, walbuf};
 use itertools::Itertools;
@@ -66,7 +67,8 @@ fn the_manual_shows_the_real_counterexample() {
 fn json_has_the_promised_keys_and_verdicts_set_the_exit_status() {
     let rows = walbuf(&["check", "--json", "--scenario", "reader-vs-replacer"]).exits(0).rows();
     assert_eq!(rows.iter().map(|row| row["engine"].as_str().unwrap()).collect::<Vec<_>>(), ["weak", "loom"]);
-    assert!(rows.iter().all(|row| row["verdict"] == "holds" && row["executions"].as_u64().unwrap() > 100));
+    assert!(rows.iter().all(|row| row["verdict"] == "holds" && row["executions"].as_u64().unwrap() > 10));
+    assert!(rows[0]["unbounded"] == true && rows[0]["repeats"].as_u64() > Some(0));
     let broken = &walbuf(&["check", "--json", "--break", "lost-wakeup"]).exits(1).rows()[0];
     assert_eq!((&broken["verdict"], &broken["property"]), (&"violated".into(), &"progress".into()));
     let late = walbuf(&["check", "--json", "--scenario", "next-leader", "--time", "0"]).exits(3).rows();
@@ -80,7 +82,7 @@ fn deep_raises_the_bounds_and_shards_divide_the_work() {
             "check",
             "--json",
             "--scenario",
-            "reader-vs-flush",
+            "failed-async-commit",
             "--scenario",
             "many-committers",
             "--executions",
@@ -95,6 +97,17 @@ fn deep_raises_the_bounds_and_shards_divide_the_work() {
 }
 
 #[test]
+fn an_unreduced_search_runs_more_executions_to_the_same_outcomes() {
+    let check = |more: &[&str]| {
+        let args = ["check", "--json", "--scenario", "lagging-writer", "--preemptions", "1"];
+        walbuf(&[&args, more].concat()).exits(0).rows().remove(0)
+    };
+    let (reduced, whole) = (check(&[]), check(&["--no-reduction"]));
+    assert_eq!((&reduced["outcomes"], &reduced["preemptions"]), (&whole["outcomes"], &1.into()));
+    assert!(reduced["executions"].as_u64() < whole["executions"].as_u64() && whole["repeats"] == 0);
+}
+
+#[test]
 fn bad_names_say_where_to_find_good_ones() {
     walbuf(&["check", "--scenario", "nope"]).refuses(&["check --list"]);
     walbuf(&["check", "--break", "nope"]).refuses(&["walbuf bugs"]);
@@ -102,6 +115,14 @@ fn bad_names_say_where_to_find_good_ones() {
     walbuf(&["check", "--shard", "3/2"]).refuses(&["K/N"]);
     walbuf(&["check", "--scenario", "shared-flush", "--replay", "?"]).refuses(&["a schedule reads like"]);
     walbuf(&["audit", "--site", "copy"]).refuses(&["no ordering to weaken"]);
+}
+
+#[test]
+fn a_replay_says_that_it_passes_over_further_scenarios() {
+    let replay = ["check", "--replay", "none", "--json", "--scenario", "shared-flush"];
+    assert_eq!(walbuf(&replay).exits(0).stderr, "");
+    let ran = walbuf(&[&replay[..], &["--scenario", "lagging-writer"]].concat()).exits(0);
+    assert!(ran.stderr.contains("only the first") && ran.rows()[0]["scenario"] == "shared-flush", "{ran:?}");
 }
 
 #[test]
@@ -133,26 +154,9 @@ fn the_page_steps_by_keyboard_in_a_browser() {
     assert!(!html.contains("http") && !html.contains("src="), "the page is self-contained");
 
     let after = |keys: &[&str]| {
-        let script = format!(
-            "<script>for (const key of {keys:?}) dispatchEvent(new KeyboardEvent('keydown', {{ key }}))</script>"
-        );
-        std::fs::write(&page, html.replace("</body>", &script)).unwrap();
-        let mut chromium = Command::new(std::env::var_os("WALBUF_CHROMIUM").unwrap_or("chromium".into()));
-        chromium.args([
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--no-first-run",
-            "--disable-background-networking",
-        ]);
-        chromium.args(["--disable-component-update", "--disable-sync", "--dump-dom"]);
-        // Chromium refuses to start as root with its sandbox on.
-        chromium.args(
-            (std::os::unix::fs::MetadataExt::uid(&page.metadata().unwrap()) == 0).then_some("--no-sandbox"),
-        );
-        let dom = run(chromium.arg(format!("--user-data-dir={}/profile", arg(&dir))).arg(&page), b"")
-            .exits(0)
-            .stdout;
+        let press =
+            format!("for (const key of {keys:?}) dispatchEvent(new KeyboardEvent('keydown', {{ key }}))");
+        let dom = document_after(&html, &press);
         dom[dom.find("<main>").unwrap()..dom.find("</main>").unwrap()].to_string()
     };
     let opened = after(&[]);
@@ -176,6 +180,6 @@ fn the_page_steps_by_keyboard_in_a_browser() {
     assert!(
         ["replacer", "inserter", "reader"]
             .iter()
-            .all(|lane| end.contains(&format!("class=\"lane\">{lane}<")))
+            .all(|lane| without_styles(&end).contains(&format!("class=\"lane\">{lane}<")))
     );
 }

@@ -11,7 +11,8 @@ fn job(scenario: &'static Scenario) -> Option<Job> {
     Some(Job { scenario, method: Method::Loom(scenario.loom?.1) })
 }
 
-/// Each execution's combination of outcomes is compared, not only each outcome.
+/// Each execution's combination of outcomes is compared, not only each outcome. loom must reach all that the
+/// weak-memory engine does within the same bound, and nothing that it does not within its own.
 #[test]
 fn every_scenario_holds_and_both_engines_reach_the_same_outcomes() {
     let campaign = Campaign::default();
@@ -24,8 +25,19 @@ fn every_scenario_holds_and_both_engines_reach_the_same_outcomes() {
             loom.findings,
             loom.missing()
         );
-        let weak = campaign.run_job(Job { method: campaign.methods(job.scenario)[0], ..job }, None);
-        assert_eq!(loom.findings.outcomes, weak.findings.outcomes, "{name}");
+        let weak = |method| campaign.run_job(Job { method, ..job }, None).findings.outcomes;
+        let as_deep = weak(Method::DepthFirst(job.method.preemptions().unwrap()));
+        assert!(
+            as_deep.is_subset(&loom.findings.outcomes),
+            "{name}: {as_deep:?} against {:?}",
+            loom.findings
+        );
+        let deepest = weak(campaign.methods(job.scenario)[0]);
+        assert!(
+            loom.findings.outcomes.is_subset(&deepest),
+            "{name}: {deepest:?} against {:?}",
+            loom.findings
+        );
     }
 }
 

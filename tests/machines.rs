@@ -6,12 +6,18 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use common::logs::scratch;
 use common::{Ran, arg, command, run, walbuf};
 use serde_json::{Value, json};
+use walbuf_model::bugs;
+use walbuf_model::check::{Campaign, Job, Method};
+use walbuf_model::counterexample::{Replay, shrink};
+use walbuf_model::machines::{Herd, Judgement, Machine, Others, Possibility};
 
 const MACHINES: [&str; 5] = ["c11", "x86", "arm", "power", "riscv"];
+const HOUR: Duration = Duration::from_secs(3600);
 
 fn violation(args: &[&str]) -> Value {
     let rows = walbuf(&[&["check", "--json"], args].concat()).exits(1).rows();
@@ -26,15 +32,25 @@ fn verdicts(arm: &str, power: &str, riscv: &str) -> Value {
     json!({ "c11": "allowed", "x86": "forbidden", "arm": arm, "power": power, "riscv": riscv })
 }
 
+/// The start of a script for herd7 that finds every test faithful. It leaves the processors to the rest.
+const FAITHFUL: &str = r#"for test; do :; done
+answer() { echo "Observation t $1 0 0"; exit; }
+if grep -q '^C ' "$test"; then grep -q '^ *NO .* barrier' "$test" && answer Sometimes; answer Never; fi
+"#;
+
 /// Runs `walbuf` with a shell script in place of herd7.
 fn with_herd(script: &str, args: &[&str]) -> Ran {
     let dir = scratch();
     let program = dir.path().join("herd7");
+    write_herd(&program, script);
+    run(command(args).env("WALBUF_HERD7", &program), b"")
+}
+
+fn write_herd(program: &Path, script: &str) {
     // Written by another process, so that no thread here holds it open while another forks.
     let text = format!("#!/bin/sh\n[ \"$1\" = -version ] && exec echo 0.0\n{script}\n");
-    run(Command::new("tee").arg(&program), text.as_bytes()).exits(0);
-    fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
-    run(command(args).env("WALBUF_HERD7", &program), b"")
+    run(Command::new("tee").arg(program), text.as_bytes()).exits(0);
+    fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 /// herd7's own word for a file: `Never`, `Sometimes` or `Always`.
@@ -67,6 +83,9 @@ fn a_counterexample_is_cut_down_and_written_without_herd7() {
     }
     let c11 = read("reader-vs-replacer-c11.litmus".into());
     assert_eq!(c11.matches("_explicit(").count(), 4, "{c11}");
+    for deed in ["of the ring, and sees the replacer's store", "(acquire), and misses the replacer's store"] {
+        assert!(c11.contains(deed), "{c11}");
+    }
     assert!(c11.ends_with("exists (1:r0=1 /\\ 1:r1=0)\n"), "{c11}");
 
     let sequential = walbuf(&["check", "--break", "no-recheck", "--litmus", arg(&dir)]).exits(1);
@@ -95,6 +114,85 @@ fn no_answer_and_an_unfaithful_test_are_both_unknown() {
         assert!(MACHINES.iter().all(|machine| row["machines"][machine] == "unknown"), "{row}");
         assert!(flat(row, "machines_report").contains(reason), "{row}");
     }
+}
+
+#[test]
+fn a_machine_that_forbids_the_first_counterexample_is_asked_about_the_others() {
+    let dir = scratch();
+    let script = format!(
+        r#"{FAITHFUL}
+        grep -q ^AArch64 "$test" || answer Never
+        mkdir "$0.asked" && answer Never
+        answer Sometimes"#
+    );
+    let args = ["check", "--json", "--break", "no-insert-fence", "--machines", "--litmus", arg(&dir)];
+    let row = &with_herd(&script, &args).exits(1).rows()[0];
+    assert_eq!(row["machines"], verdicts("allowed", "forbidden", "forbidden"));
+    let report = flat(row, "machines_report");
+    assert!(report.contains("AArch64 allowed, in another counterexample: walbuf check"), "{report}");
+    assert!(!report.contains(&flat(row, "replay")), "{report}");
+    assert!(dir.path().join("third-thread-inserter-2-arm.litmus").exists());
+}
+
+#[test]
+fn a_time_out_on_one_processor_leaves_that_one_unknown() {
+    let script = format!(r#"{FAITHFUL} grep -q ^PPC "$test" || answer Never"#);
+    let row = &with_herd(&script, &["check", "--json", "--break", "no-recheck-fence", "--machines"])
+        .exits(1)
+        .rows()[0];
+    assert_eq!(row["machines"], verdicts("forbidden", "unknown", "forbidden"));
+}
+
+/// A bug's smallest counterexample, and all the others of its search.
+fn counterexamples(bug: &str) -> (Replay, Others) {
+    let bug = bugs::find(bug).unwrap();
+    let campaign = Campaign { sabotage: bug.sabotage, ..Campaign::default() };
+    let job = Job { scenario: bug.scenario(), method: Method::DepthFirst(1) };
+    let replay = shrink(&campaign.run_job(job, None), bug.sabotage).unwrap();
+    (replay, Others::search(&campaign, job, Instant::now() + HOUR))
+}
+
+/// The judgement of a herd7 that gives one `answer` for every processor, within a time `budget`.
+fn judged(answer: &str, replay: &Replay, others: Others, budget: Duration) -> Judgement {
+    let dir = scratch();
+    let program = dir.path().join("herd7");
+    write_herd(&program, &format!("{FAITHFUL} answer {answer}"));
+    let herd: Herd = serde_json::from_value(json!({ "program": program, "version": "0.0" })).unwrap();
+    Judgement::new(&herd, replay, || others, ToString::to_string, Instant::now() + budget)
+}
+
+#[test]
+fn a_machine_forbids_only_once_every_failing_execution_has_been_judged() {
+    let on_arm =
+        |replay: &Replay, others, budget| judged("Never", replay, others, budget).verdicts()[&Machine::Arm];
+    let others_of = |bug| counterexamples(bug).1;
+    let (mut replay, others) = counterexamples("no-recheck-fence");
+    assert_eq!(on_arm(&replay, others, HOUR), Possibility::Forbidden);
+    assert_eq!(on_arm(&replay, Others::cut_short("it crashed".into()), HOUR), Possibility::Unknown);
+
+    // This bug's executions have another test, for which there may be no time.
+    assert_eq!(on_arm(&replay, others_of("no-insert-fence"), HOUR), Possibility::Forbidden);
+    assert_eq!(on_arm(&replay, others_of("no-insert-fence"), Duration::ZERO), Possibility::Unknown);
+    // No test stands for an execution that is sequentially consistent, nor for one without accesses.
+    assert_eq!(on_arm(&replay, others_of("reuse-before-written"), HOUR), Possibility::Unknown);
+    replay.recording.events.clear();
+    assert_eq!(on_arm(&replay, others_of("no-recheck-fence"), HOUR), Possibility::Unknown);
+}
+
+#[test]
+fn a_later_scenario_can_show_a_failure_on_a_further_machine_but_takes_none_back() {
+    let (replay, _) = counterexamples("no-recheck-fence");
+    let judgement = |answer| judged(answer, &replay, Others::default(), HOUR);
+    let mut all = judgement("Never");
+    assert!(all.is_open());
+    all.add(judgement("Sometimes"), "the second");
+    all.add(judgement("Never"), "the third");
+    assert_eq!(all.verdicts()[&Machine::Arm], Possibility::Allowed);
+    assert!(
+        !all.is_open() && all.text.contains("the second") && !all.text.contains("the third"),
+        "{}",
+        all.text
+    );
 }
 
 #[test]

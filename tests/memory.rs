@@ -94,3 +94,13 @@ fn a_false_length_allocates_nothing() {
     });
     assert!(peak < 1 << 20, "{peak} bytes");
 }
+
+#[test]
+fn a_point_read_leaves_no_long_record_behind() {
+    let dir = scratch();
+    let wal = small().open(&dir).unwrap();
+    let span = wal.append(&vec![7; 900_000]).unwrap();
+    measure(|| drop(wal.read_at(span.start).unwrap()));
+    let (_, held, _) = USE.get();
+    assert!(held < 100_000, "{held} bytes");
+}

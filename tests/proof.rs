@@ -240,14 +240,14 @@ fn each_ring_break_leaves_its_obligation_open() {
 #[test]
 #[ignore = "needs z3"]
 fn the_proof_needs_just_the_orderings_that_the_audit_needs() {
-    let survey = Survey::take();
+    let survey = Survey::take().unwrap();
     let sites: Vec<Site> = survey.to_audit().into_iter().filter(|&site| PROOF.covers(site)).collect();
     assert!(sites.contains(&Site::RecheckFence));
     for site in sites {
         let open = left_open(Sabotage::relax(&[site]));
         println!("{site}: {open:?}");
         let need = if open.is_empty() { Necessity::Unneeded } else { Necessity::Needed };
-        assert_eq!(survey.audit(site, Campaign::default()).necessity(), need, "{site:?}: {open:?}");
+        assert_eq!(survey.audit(site, Campaign::default()).unwrap().necessity(), need, "{site:?}: {open:?}");
     }
 }
 

@@ -49,6 +49,7 @@ fn scenarios() {
             let executions: u64 = own.iter().map(|row| row["executions"].as_u64().unwrap()).sum();
             own.first().map_or(String::new(), |row| match &row["preemptions"] {
                 Value::Null => format!("{executions} sampled"),
+                _ if row["unbounded"] == true => format!("{executions} (no bound)"),
                 bound => format!("{executions} (≤{bound})"),
             })
         };

@@ -78,7 +78,7 @@ fn append(ring: &TestRing, len: u64) -> Result<EndLsn> {
     Ok(insertion.finish()?.end)
 }
 
-/// A ring of one page, which is full and unwritten, and the test's end of its output.
+/// A ring that is full and unwritten, and the test's end of its output.
 struct Fixture {
     ring: Arc<TestRing>,
     calls: Receiver<Call>,
@@ -94,14 +94,29 @@ impl<T> Pending<T> {
     }
 }
 
+fn one_page_batches(slots: usize, segment_pages: u64) -> Geometry {
+    let geometry = tiny(slots, PAGE / WORD as u64);
+    Geometry { batch: 1, layout: Layout { segment: segment_pages * PAGE, ..geometry.layout }, ..geometry }
+}
+
 impl Fixture {
+    /// The ring has one page.
     fn new() -> Self {
+        Self::with(tiny(1, PAGE / WORD as u64))
+    }
+
+    /// The ring holds a segment of four batches, which the background writer would drain.
+    fn with_whole_segment() -> Self {
+        Self::with(one_page_batches(4, 4))
+    }
+
+    fn with(geometry: Geometry) -> Self {
         let (call_sender, calls) = mpsc::channel();
         let (answers, answer_receiver) = mpsc::channel();
         let output = Scripted { calls: call_sender, answers: answer_receiver };
-        let geometry = Geometry { locks: 2, ..tiny(1, PAGE / WORD as u64) };
+        let geometry = Geometry { locks: 2, ..geometry };
         let ring = Ring::new(geometry, output, &Resume { end: EndLsn(0), last: None, tail: &[] }).unwrap();
-        append(&ring, PAGE).unwrap();
+        append(&ring, geometry.capacity()).unwrap();
         Self { ring: Arc::new(ring), calls, answers }
     }
 
@@ -248,6 +263,69 @@ fn the_background_writer_takes_whole_pages_below_its_limit_and_says_if_there_is_
         assert_eq!(rig.ring.mark(Mark::Written), written, "{limit}");
     }
     assert_eq!(rig.ring.stats().syncs, 0);
+}
+
+#[test]
+fn the_background_writer_drains_the_rest_of_a_segment_only_if_that_is_short_and_all_there() {
+    // In pages: the ring, a segment, the log, and what one round writes.
+    for (slots, segment, log, written) in
+        [(4, 4, 4, 4), (8, 4, 5, 4), (4, 4, 3, 1), (16, 16, 16, 16), (17, 17, 17, 1)]
+    {
+        let rig = RingRig::<Std>::new(one_page_batches(slots, segment));
+        rig.append(log * PAGE);
+        let has_more = rig.ring.write_next().unwrap();
+        let outcome = (rig.ring.mark(Mark::Written), rig.ring.stats().writes, has_more);
+        assert_eq!(outcome, (written * PAGE, 1, log > written), "{log} pages, in segments of {segment}");
+    }
+}
+
+/// A drain would wait for an inserter, which meanwhile would have to do all the writing itself.
+#[test]
+fn the_background_writer_drains_no_more_than_the_ring_holds() {
+    let fixture = Fixture::with(one_page_batches(2, 4));
+    // Two opens and two writes: the inserter's, and then the background writer's.
+    for _ in 0..4 {
+        fixture.answers.send(Answer::Succeed).unwrap();
+    }
+    let mut unfinished = fixture.ring.reserve(2 * PAGE, Extent::Record, &NoHeaders).unwrap();
+    unfinished.put(&[1; PAGE as usize]).unwrap();
+    assert!(fixture.spawn(TestRing::write_next).join().unwrap().unwrap());
+    assert_eq!(fixture.ring.mark(Mark::Written), 2 * PAGE);
+}
+
+/// Starts a drain, and then an append that needs the room. The drain's write awaits its answer.
+fn append_during_a_drain(fixture: &Fixture) -> Pending<Result<EndLsn>> {
+    fixture.spawn(TestRing::write_next);
+    fixture.run_until(Call::Write);
+    let appender = fixture.spawn(|ring| append(ring, 8));
+    thread::sleep(Duration::from_millis(5));
+    appender
+}
+
+#[test]
+fn an_append_that_waits_for_a_drain_does_not_wait_for_its_sync() {
+    let ends_during_the_sync = || {
+        let fixture = Fixture::with_whole_segment();
+        let appender = append_during_a_drain(&fixture);
+        fixture.answers.send(Answer::Succeed).unwrap();
+        fixture.run_until(Call::Sync);
+        let appended = appender.0.recv_timeout(Duration::from_secs(2));
+        fixture.answers.send(Answer::Succeed).unwrap();
+        matches!(appended, Ok(Ok(Ok(_))))
+    };
+    // On a loaded machine the appender can use up its naps before the write is answered.
+    assert!((0..5).any(|_| ends_during_the_sync()));
+}
+
+#[test]
+fn an_append_that_waits_for_a_drain_hears_of_its_failure_or_panic() {
+    for (answer, cause) in [(Answer::Fail, "no descriptor"), (Answer::Panic, "panicked")] {
+        let fixture = Fixture::with_whole_segment();
+        let appender = append_during_a_drain(&fixture);
+        fixture.answers.send(answer).unwrap();
+        assert_poisoned(appender.join().unwrap(), cause);
+        assert_eq!(fixture.ring.mark(Mark::Written), 0);
+    }
 }
 
 #[test]

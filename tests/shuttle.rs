@@ -96,6 +96,16 @@ fn two_byte_inputs_are_enough_to_find_a_bug_of_three_threads() {
     assert_eq!(found.unwrap().property, Property::ExactRead);
 }
 
+/// A repeated byte makes the same choice throughout, and so gives the largest workloads.
+#[test]
+fn inputs_of_one_repeated_byte_pass() {
+    for byte in 0..=u8::MAX {
+        for target in [fuzz::schedules, fuzz::crashes, fuzz::pool] {
+            target(&[byte; 512]);
+        }
+    }
+}
+
 #[test]
 fn the_fuzz_corpus_passes() {
     for (name, target) in fuzz::TARGETS {

@@ -16,7 +16,7 @@ use walbuf_model::trace::Trace;
 
 #[test]
 fn some_scenario_reaches_every_declared_site() {
-    let survey = Survey::take();
+    let survey = Survey::take().unwrap();
     let unreached: Vec<Site> = sites::all().filter(|&site| survey.used(site).is_none()).collect();
     assert_eq!(unreached, [], "each needs a call, and a scenario that comes to it");
 }

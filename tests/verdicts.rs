@@ -3,15 +3,17 @@
 mod common;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use common::{command, run, walbuf};
 use walbuf::checking::{Atomic, Fetch, Site, SiteDescription, SiteKind, Var};
+use walbuf_model::audit::{FailsAsItIs, Necessity, Survey};
 use walbuf_model::check::{Campaign, Job, Method, Verdict};
 use walbuf_model::counterexample::Replay;
 use walbuf_model::engine::loom::{self, Loom, LoomAtomic};
 use walbuf_model::engine::weak::{Bounds, Driver, Schedule, Search, Weak, WeakAtomic};
-use walbuf_model::engine::{Engine, Plan, Sabotage};
+use walbuf_model::engine::{Engine, Plan, Sabotage, observer};
 use walbuf_model::proof::{Code, Coverage, Proof, runs_ring_alone};
 use walbuf_model::property::Property;
 use walbuf_model::rig::{RingRig, tiny};
@@ -30,8 +32,12 @@ fn scenario(plan: &'static (dyn Fn() -> Plan + Send + Sync)) -> &'static Scenari
 
 /// An execution that is too long to explore, although it ends.
 fn too_long() -> Plan {
-    let dawdle = |_: &RingRig<Weak>| {
-        for _ in 0..30_000 {
+    pauses(30_000)
+}
+
+fn pauses(count: u32) -> Plan {
+    let dawdle = move |_: &RingRig<Weak>| {
+        for _ in 0..count {
             Weak::pause();
         }
     };
@@ -48,7 +54,34 @@ fn a_cap_fails_a_fuzz_target() {
             Self
         }
     }
-    fuzz::execute(&[], Sabotage::None, |Nothing| too_long());
+    fuzz::execute(&[], Sabotage::None, |Nothing| pauses(fuzz::STEP_LIMIT + 1));
+}
+
+#[test]
+fn an_audit_lays_no_failure_to_a_site_if_the_code_fails_as_it_is() {
+    static IS_FAULTY: AtomicBool = AtomicBool::new(false);
+    let sometimes_faulty = scenario(&|| {
+        (scenarios::find("reader-vs-replacer").unwrap().plan)().thread("culprit", || {
+            if IS_FAULTY.load(Relaxed) {
+                observer::violate(Property::NoGap, "A fault that no barrier mends.".into());
+            }
+        })
+    });
+    let property = |FailsAsItIs(report)| report.findings.violation.unwrap().property;
+    let survey = Survey::of(&[sometimes_faulty]).unwrap();
+    let audit = || survey.audit(Site::RecheckFence, Campaign::default());
+    assert_eq!(audit().unwrap().necessity(), Necessity::Needed);
+
+    // It is as if the survey's samples had missed the fault.
+    IS_FAULTY.store(true, Relaxed);
+    assert_eq!(audit().err().map(property), Some(Property::NoGap));
+    assert_eq!(Survey::of(&[sometimes_faulty]).err().map(property), Some(Property::NoGap));
+}
+
+#[test]
+fn a_cap_is_no_survey() {
+    let Err(FailsAsItIs(report)) = Survey::of(&[scenario(&too_long)]) else { panic!("the audit went on") };
+    assert_eq!(report.verdict(), Verdict::Inconclusive);
 }
 
 #[test]

@@ -129,12 +129,7 @@ fn a_reader_that_lives_on_the_ring_keeps_no_removed_file_open() {
     }
     assert!(file_reads > 0 && wal.stats().local.file_reads == file_reads);
     assert!(wal.remove_before(Lsn(u64::MAX)).unwrap() > Lsn(SEGMENT));
-
-    let removed = format!("{} (deleted)", segment(dir.path().canonicalize().unwrap(), 1).display());
-    for descriptor in std::fs::read_dir("/proc/self/fd").unwrap() {
-        let file = descriptor.unwrap().path().read_link().unwrap_or_default();
-        assert_ne!(file.to_string_lossy(), removed);
-    }
+    assert_eq!(common::logs::removed_but_open(&dir), [""; 0]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::hint::black_box;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use walbuf_model::audit::{FailsAsItIs, Survey};
 use walbuf_model::check::{Campaign, Report, Verdict};
 use walbuf_model::engine::Plan;
 use walbuf_model::property::Property;
@@ -44,13 +45,18 @@ fn recurse() {
     black_box(frame);
 }
 
-/// Checks a scenario with this one thread and then a healthy one, going on after a violation if it can.
-fn check(body: Fault) -> Vec<Report> {
+/// A scenario with this one thread.
+fn faulty(body: Fault) -> &'static Scenario {
     let plan = Box::leak(Box::new(move || Plan::new(None).thread("culprit", body)));
     let faulty =
         Scenario { name: "faulty", about: "", outcomes: &[], depth: Depth::Complete(0), plan, loom: None };
+    Box::leak(Box::new(faulty))
+}
+
+/// Checks that scenario and then a healthy one, going on after a violation if it can.
+fn check(body: Fault) -> Vec<Report> {
     let campaign = Campaign { keep_going: true, ..Campaign::default() };
-    let jobs = campaign.jobs(&[Box::leak(Box::new(faulty)), scenarios::find("reader-vs-flush").unwrap()]);
+    let jobs = campaign.jobs(&[faulty(body), scenarios::find("reader-vs-flush").unwrap()]);
     let mut reports = Vec::new();
     RELEASED.store(false, Relaxed);
     let Ok(()) = campaign.run(&jobs, 1, |report| {
@@ -78,4 +84,9 @@ fn a_loop_without_steps_a_runaway_allocation_an_abort_and_a_crash_each_stop_the_
         assert_eq!((report.job.scenario.name, violation.property), ("faulty", property));
         assert!(words.iter().any(|words| violation.message.contains(words)), "{violation:?}");
     }
+
+    RELEASED.store(false, Relaxed);
+    let Err(FailsAsItIs(report)) = Survey::of(&[faulty(spin)]) else { panic!("the audit went on") };
+    RELEASED.store(true, Relaxed);
+    assert!(report.is_stuck);
 }

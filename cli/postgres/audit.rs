@@ -44,16 +44,17 @@ pub fn run(args: &Args, tree: &Path, out: &mut Output) -> Result<Status> {
     let asked = args.site.iter().map(|text| parse(text)).collect::<Result<Vec<Weakening>>>()?;
     let request = machines::Request::new(args.machines, false, None)?;
     let built = Built::new(&args.postgres, tree, args.jobs.count(), args.property, request)?;
-    let campaign = Campaign { deep: args.deep, ..Campaign::default() };
+    let campaign = args.campaign();
     out.text(built.heading())?;
-    let (reached, coverage) = match survey(&built, &args.scenario, args.jobs.count())? {
-        Ok(surveyed) => surveyed,
-        Err(answer) => {
-            out.text("The tree does not pass as it is, so no barrier can be judged:")?;
-            out.row(|| answer.row, || answer.trace.map_or(answer.text, |trace| trace.text))?;
-            return Ok(answer.outcome.into());
-        }
-    };
+    let (reached, coverage) =
+        match survey(&built, &Campaign { deep: false, ..campaign }, &args.scenario, args.jobs.count())? {
+            Ok(surveyed) => surveyed,
+            Err(answer) => {
+                out.text("The tree does not pass as it is, so no barrier can be judged:")?;
+                out.row(|| answer.row, || answer.trace.map_or(answer.text, |trace| trace.text))?;
+                return Ok(answer.outcome.into());
+            }
+        };
     for weakening in &asked {
         let is_known = reached.keys().any(|barrier| weakening.weakens(barrier));
         ensure!(is_known, "no scenario comes to a barrier that {weakening} weakens; --list names them all");
@@ -113,14 +114,14 @@ pub fn run(args: &Args, tree: &Path, out: &mut Output) -> Result<Status> {
 /// Checks the tree as it is. Gives the first search that does not hold, if there is one.
 fn survey(
     built: &Built,
+    campaign: &Campaign,
     scenarios: &[String],
     threads: usize,
 ) -> Result<Result<(Reached, Coverage), Answer>> {
-    let campaign = Campaign::default();
     let jobs = campaign.jobs(&built.scenarios(scenarios)?);
     let bar = output::progress(jobs.len(), "searches of the tree as it is");
     let mut answers = Vec::new();
-    let search = |&job: &Job| (job, built.search(&campaign, job, None, &[], Wanted::Witness));
+    let search = |&job: &Job| (job, built.search(campaign, job, None, &[], Wanted::Witness));
     let ended = map_in_order(&jobs, threads, search, |(job, answer)| {
         bar.inc(1);
         if answer.outcome != Outcome::Holds {

@@ -18,7 +18,7 @@ use walbuf_model::trace::{self, Trace};
 use super::{Built, paragraph, parse, path_of};
 use crate::output::{Output, escape};
 use crate::what_if::{Trial, Wanted};
-use crate::{Status, broken, check, machines};
+use crate::{Status, broken, check, machines, rows};
 
 /// The hidden command that a child is started with.
 const COMMAND: &str = "search-postgres";
@@ -43,6 +43,8 @@ enum Task {
         method: Method,
         shrinks: bool,
         deep: bool,
+        preemptions: Option<u32>,
+        is_unreduced: bool,
         seed: u64,
         executions: Option<u64>,
         budget: Option<Duration>,
@@ -57,12 +59,14 @@ enum Task {
 
 impl Task {
     fn search(campaign: &Campaign, job: Job, deadline: Option<Instant>, wanted: Wanted) -> Self {
-        let Campaign { deep, seed, executions, shard, .. } = *campaign;
+        let Campaign { deep, preemptions, is_unreduced, seed, executions, shard, .. } = *campaign;
         let budget = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         Self::Search {
             method: job.method,
             shrinks: wanted == Wanted::Witness,
             deep,
+            preemptions,
+            is_unreduced,
             seed,
             executions,
             budget,
@@ -265,8 +269,27 @@ pub fn run(request: &str, out: &mut Output) -> Result<Status> {
     let child = Child { request: &request, subject, weakened };
 
     let mut answer = match request.task {
-        Task::Search { method, shrinks, deep, seed, executions, budget, shard } => {
-            let campaign = Campaign { deep, seed, executions, budget, shard, ..Campaign::default() };
+        Task::Search {
+            method,
+            shrinks,
+            deep,
+            preemptions,
+            is_unreduced,
+            seed,
+            executions,
+            budget,
+            shard,
+        } => {
+            let campaign = Campaign {
+                deep,
+                preemptions,
+                is_unreduced,
+                seed,
+                executions,
+                budget,
+                shard,
+                ..Campaign::default()
+            };
             child.search(campaign, method, shrinks)
         }
         Task::Replay { ref schedule, ref learned } => {
@@ -327,7 +350,7 @@ impl Child<'_> {
             |deadline| self.subject.others(campaign, method, deadline),
             |schedule| trace::replay_command(replay.scenario.name, &self.flags(), schedule),
         );
-        check::add_trace(row, &trace);
+        rows::add_trace(row, &trace);
         machines::add_to_row(row, machines.judgement.as_ref());
         Some(PrintedTrace {
             text: trace.to_string(),
@@ -348,8 +371,8 @@ impl Child<'_> {
                 &sentence(what),
             );
         }
-        let mut row = check::as_json(&report, None);
-        row["bounds"] = check::bounds(&report).into();
+        let mut row = rows::as_json(&report, None);
+        row["bounds"] = rows::bounds(&report).into();
         // Sampling that is to fill its time has no end.
         let whole = machines::whole_search(&campaign, report.job.scenario).method;
         let method = if campaign.budget.is_some() { whole } else { method };
@@ -357,7 +380,7 @@ impl Child<'_> {
         Answer {
             outcome: report.verdict().into(),
             row,
-            text: check::as_text(&report),
+            text: rows::as_text(&report),
             trace,
             ..Answer::default()
         }

@@ -8,7 +8,10 @@ use std::ops::{Deref, DerefMut};
 /// The alignment of addresses, offsets and lengths in direct I/O.
 pub const IO_BLOCK: usize = 4096;
 
-/// A fixed run of zeroed items that starts on an [`IO_BLOCK`] boundary.
+const HUGE_PAGE: usize = 2 << 20;
+
+/// A fixed run of zeroed items that starts on an [`IO_BLOCK`] boundary. A run that can fill a huge page
+/// starts on one, so that its first part is as fast to write as the rest.
 pub struct Aligned<T> {
     /// The slack, and then the run.
     items: Vec<T>,
@@ -20,10 +23,11 @@ impl<T: Default> Aligned<T> {
     /// Allocates `len` items, or gives `None` if the system has no memory for them.
     pub fn try_new(len: usize) -> Option<Self> {
         let mut items: Vec<T> = Vec::new();
-        items.try_reserve_exact(len.checked_add(IO_BLOCK / size_of::<T>())?).ok()?;
-        let skip = items.as_ptr().align_offset(IO_BLOCK);
+        let alignment = if len >= HUGE_PAGE / size_of::<T>() { HUGE_PAGE } else { IO_BLOCK };
+        items.try_reserve_exact(len.checked_add(alignment / size_of::<T>())?).ok()?;
+        let skip = items.as_ptr().align_offset(alignment);
         #[cfg(target_os = "linux")]
-        ask_for_huge_pages(items.spare_capacity_mut());
+        ask_for_huge_pages(&mut items.spare_capacity_mut()[skip..][..len]);
         items.resize_with(skip + len, T::default);
         Some(Self { items, skip })
     }
@@ -39,14 +43,11 @@ impl<T: Default> Aligned<T> {
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 fn ask_for_huge_pages<T>(memory: &mut [T]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let start = memory.as_mut_ptr().cast::<u8>();
-    let skip = start.align_offset(HUGE_PAGE);
-    let len = size_of_val(memory).saturating_sub(skip) / HUGE_PAGE * HUGE_PAGE;
+    let len = size_of_val(memory) / HUGE_PAGE * HUGE_PAGE;
     if len > 0 {
         // SAFETY: the range lies within `memory`, and this advice changes no contents. A kernel
         // that refuses it leaves ordinary pages.
-        unsafe { libc::madvise(start.wrapping_add(skip).cast(), len, libc::MADV_HUGEPAGE) };
+        unsafe { libc::madvise(memory.as_mut_ptr().cast(), len, libc::MADV_HUGEPAGE) };
     }
 }
 
@@ -102,6 +103,9 @@ mod tests {
     fn a_large_buffer_asks_for_huge_pages_where_the_kernel_has_them() {
         let buffer = Aligned::<u8>::new(8 << 20);
         let has_them = std::path::Path::new("/sys/kernel/mm/transparent_hugepage").exists();
-        assert_eq!(is_advised(&buffer[4 << 20]), has_them);
+        assert!(buffer.as_ptr().addr().is_multiple_of(HUGE_PAGE));
+        for at in [0, 4 << 20, (8 << 20) - 1] {
+            assert_eq!(is_advised(&buffer[at]), has_them, "at {at}");
+        }
     }
 }

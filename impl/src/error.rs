@@ -155,8 +155,12 @@ impl Error {
 
     /// Whether the process or the system has no file descriptor left.
     pub(crate) fn lacks_descriptors(&self) -> bool {
-        matches!(self, Self::Io { cause, .. } if matches!(cause.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)))
+        matches!(self, Self::Io { cause, .. } if lacks_descriptors(cause))
     }
+}
+
+pub(crate) fn lacks_descriptors(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
 }
 
 /// The message stays whole, and [`io::Error::downcast`] gives the error back. A failed call to the

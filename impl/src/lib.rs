@@ -26,6 +26,8 @@
 
 mod aligned;
 mod catalog;
+#[allow(clippy::disallowed_types, reason = "no checker reads ahead")]
+mod chunk;
 mod clock;
 mod decode;
 mod disk;

@@ -33,7 +33,8 @@ pub struct Stats {
     pub written_bytes: u64,
     /// Syncs of the log.
     pub syncs: u64,
-    /// Times an append found the ring full and wrote pages itself: `wal_buffers_full`.
+    /// Times an append found the ring full and wrote pages itself: `wal_buffers_full`. A wait for the
+    /// background writer's write is not counted.
     pub forced_evictions: u64,
 }
 

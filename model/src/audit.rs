@@ -3,11 +3,12 @@
 //! The sites and their orderings come from running the shipped code, not from a table.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::atomic::Ordering;
 
 use crate::check::{Campaign, Job, Method, Report, Verdict};
 use crate::engine::Sabotage;
-use crate::engine::weak::{Driver, Search, SiteUse};
+use crate::engine::weak::SiteUse;
 use crate::scenarios::{self, Scenario};
 use crate::sites::{self, Site};
 
@@ -24,11 +25,20 @@ struct Reached {
     scenarios: Vec<&'static Scenario>,
 }
 
+/// A search that does not pass although nothing is weakened. No failure can then be laid to a site.
+pub struct FailsAsItIs(pub Box<Report>);
+
+impl fmt::Debug for FailsAsItIs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is {} with nothing weakened", self.0.job.scenario.name, self.0.verdict())
+    }
+}
+
 /// What weakening a site does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Necessity {
-    /// A property fails.
+    /// A property fails, in a search where none does with the site as it is.
     Needed,
     /// Nothing fails within the bounds, with this site alone weakened.
     Unneeded,
@@ -64,23 +74,23 @@ impl SiteReport {
 
 impl Survey {
     /// Runs every scenario a little.
-    pub fn take() -> Self {
+    pub fn take() -> Result<Self, FailsAsItIs> {
         Self::of(&scenarios::all().collect::<Vec<_>>())
     }
 
     /// The same for some scenarios.
-    pub fn of(scenarios: &[&'static Scenario]) -> Self {
+    pub fn of(scenarios: &[&'static Scenario]) -> Result<Self, FailsAsItIs> {
         let mut sites = BTreeMap::new();
         for &scenario in scenarios {
-            let search = Search { executions: SURVEY_EXECUTIONS, ..Search::new(Driver::random(0)) };
-            for (site, used) in search.run(scenario.plan).sites {
+            let job = Job { scenario, method: Method::Random(SURVEY_EXECUTIONS) };
+            for (site, used) in search_as_it_is(Campaign::default(), job)?.sites {
                 let reached = sites.entry(site).or_insert(Reached { used, scenarios: Vec::new() });
                 if used.concurrent {
                     reached.scenarios.push(scenario);
                 }
             }
         }
-        Self { sites }
+        Ok(Self { sites })
     }
 
     /// How the code uses a site.
@@ -107,16 +117,29 @@ impl Survey {
         jobs
     }
 
-    /// Weakens one site, and searches the scenarios that reach it until one fails.
-    pub fn audit(&self, site: Site, campaign: Campaign) -> SiteReport {
-        let campaign = Campaign { sabotage: Sabotage::relax(&[site]), ..campaign };
+    /// Weakens one site, and searches the scenarios that reach it until one fails. That search is then
+    /// repeated with nothing weakened.
+    pub fn audit(&self, site: Site, campaign: Campaign) -> Result<SiteReport, FailsAsItIs> {
+        let weakened = Campaign { sabotage: Sabotage::relax(&[site]), ..campaign };
         let mut searches = Vec::new();
         for job in self.jobs(site, &campaign) {
-            searches.push(campaign.run_job(job, None));
-            if searches.last().is_some_and(|report| report.verdict() == Verdict::Violated) {
+            let report = weakened.run_watched(job);
+            let is_witness = report.verdict() == Verdict::Violated;
+            searches.push(report);
+            if is_witness {
+                search_as_it_is(campaign, job)?;
                 break;
             }
         }
-        SiteReport { site, used: self.used(site), searches }
+        Ok(SiteReport { site, used: self.used(site), searches })
     }
+}
+
+/// Runs a search with nothing weakened. It must come to its end, but need not reach every outcome.
+fn search_as_it_is(campaign: Campaign, job: Job) -> Result<Report, FailsAsItIs> {
+    let report = Campaign { sabotage: Sabotage::None, ..campaign }.run_watched(job);
+    if report.findings.violation.is_some() || report.findings.doubt().is_some() {
+        return Err(FailsAsItIs(Box::new(report)));
+    }
+    Ok(report)
 }

@@ -1,14 +1,18 @@
 //! `walbuf check`: every scenario under every engine that can run it.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use crate::engine::watchdog::{self, Unfinished};
-use crate::engine::weak::{Driver, Exploration, Schedule, Search};
+use crate::engine::weak::{
+    Driver, Exploration, MAX_ENTRIES, Schedule, Search, SiteUse, UNBOUNDED, UNREDUCED_BOUND,
+};
 use crate::engine::{Findings, Sabotage, loom};
 use crate::parallel::map_in_order;
 use crate::scenarios::{Depth, Scenario};
+use crate::sites::Site;
 
 /// The number of ordering constraints that PCT aims at.
 pub(crate) const PCT_DEPTH: usize = 4;
@@ -58,6 +62,8 @@ pub struct Campaign {
     pub sabotage: Sabotage,
     /// Raises the bounds.
     pub deep: bool,
+    /// The preemption bound of every complete search, in place of its scenario's. It only lowers loom's.
+    pub preemptions: Option<u32>,
     /// Seeds the sampled searches.
     pub seed: u64,
     /// The executions of each sampled search, in place of its default.
@@ -68,6 +74,8 @@ pub struct Campaign {
     pub shard: Option<Shard>,
     /// Runs the other searches even after a violation.
     pub keep_going: bool,
+    /// Has complete searches run every order of the threads, even those that come to the same.
+    pub is_unreduced: bool,
 }
 
 /// One of several machines' shares of a campaign.
@@ -99,6 +107,8 @@ pub struct Report {
     pub findings: Findings,
     /// The choices of the violating execution, unless loom found it.
     pub schedule: Option<Schedule>,
+    /// The sites that ran, unless it was loom's search.
+    pub sites: BTreeMap<Site, SiteUse>,
     /// Whether an execution never ended. Its thread may still be running, so the campaign must stop.
     pub is_stuck: bool,
     /// How long it took.
@@ -145,10 +155,11 @@ impl Report {
 impl Campaign {
     /// The searches of one scenario.
     pub fn methods(&self, scenario: &Scenario) -> Vec<Method> {
-        let extra = if self.deep { 1 } else { 0 };
+        let raised = |bound: u32| if self.deep { bound.saturating_add(1) } else { bound };
         let mut methods = match scenario.depth {
             Depth::Complete(bound) | Depth::Limited { preemptions: bound, .. } => {
-                vec![Method::DepthFirst(bound + extra)]
+                let bound = if bound == UNBOUNDED && self.is_unreduced { UNREDUCED_BOUND } else { bound };
+                vec![Method::DepthFirst(self.preemptions.unwrap_or(raised(bound)))]
             }
             Depth::Sampled(usual) => {
                 let samples = match self.executions {
@@ -161,7 +172,7 @@ impl Campaign {
             }
         };
         if let Some((_, bound)) = scenario.loom {
-            methods.push(Method::Loom(bound + extra));
+            methods.push(Method::Loom(raised(bound).min(self.preemptions.unwrap_or(UNBOUNDED))));
         }
         methods
     }
@@ -221,12 +232,35 @@ impl Campaign {
         self.run_within(job, Limits::until(deadline))
     }
 
+    /// Runs one search under a watchdog.
+    pub fn run_watched(&self, job: Job) -> Report {
+        self.watch(job, Limits::until(None), &AtomicBool::new(false)).expect("nobody else has the flag")
+    }
+
+    /// The same within `limits`. It gives `None` if `cancel` is set first.
+    fn watch(&self, job: Job, limits: Limits, cancel: &AtomicBool) -> Option<Report> {
+        let (campaign, started) = (*self, Instant::now());
+        match watchdog::watch(cancel, move || campaign.run_within(job, limits)) {
+            Ok(report) => Some(report),
+            Err(Unfinished::Cancelled) => None,
+            Err(Unfinished::Stuck { violation, executions }) => {
+                let findings = Findings {
+                    executions: executions + 1,
+                    violation: Some(violation),
+                    ..Findings::default()
+                };
+                Some(Report { is_stuck: true, ..self.report(job, findings, started) })
+            }
+        }
+    }
+
     /// A job of the weak-memory engine's, as a search with no deadline.
     pub(crate) fn search(&self, job: Job) -> Search {
         let seed = self.own_seed();
         let search = match job.method {
             Method::DepthFirst(bound) | Method::Loom(bound) => {
-                Search { bounds: job.scenario.bounds(bound), ..Search::new(Driver::depth_first()) }
+                let reduction = if self.is_unreduced { None } else { Some(MAX_ENTRIES) };
+                Search { bounds: job.scenario.bounds(bound), reduction, ..Search::new(Driver::depth_first()) }
             }
             Method::Random(executions) => Search { executions, ..Search::new(Driver::random(seed)) },
             Method::Pct(executions) => Search { executions, ..Search::new(Driver::pct(seed, PCT_DEPTH)) },
@@ -244,9 +278,10 @@ impl Campaign {
         let wanted = search.executions;
         let search =
             Search { deadline: limits.deadline, executions: wanted.min(limits.executions), ..search };
-        let Exploration { mut findings, exhausted, schedule, .. } = search.run(job.scenario.plan);
+        let Exploration { mut findings, exhausted, schedule, sites } = search.run(job.scenario.plan);
+        let job = job.as_searched(&findings);
         if findings.violation.is_some() {
-            return Report { schedule: Some(schedule), ..self.report(job, findings, started) };
+            return Report { schedule: Some(schedule), sites, ..self.report(job, findings, started) };
         }
         let finished = match job.method {
             Method::DepthFirst(_) => exhausted,
@@ -256,7 +291,7 @@ impl Campaign {
         if !finished && findings.doubt().is_none() {
             findings.cap = Some("the time budget");
         }
-        self.report(job, findings, started)
+        Report { sites, ..self.report(job, findings, started) }
     }
 
     /// The seed of this shard's sampled searches.
@@ -269,7 +304,15 @@ impl Campaign {
 
     fn report(&self, job: Job, findings: Findings, started: Instant) -> Report {
         let seed = job.method.preemptions().is_none().then(|| self.own_seed());
-        Report { job, seed, findings, schedule: None, is_stuck: false, elapsed: started.elapsed() }
+        Report {
+            job,
+            seed,
+            findings,
+            schedule: None,
+            sites: BTreeMap::new(),
+            is_stuck: false,
+            elapsed: started.elapsed(),
+        }
     }
 }
 
@@ -280,6 +323,15 @@ pub fn share_of_time(deadline: Instant, searches: usize, threads: usize) -> Dura
 }
 
 impl Job {
+    /// This search with the bound that it had in the end.
+    pub(crate) fn as_searched(self, findings: &Findings) -> Self {
+        if findings.has_needed_a_bound {
+            Self { method: Method::DepthFirst(UNREDUCED_BOUND), ..self }
+        } else {
+            self
+        }
+    }
+
     /// This search with at most so many preemptions, unless it is loom's.
     fn within(self, preemptions: u32) -> Option<Self> {
         match self.method {
@@ -340,20 +392,11 @@ impl JobPool {
         if self.stopped.load(Relaxed) {
             return None;
         }
-        let (campaign, started) = (self.campaign, Instant::now());
-        match watchdog::watch(&self.stopped, move || campaign.run_within(job, limits)) {
-            Ok(report) => Some(report),
-            Err(Unfinished::Cancelled) => None,
-            Err(Unfinished::Stuck { violation, executions }) => {
-                // Its thread may be filling memory, so earlier searches are not waited for.
-                self.stopped.store(true, Relaxed);
-                let findings = Findings {
-                    executions: executions + 1,
-                    violation: Some(violation),
-                    ..Findings::default()
-                };
-                Some(Report { is_stuck: true, ..campaign.report(job, findings, started) })
-            }
+        let report = self.campaign.watch(job, limits, &self.stopped)?;
+        if report.is_stuck {
+            // Its thread may be filling memory, so earlier searches are not waited for.
+            self.stopped.store(true, Relaxed);
         }
+        Some(report)
     }
 }

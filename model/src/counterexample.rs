@@ -13,6 +13,8 @@ use crate::scenarios::{Depth, Scenario};
 const SHRINK_BUDGET: Duration = Duration::from_secs(5);
 /// How many sequentially consistent executions are tried for a sampled violation.
 const SEQUENTIAL_SAMPLES: u64 = 5_000;
+/// How many small preemption bounds are tried before a search's own, which may be none.
+const BOUNDS_TRIED: u32 = 4;
 
 /// One execution, step by step.
 #[derive(Clone)]
@@ -132,7 +134,7 @@ fn sequential_samples() -> Search {
 /// The smallest execution that violates the same property as the one in `report`.
 ///
 /// It prefers one that is sequentially consistent, then the fewest preemptions, then the fewest stale
-/// reads. For a complete search that is the true minimum. For a sampled one, no single choice of the
+/// reads. For a complete search that is the true minimum, if it has at most three preemptions. Otherwise no single choice of the
 /// result can be dropped.
 pub fn shrink(report: &Report, sabotage: Sabotage) -> Option<Replay> {
     let (scenario, found) = (report.job.scenario, report.schedule.clone()?);
@@ -163,12 +165,13 @@ impl Shrinker {
 
     /// Searches completely, within ever wider bounds.
     fn fewest(&self, bound: u32) -> Option<Schedule> {
-        for preemptions in 0..=bound {
+        let ever_wider = (0..bound.min(BOUNDS_TRIED)).chain([bound]);
+        for preemptions in ever_wider.clone() {
             if let Some(schedule) = self.find(depth_first(Bounds::preemptions(preemptions).sequential())) {
                 return Some(schedule);
             }
         }
-        for preemptions in 0..=bound {
+        for preemptions in ever_wider {
             let bounds = self.scenario.bounds(preemptions);
             let Some(any) = self.find(depth_first(bounds)) else { continue };
             let mut fewer_stale_reads = 0..bounds.stale_reads.min(any.deviations.len() as u32);

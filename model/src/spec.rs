@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 /// Sizes in bytes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct PageSizes {
     /// A page.
     pub page: u64,
@@ -19,7 +19,7 @@ pub struct PageSizes {
 }
 
 /// The log as it must read, from position 0.
-#[derive(Clone)]
+#[derive(Clone, Hash)]
 pub struct Spec {
     sizes: PageSizes,
     bytes: Vec<u8>,
@@ -114,7 +114,7 @@ impl Spec {
 }
 
 /// The three marks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct Marks {
     /// Durable.
     pub flushed: u64,

@@ -1,20 +1,14 @@
 //! Figures that only walbuf has.
 
-use std::hint::black_box;
-use std::os::unix::fs::FileExt;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use walbuf::{Lsn, Options, PAGE_SIZE, Wal};
+use walbuf::{Lsn, Options, Wal};
 
 use crate::contenders::drain;
-use crate::versus::on_threads;
-use crate::{Bench, timed};
-
-/// Records that fill about half of the default ring.
-const IN_RING: u64 = 20_000;
-const PASSES: u64 = 40;
+use crate::figures::Figures;
+use crate::{Bench, on_threads, timed};
 
 /// The median, the 99th and 99.9th percentile and the worst, in microseconds.
 fn percentiles(mut times: Vec<Duration>) -> [f64; 4] {
@@ -24,44 +18,35 @@ fn percentiles(mut times: Vec<Duration>) -> [f64; 4] {
 }
 
 impl Bench {
-    /// Payload MB a second for records from the ring, and nanoseconds for one page from the ring, from
-    /// the page cache and by `memcpy`.
-    pub fn ring_reads(&self) -> Result<[f64; 4]> {
-        let dir = self.scratch()?;
-        let wal = Wal::open(&dir)?;
-        self.fill(&wal, 1, IN_RING)?;
-        let (seconds, bytes) =
-            timed(|| (0..PASSES).map(|_| drain(wal.logical_reader(None, Lsn(0))?)).sum::<Result<u64>>())?;
+    /// One round of the part `latency`.
+    pub fn latency_round(&self, figures: &mut Figures) -> Result<()> {
+        const TIMES: [&str; 4] = ["median", "99th percentile", "99.9th percentile", "worst"];
+        figures.add_all("Commit, 1 thread, 3 segment switches, µs", TIMES, self.commit_latency(1, 3)?);
+        figures.add_all("Commit, 16 threads, 100 segment switches, µs", TIMES, self.commit_latency(16, 100)?);
+        figures.add_all("From commit to a waiting reader, µs", TIMES, self.tail_delay()?);
+        Ok(())
+    }
 
-        let pages = (wal.marks().flushed.0 - wal.info().oldest.0) as usize / PAGE_SIZE;
-        let path = dir.path().join("000000010000000000000001");
-        let (file, copy, mut page) = (std::fs::File::open(&path)?, std::fs::read(&path)?, vec![0; PAGE_SIZE]);
-        let mut per_page = |read: &mut dyn FnMut(usize, &mut [u8]) -> Result<()>| {
-            let (seconds, ()) = timed(|| {
-                (0..PASSES)
-                    .try_for_each(|_| (0..pages).try_for_each(|index| read(index, black_box(&mut page))))
-            })?;
-            anyhow::Ok(seconds * 1e9 / (PASSES as f64 * pages as f64))
-        };
-        let mut reader = wal.byte_reader(Lsn(0))?;
-        let ring = per_page(&mut |index, page| {
-            if index == 0 {
-                reader = wal.byte_reader(Lsn(0))?;
-            }
-            ensure!(reader.try_read(page)? == PAGE_SIZE);
-            Ok(())
-        })?;
-        let pread = per_page(&mut |index, page| Ok(file.read_exact_at(page, (index * PAGE_SIZE) as u64)?))?;
-        let memcpy = per_page(&mut |index, page| {
-            page.copy_from_slice(&copy[index * PAGE_SIZE..][..PAGE_SIZE]);
-            Ok(())
-        })?;
-        ensure!(wal.stats().reads.file_reads == 0, "a read missed the ring");
-        Ok([bytes as f64 / seconds / 1e6, ring, pread, memcpy])
+    /// One round of the part `followers`.
+    pub fn followers_round(&self, figures: &mut Figures) -> Result<()> {
+        for readers in [0, 1, 8] {
+            let rate = self.appends_with_readers(readers)?;
+            figures.add("Appends a second, with readers", &readers.to_string(), rate);
+        }
+        Ok(())
+    }
+
+    /// One round of the part `scaling`.
+    pub fn scaling_round(&self, figures: &mut Figures) -> Result<()> {
+        for records in [self.records / 2, self.records * 5] {
+            let heading = format!("A log of {records} records");
+            figures.add_all(&heading, ["append, ns", "read, ns", "reopen, ms"], self.scaling(records)?);
+        }
+        Ok(())
     }
 
     /// Commit times until the log has crossed `switches` edges of 1 MiB segments.
-    pub fn commit_latency(&self, threads: u64, switches: u64) -> Result<[f64; 4]> {
+    fn commit_latency(&self, threads: u64, switches: u64) -> Result<[f64; 4]> {
         let dir = self.scratch()?;
         let wal = Options::new().segment_size(1 << 20).open(&dir)?;
         let times = on_threads(threads, || {
@@ -80,7 +65,7 @@ impl Bench {
     }
 
     /// From the return of a flush to the return of a waiting reader. A reader that is first counts as 0.
-    pub fn tail_delay(&self) -> Result<[f64; 4]> {
+    fn tail_delay(&self) -> Result<[f64; 4]> {
         let dir = self.scratch()?;
         let wal = Wal::open(&dir)?;
         let mut reader = wal.reader(Lsn(0))?;
@@ -96,7 +81,7 @@ impl Bench {
     }
 
     /// Appends a second by one thread, while `readers` follow the durable log.
-    pub fn appends_with_readers(&self, readers: u64) -> Result<f64> {
+    fn appends_with_readers(&self, readers: u64) -> Result<f64> {
         let dir = self.scratch_for(self.records)?;
         let wal = Wal::open(&dir)?;
         thread::scope(|threads| {
@@ -113,7 +98,7 @@ impl Bench {
     }
 
     /// For a log of `records`: nanoseconds to append one and to read one, and milliseconds to reopen.
-    pub fn scaling(&self, records: u64) -> Result<[f64; 3]> {
+    fn scaling(&self, records: u64) -> Result<[f64; 3]> {
         let dir = self.scratch_for(records)?;
         let append = 1e9 / self.fill(&Wal::open(&dir)?, 1, records)?;
         let (reopen, wal) = timed(|| Ok(Wal::open(&dir)?))?;

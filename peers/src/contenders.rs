@@ -3,6 +3,7 @@
 use std::hint::black_box;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -20,11 +21,25 @@ pub enum Purpose {
     Commits,
 }
 
-pub trait Log: Sync {
+pub type AsyncCommit<'a> = Pin<Box<dyn Future<Output = Result<()>> + Send + 'a>>;
+
+pub trait Log: Send + Sync {
     /// Appends `count` records, which need not be durable yet.
     fn append(&self, record: &[u8], count: u64) -> Result<()>;
+    /// Appends `records` in one call, or gives `None` if the log has no call for that besides `append`.
+    fn append_batch(&self, _records: &[&[u8]]) -> Option<Result<()>> {
+        None
+    }
     /// Appends one record, and makes it and all before it durable.
     fn commit(&self, record: &[u8]) -> Result<()>;
+    /// As `commit`, for a task. `None` means that the log has no async calls.
+    fn commit_async<'a>(&'a self, _record: &'a [u8]) -> Option<AsyncCommit<'a>> {
+        None
+    }
+    /// The bytes of log so far, headers included. Only walbuf is asked to say.
+    fn log_bytes(&self) -> Option<u64> {
+        None
+    }
     /// Reads every record from files with its checksum verified, and returns the payload bytes.
     /// `None` means that the log has no such scan while it is open.
     fn scan(&self) -> Result<Option<u64>>;
@@ -68,6 +83,18 @@ impl Log for walbuf::Wal {
 
     fn commit(&self, record: &[u8]) -> Result<()> {
         Ok(self.flush(self.append(record)?.end)?)
+    }
+
+    fn append_batch(&self, records: &[&[u8]]) -> Option<Result<()>> {
+        Some(self.append_batch(records.iter().copied()).map(drop).map_err(Into::into))
+    }
+
+    fn commit_async<'a>(&'a self, record: &'a [u8]) -> Option<AsyncCommit<'a>> {
+        Some(Box::pin(async move { Ok(self.flush_async(self.append_async(record).await?.end).await?) }))
+    }
+
+    fn log_bytes(&self) -> Option<u64> {
+        Some(self.marks().reserved.0 - self.info().oldest.0)
     }
 
     fn scan(&self) -> Result<Option<u64>> {
@@ -142,7 +169,7 @@ impl Drop for Okaywal {
     }
 }
 
-struct Fsys(fsys::JournalHandle, PathBuf);
+struct Fsys(Arc<fsys::JournalHandle>, PathBuf);
 
 fn open_fsys(dir: &Path, purpose: Purpose, direct: bool) -> Result<Box<dyn Log>> {
     let buffer_kib = if purpose == Purpose::Commits { 64 } else { 1024 };
@@ -156,7 +183,7 @@ fn open_fsys(dir: &Path, purpose: Purpose, direct: bool) -> Result<Box<dyn Log>>
     if purpose == Purpose::Commits {
         journal.preallocate(0, 64 << 20)?;
     }
-    Ok(Box::new(Fsys(journal, path)))
+    Ok(Box::new(Fsys(Arc::new(journal), path)))
 }
 
 impl Log for Fsys {
@@ -166,6 +193,17 @@ impl Log for Fsys {
 
     fn commit(&self, record: &[u8]) -> Result<()> {
         Ok(self.0.sync_through(self.0.append(record)?)?)
+    }
+
+    fn append_batch(&self, records: &[&[u8]]) -> Option<Result<()>> {
+        Some(self.0.append_batch(records).map(drop).map_err(Into::into))
+    }
+
+    fn commit_async<'a>(&'a self, record: &'a [u8]) -> Option<AsyncCommit<'a>> {
+        Some(Box::pin(async move {
+            let end = Arc::clone(&self.0).append_async(record.to_vec()).await?;
+            Ok(Arc::clone(&self.0).sync_through_async(end).await?)
+        }))
     }
 
     fn scan(&self) -> Result<Option<u64>> {
@@ -206,8 +244,10 @@ fn open_raft_engine(dir: &Path, purpose: Purpose) -> Result<Box<dyn Log>> {
 }
 
 impl RaftEngine {
-    fn write(&self, batch: &mut raft_engine::LogBatch, record: &[u8], sync: bool) -> Result<()> {
-        batch.put(1, self.1.fetch_add(1, Relaxed).to_be_bytes().into(), record.into())?;
+    fn write(&self, batch: &mut raft_engine::LogBatch, records: &[&[u8]], sync: bool) -> Result<()> {
+        for &record in records {
+            batch.put(1, self.1.fetch_add(1, Relaxed).to_be_bytes().into(), record.into())?;
+        }
         Ok(self.0.write(batch, sync).map(drop)?)
     }
 }
@@ -215,11 +255,15 @@ impl RaftEngine {
 impl Log for RaftEngine {
     fn append(&self, record: &[u8], count: u64) -> Result<()> {
         let mut batch = raft_engine::LogBatch::default();
-        (0..count).try_for_each(|_| self.write(&mut batch, record, false))
+        (0..count).try_for_each(|_| self.write(&mut batch, &[record], false))
     }
 
     fn commit(&self, record: &[u8]) -> Result<()> {
-        self.write(&mut raft_engine::LogBatch::default(), record, true)
+        self.write(&mut raft_engine::LogBatch::default(), &[record], true)
+    }
+
+    fn append_batch(&self, records: &[&[u8]]) -> Option<Result<()>> {
+        Some(self.write(&mut raft_engine::LogBatch::default(), records, false))
     }
 
     fn scan(&self) -> Result<Option<u64>> {

@@ -1,21 +1,29 @@
 //! walbuf beside other Rust write-ahead logs, interleaved in one run. Linux only.
 
 mod alone;
+mod appends;
+mod commits;
 mod contenders;
 mod device;
+mod direct_reads;
+mod figures;
+mod points;
+mod reading;
 #[path = "../../cli/bench/sample.rs"]
 mod sample;
-mod versus;
 
 use std::hint::black_box;
 use std::path::PathBuf;
+use std::thread;
 use std::time::Instant;
 
 use anyhow::Result;
+use clap::builder::PossibleValuesParser;
 use clap::{Parser, ValueEnum};
 use tempfile::TempDir;
 
-use crate::sample::Sample;
+use crate::contenders::Contender;
+use crate::figures::Figures;
 
 const RECORD_LEN: usize = 350;
 
@@ -24,9 +32,12 @@ const RECORD_LEN: usize = 350;
 struct Args {
     /// The parts to run [default: all]
     parts: Vec<Part>,
-    /// Only the logs whose names start like this
-    #[arg(long, value_name = "NAME", default_value = "")]
-    only: String,
+    /// Only these logs, such as "walbuf,fsys direct" [default: all]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = contender_names())]
+    only: Vec<String>,
+    /// Only these numbers of threads, or of tasks, for appends, commits and tasks [default: each part's own]
+    #[arg(long, value_name = "COUNTS", value_delimiter = ',', value_parser = clap::value_parser!(u64).range(1..))]
+    threads: Vec<u64>,
     /// Make the scratch folders here, on the device to measure
     #[arg(long, default_value = ".")]
     dir: PathBuf,
@@ -38,11 +49,17 @@ struct Args {
     records: u64,
 }
 
+fn contender_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(contenders::ALL.iter().map(|contender| contender.name))
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Part {
     Appends,
     Commits,
+    Tasks,
     Reads,
+    Points,
     Latency,
     Followers,
     Scaling,
@@ -50,11 +67,19 @@ enum Part {
 
 struct Bench {
     dir: PathBuf,
+    /// The logs to measure.
+    contenders: Vec<&'static Contender>,
+    /// The numbers of threads that were asked for, if any.
+    threads: Vec<u64>,
     records: u64,
     record: [u8; RECORD_LEN],
 }
 
 impl Bench {
+    fn threads_or<'a>(&'a self, default: &'a [u64]) -> &'a [u64] {
+        if self.threads.is_empty() { default } else { &self.threads }
+    }
+
     /// A new folder. The last one's removal is made durable first, so that no run pays for another.
     fn scratch(&self) -> Result<TempDir> {
         let dir = tempfile::Builder::new().prefix("walbuf-bench-").tempdir_in(&self.dir)?;
@@ -76,128 +101,40 @@ fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
     work().map(|result| (started.elapsed().as_secs_f64(), result))
 }
 
-/// Every run of every figure, by heading and then by name, in the order first seen.
-#[derive(Default)]
-struct Figures(Vec<(String, String, Vec<f64>)>);
-
-impl Figures {
-    fn add(&mut self, heading: &str, name: &str, value: impl Into<Option<f64>>) {
-        let Some(value) = value.into() else { return };
-        match self.0.iter_mut().find(|figure| (figure.0.as_str(), figure.1.as_str()) == (heading, name)) {
-            Some(figure) => figure.2.push(value),
-            None => {
-                let place = self
-                    .0
-                    .iter()
-                    .rposition(|figure| figure.0 == heading)
-                    .map_or(self.0.len(), |last| last + 1);
-                self.0.insert(place, (heading.into(), name.into(), vec![value]));
-            }
-        }
-    }
-
-    fn add_all<const N: usize>(&mut self, heading: &str, names: [&str; N], values: [f64; N]) {
-        names.into_iter().zip(values).for_each(|(name, value)| self.add(heading, name, value));
-    }
-
-    fn print(&self) {
-        for group in self.0.chunk_by(|first, second| first.0 == second.0) {
-            println!("{}", group[0].0);
-            group.iter().for_each(|(_, name, runs)| {
-                println!("  {name:20} {:14}", Sample::from_iter(runs.iter().copied()))
-            });
-        }
-    }
+/// Runs `work` on `threads` threads, and returns each one's result.
+fn on_threads<T: Send>(threads: u64, work: impl Fn() -> Result<T> + Sync) -> Result<Vec<T>> {
+    thread::scope(|scope| {
+        let handles: Vec<_> = (0..threads).map(|_| scope.spawn(&work)).collect();
+        handles.into_iter().map(|handle| handle.join().expect("no panic")).collect()
+    })
 }
 
 fn main() -> Result<()> {
     let args = Args::parse();
+    let is_chosen = |name| args.only.is_empty() || args.only.iter().any(|only| only == name);
     let bench = Bench {
-        dir: args.dir.clone(),
+        dir: args.dir,
+        contenders: contenders::ALL.iter().filter(|contender| is_chosen(contender.name)).collect(),
+        threads: args.threads,
         records: args.records,
         record: std::array::from_fn(|_| fastrand::u8(..)),
     };
-    for &part in if args.parts.is_empty() { Part::value_variants() } else { &args.parts } {
+    let parts = if args.parts.is_empty() { Part::value_variants() } else { &args.parts };
+    for part in parts {
         let mut figures = Figures::default();
-        (0..args.runs).try_for_each(|_| run(part, &bench, &args.only, &mut figures))?;
+        for _ in 0..args.runs {
+            match part {
+                Part::Appends => bench.appends_round(&mut figures)?,
+                Part::Commits => bench.commits_round(&mut figures)?,
+                Part::Tasks => bench.tasks_round(&mut figures)?,
+                Part::Reads => bench.reads_round(&mut figures)?,
+                Part::Points => bench.points_round(&mut figures)?,
+                Part::Latency => bench.latency_round(&mut figures)?,
+                Part::Followers => bench.followers_round(&mut figures)?,
+                Part::Scaling => bench.scaling_round(&mut figures)?,
+            }
+        }
         figures.print();
-    }
-    Ok(())
-}
-
-/// One round of one part.
-fn run(part: Part, bench: &Bench, only: &str, figures: &mut Figures) -> Result<()> {
-    const TIMES: [&str; 4] = ["median", "99th percentile", "99.9th percentile", "worst"];
-    const MODES: [(&str, bool); 2] = [("buffered", false), ("direct", true)];
-    let contenders = || contenders::ALL.iter().filter(|contender| contender.name.starts_with(only));
-    match part {
-        Part::Appends => {
-            for threads in [1, 2, 16] {
-                for contender in contenders() {
-                    figures.add(
-                        &format!("Appends a second, {threads} threads"),
-                        contender.name,
-                        bench.appends(contender, threads)?,
-                    );
-                }
-                const DEVICE: &str = "Device: sequential write, MB/s";
-                for (name, direct) in MODES {
-                    figures.add(DEVICE, name, bench.sequential_write(direct, u64::MAX)?);
-                }
-                figures.add(DEVICE, "direct, 16 MiB syncs", bench.sequential_write(true, 16)?);
-            }
-        }
-        Part::Commits => {
-            for threads in [1, 16] {
-                for (contender, rate) in contenders().zip(bench.commits(contenders(), threads)?) {
-                    figures.add(&format!("Commits a second, {threads} threads"), contender.name, rate);
-                }
-            }
-            for (name, direct) in MODES {
-                figures.add(
-                    "Device: 4 KiB overwrite and sync, a second",
-                    name,
-                    bench.overwrite_and_sync(direct)?,
-                );
-            }
-        }
-        Part::Reads => {
-            for contender in contenders() {
-                let [scan, recovery] = bench.reads(contender)?;
-                figures.add("Reading back, MB/s", contender.name, scan);
-                figures.add("Recovery with every record, MB/s", contender.name, recovery);
-            }
-            let [records, page @ ..] = bench.ring_reads()?;
-            figures.add("Reading back, MB/s", "walbuf from the ring", records);
-            figures.add_all("One page, ns", ["ring", "cached pread", "memcpy"], page);
-        }
-        Part::Latency => {
-            figures.add_all("Commit, 1 thread, 3 segment switches, µs", TIMES, bench.commit_latency(1, 3)?);
-            figures.add_all(
-                "Commit, 16 threads, 100 segment switches, µs",
-                TIMES,
-                bench.commit_latency(16, 100)?,
-            );
-            figures.add_all("From commit to a waiting reader, µs", TIMES, bench.tail_delay()?);
-        }
-        Part::Followers => {
-            for readers in [0, 1, 8] {
-                figures.add(
-                    "Appends a second, with readers",
-                    &readers.to_string(),
-                    bench.appends_with_readers(readers)?,
-                );
-            }
-        }
-        Part::Scaling => {
-            for records in [bench.records / 2, bench.records * 5] {
-                figures.add_all(
-                    &format!("A log of {records} records"),
-                    ["append, ns", "read, ns", "reopen, ms"],
-                    bench.scaling(records)?,
-                );
-            }
-        }
     }
     Ok(())
 }

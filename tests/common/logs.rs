@@ -32,6 +32,16 @@ pub fn control_file(folder: impl AsRef<Path>) -> PathBuf {
     folder.as_ref().join("walbuf.control")
 }
 
+/// The files of this folder that were removed, and whose space this process still holds.
+#[cfg(target_os = "linux")]
+pub fn removed_but_open(folder: impl AsRef<Path>) -> Vec<String> {
+    let folder = folder.as_ref().canonicalize().unwrap();
+    let links = std::fs::read_dir("/proc/self/fd").unwrap();
+    let files = links.filter_map(|link| link.ok()?.path().read_link().ok());
+    let names = files.filter_map(|file| Some(file.strip_prefix(&folder).ok()?.to_str()?.to_owned()));
+    names.filter(|name| name.ends_with(" (deleted)")).collect()
+}
+
 /// A payload that no other number or length shares.
 pub fn payload(number: usize, len: usize) -> Vec<u8> {
     let mut bytes = vec![0; len];

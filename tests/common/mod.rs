@@ -3,6 +3,7 @@
 // Each test program uses its own part of this.
 #![allow(dead_code)]
 
+pub mod browser;
 pub mod cluster;
 pub mod hooked;
 pub mod logs;

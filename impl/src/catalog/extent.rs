@@ -2,18 +2,14 @@
 
 use super::Catalog;
 use crate::Result;
-use crate::aligned::Aligned;
-use crate::disk::{Access, Disk, File};
+use crate::disk::{self, Access, Disk, File};
 use crate::format::PageHeader;
-
-/// The size of one read.
-const CHUNK: u64 = 256 << 10;
 
 /// The end of the last non-zero byte on any page from that of `from` on that was written at its
 /// position, or 0 if there is no such page.
 pub fn written_extent<D: Disk>(disk: &D, catalog: &Catalog, from: u64) -> Result<u64> {
     let layout = catalog.identity.layout;
-    let mut chunk = Aligned::<u8>::new(layout.segment.min(CHUNK) as usize);
+    let mut chunk = disk::chunk(&layout);
     // The segment after the newest holds WAL too if its first sector was lost.
     let last = catalog.newest.unwrap_or(catalog.oldest) + 1;
     let mut extent = 0;

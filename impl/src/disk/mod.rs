@@ -2,14 +2,17 @@
 
 #[allow(clippy::disallowed_types, reason = "no checker runs the real disk")]
 mod os;
+mod process;
 
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-pub use os::OsDisk;
+pub use os::{IdleFiles, OsDisk};
+pub use process::Process;
 
-use crate::layout::WORD;
+use crate::aligned::Aligned;
+use crate::layout::{Layout, WORD};
 use crate::sys::Sys;
 use crate::{Error, Result};
 
@@ -94,17 +97,19 @@ impl<D: Disk> File<D> {
         let mut done = 0;
         while done < split + bytes.len() {
             let (words, bytes) = (&words[done.min(split) / WORD..], &bytes[done.saturating_sub(split)..]);
+            let at = offset + done as u64;
             // A write that stops inside a word is taken up at that word's start.
-            let wrote = retry(|| disk.write(&self.handle, offset + done as u64, words, bytes))
-                .map(|wrote| wrote - wrote % WORD);
-            match wrote {
+            let wrote =
+                retry(|| disk.write(&self.handle, at, words, bytes)).map(|wrote| wrote - wrote % WORD);
+            let wrote = match wrote {
                 Ok(0) => return Err(Error::io("write", &self.path, io::ErrorKind::WriteZero.into())),
-                Ok(wrote) => done += wrote,
+                Ok(wrote) => wrote,
                 Err(cause) => return Err(Error::io("write", &self.path, cause)),
+            };
+            if wrote >= WRITE_BACK_LEN {
+                disk.write_back(&self.handle, at..at + wrote as u64);
             }
-        }
-        if done >= WRITE_BACK_LEN {
-            disk.write_back(&self.handle, offset..offset + done as u64);
+            done += wrote;
         }
         Ok(())
     }
@@ -123,6 +128,11 @@ impl<D: Disk> File<D> {
     pub fn sync(&self, disk: &D) -> Result<()> {
         disk.sync(&self.handle).map_err(|cause| Error::io("sync", &self.path, cause))
     }
+}
+
+/// A buffer of zeros for going through a whole segment.
+pub fn chunk(layout: &Layout) -> Aligned<u8> {
+    Aligned::new(layout.segment.min(256 << 10) as usize)
 }
 
 fn retry<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {

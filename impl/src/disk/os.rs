@@ -4,16 +4,22 @@ use std::fs::{self, OpenOptions};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
+use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
+use std::sync::{OnceLock, Weak};
 
-use super::{Access, Disk};
+use super::{Access, Disk, Process};
 use crate::aligned::{Aligned, IO_BLOCK};
+use crate::error::lacks_descriptors;
 use crate::sys::Std;
 
 /// The most that one direct read takes through a bounce buffer.
 const BOUNCE_LEN: usize = 256 << 10;
+
+/// The most ring words in one write through the page cache, so that the device can start on each part of a
+/// long write while the next is copied.
+const BUFFERED_WORDS: usize = (1 << 20) / size_of::<AtomicU64>();
 
 /// A folder of the real file system.
 pub struct OsDisk {
@@ -24,7 +30,16 @@ pub struct OsDisk {
     /// The folder, from its first sync on, so that no later one can fail for lack of a descriptor.
     handle: OnceLock<fs::File>,
     /// The process that may change the folder.
-    process: u32,
+    process: Process,
+    /// What gives back descriptors when they run out.
+    idle_files: OnceLock<Weak<dyn IdleFiles>>,
+}
+
+/// Files that are open only to save opening them again.
+///
+/// The public readers hold these through their disk, and would lose any auto trait that is not named here.
+pub trait IdleFiles: Send + Sync + RefUnwindSafe {
+    fn close_all(&self);
 }
 
 pub struct OsFile {
@@ -36,7 +51,14 @@ pub struct OsFile {
 impl OsDisk {
     /// With `direct`, reads and writes bypass the page cache.
     pub fn new(folder: PathBuf, direct: bool) -> Self {
-        Self { folder, direct, group_readable: false, handle: OnceLock::new(), process: std::process::id() }
+        Self {
+            folder,
+            direct,
+            group_readable: false,
+            handle: OnceLock::new(),
+            process: Process::current(),
+            idle_files: OnceLock::new(),
+        }
     }
 
     /// Gives new files mode 0640, whatever the umask, in place of 0600.
@@ -44,12 +66,35 @@ impl OsDisk {
         Self { group_readable, ..self }
     }
 
+    /// Whether reads and writes bypass the page cache.
+    pub(crate) fn is_direct(&self) -> bool {
+        self.direct
+    }
+
     /// Fails in a forked child, whose copy of a log knows nothing of what the parent has done since.
     pub(crate) fn refuse_child(&self) -> io::Result<()> {
-        if std::process::id() == self.process {
+        if self.process.is_current() {
             return Ok(());
         }
         Err(io::Error::other("a forked child cannot change the log that its parent opened"))
+    }
+
+    /// Has `files` closed whenever a call lacks a descriptor. Otherwise the writer could wait for ever for
+    /// one that its own log holds.
+    pub(crate) fn reclaim_from(&self, files: Weak<dyn IdleFiles>) {
+        self.idle_files.get_or_init(|| files);
+    }
+
+    /// Makes a call that needs a descriptor. If none is free, it closes the idle files and tries once more.
+    fn with_descriptor<T>(&self, mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+        let result = call();
+        if result.as_ref().is_err_and(lacks_descriptors)
+            && let Some(files) = self.idle_files.get().and_then(Weak::upgrade)
+        {
+            files.close_all();
+            return call();
+        }
+        result
     }
 
     /// Linux answers EINVAL to direct I/O that is not aligned as the device needs.
@@ -73,7 +118,7 @@ impl Disk for OsDisk {
 
     fn list(&self) -> io::Result<Vec<String>> {
         let mut names = Vec::new();
-        for entry in fs::read_dir(&self.folder)? {
+        for entry in self.with_descriptor(|| fs::read_dir(&self.folder))? {
             let entry = entry?;
             if !entry.path().is_dir() {
                 names.extend(entry.file_name().into_string());
@@ -90,7 +135,8 @@ impl Disk for OsDisk {
         let create = access == Access::Create;
         options.read(true).write(access != Access::Read).create(create).truncate(create).mode(0o600);
         let path = self.folder.join(name);
-        let file = if self.direct { open_direct(&mut options, &path)? } else { options.open(path)? };
+        let open = || if self.direct { open_direct(&mut options, &path) } else { options.open(&path) };
+        let file = self.with_descriptor(open)?;
         if create && self.group_readable {
             file.set_permissions(fs::Permissions::from_mode(0o640))?;
         }
@@ -118,6 +164,9 @@ impl Disk for OsDisk {
     #[allow(unsafe_code)]
     fn write(&self, file: &OsFile, offset: u64, words: &[AtomicU64], bytes: &[u8]) -> io::Result<usize> {
         self.refuse_child()?;
+        if !self.direct && words.len() > BUFFERED_WORDS {
+            return self.write(file, offset, &words[..BUFFERED_WORDS], &[]);
+        }
         let both = [
             libc::iovec { iov_base: words.as_ptr().cast_mut().cast(), iov_len: size_of_val(words) },
             libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() },
@@ -177,7 +226,7 @@ impl Disk for OsDisk {
         if let Some(handle) = self.handle.get() {
             return handle.sync_all();
         }
-        let handle = fs::File::open(&self.folder)?;
+        let handle = self.with_descriptor(|| fs::File::open(&self.folder))?;
         self.handle.get_or_init(|| handle).sync_all()
     }
 }
@@ -205,6 +254,21 @@ mod tests {
     fn a_file_system_that_refuses_direct_io_is_named_as_the_cause() {
         let error = OsDisk::new("/proc/self".into(), true).open("status", Access::Read).err().unwrap();
         assert_eq!(error.to_string(), "this file system refuses direct I/O; turn it off");
+    }
+
+    #[test]
+    fn a_long_buffered_write_goes_out_in_parts_and_arrives_whole() {
+        let dir = tempfile::tempdir().unwrap();
+        let disk = OsDisk::new(dir.path().into(), false);
+        let numbers = 0..2 * BUFFERED_WORDS as u64 + 1;
+        let words: Vec<AtomicU64> = numbers.clone().map(AtomicU64::new).collect();
+        let first_call = disk.write(&disk.open("file", Access::Create).unwrap(), 0, &words, b"the tail");
+        assert_eq!(first_call.unwrap(), 1 << 20);
+
+        let file = crate::disk::File::open(&disk, "file", Access::Create).unwrap();
+        file.write(&disk, 0, &words, b"the tail").unwrap();
+        let expected: Vec<u8> = numbers.flat_map(u64::to_ne_bytes).chain(*b"the tail").collect();
+        assert!(fs::read(dir.path().join("file")).unwrap() == expected);
     }
 
     #[test]

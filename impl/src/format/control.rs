@@ -1,6 +1,6 @@
 //! The control file: which log a folder holds, and how far that log is known to be durable.
 
-use super::{Fields, Identity, Scratch, Version, check_segment_size, layout};
+use super::{Fields, Identity, Scratch, Version, check_segment_size, checksum, layout};
 
 /// The control file's name.
 pub const CONTROL_FILE: &str = "walbuf.control";
@@ -39,7 +39,7 @@ impl Control {
             .push(&self.durable.to_le_bytes())
             .push(&self.oldest.to_le_bytes())
             .push(&self.repairs.to_le_bytes());
-        let checksum = crc32c::crc32c(bytes.filled());
+        let checksum = checksum(bytes.filled());
         bytes.push(&checksum.to_le_bytes());
         bytes
     }

@@ -2,7 +2,7 @@
 
 use super::block::MAX_BLOCK_ID;
 use super::record::{CHECKSUMMED_HEADER, ID_LONG_DATA, ID_ORIGIN, ID_SHORT_DATA, ID_TOPLEVEL_XID};
-use super::{Block, MAX_RECORD_LEN, RECORD_HEADER, Rmgr, Scratch, Version};
+use super::{Block, MAX_RECORD_LEN, RECORD_HEADER, Rmgr, Scratch, Version, extend_checksum};
 use crate::{Error, Result, StartLsn};
 
 /// A block's sub-header at its longest, for every id, and then the three other sub-headers.
@@ -41,7 +41,7 @@ impl Head {
         }
         let mut body_checksum = 0;
         for part in body {
-            body_checksum = crc32c::crc32c_append(body_checksum, part);
+            body_checksum = extend_checksum(body_checksum, part);
         }
         Ok(Unplaced { head: self, len: len as u32, body_checksum })
     }
@@ -63,7 +63,7 @@ impl Unplaced {
             .push(&self.head.xid.to_le_bytes())
             .push(&prev.map_or(0, |prev| prev.0).to_le_bytes())
             .push(&[self.head.info, self.head.rmgr.0, 0, 0]);
-        let checksum = crc32c::crc32c_append(self.body_checksum, &header.filled()[..CHECKSUMMED_HEADER]);
+        let checksum = extend_checksum(self.body_checksum, &header.filled()[..CHECKSUMMED_HEADER]);
         header.push(&checksum.to_le_bytes());
         header
     }

@@ -2,6 +2,7 @@
 //! Pure functions: no I/O and no shared state. docs/format.md has the byte layouts.
 
 mod block;
+mod checksum;
 mod content;
 mod control;
 mod encode;
@@ -14,6 +15,7 @@ mod rmgr;
 mod version;
 
 pub use block::{Block, Compression, Fork, Image, Relation};
+pub use checksum::{checksum, extend_checksum};
 pub use content::{Content, DEFAULT_PREFIX, Encoded};
 pub use control::{CONTROL_FILE, CONTROL_LEN, Control};
 pub use encode::{Head, NewRecord, Unplaced};

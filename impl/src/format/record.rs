@@ -1,7 +1,7 @@
 //! Reading a record: its header, its checksum and the sections of its body.
 
 use super::block::MAX_BLOCK_ID;
-use super::{Block, Fields, Head, Message, PAGE_SIZE, Rmgr, Version};
+use super::{Block, Fields, Head, Message, PAGE_SIZE, Rmgr, Version, checksum, extend_checksum};
 use crate::{Error, Flaw, Lsn, Result, Span, StartLsn};
 
 pub const RECORD_HEADER: usize = 24;
@@ -73,11 +73,21 @@ pub struct Sections {
 
 impl Sections {
     /// `ValidXLogRecord` and `DecodeXLogRecord`, for the whole record `bytes`.
-    #[inline]
+    #[inline(always)]
     pub fn check(header: RecordHeader, bytes: &[u8], version: Version) -> Result<Self, Flaw> {
-        let body = crc32c::crc32c(&bytes[RECORD_HEADER..]);
-        if crc32c::crc32c_append(body, &bytes[..CHECKSUMMED_HEADER]) != header.checksum {
+        let body = checksum(&bytes[RECORD_HEADER..]);
+        if extend_checksum(body, &bytes[..CHECKSUMMED_HEADER]) != header.checksum {
             return Err(Flaw::Checksum);
+        }
+        if let Some(start) = start_of_lone_main_data(bytes) {
+            return Ok(Self {
+                header,
+                version,
+                payloads: start,
+                main_data: start,
+                origin: None,
+                toplevel_xid: None,
+            });
         }
         Self::locate(header, bytes, version, PAGE_SIZE).ok_or(Flaw::Body)
     }
@@ -151,6 +161,18 @@ impl Sections {
             sections: self,
         }
     }
+}
+
+/// Where the main data starts, if the record `bytes` has nothing else. That is so for every message.
+#[inline(always)]
+fn start_of_lone_main_data(bytes: &[u8]) -> Option<u32> {
+    let mut fields = Fields::new(&bytes[RECORD_HEADER..]);
+    let len = match fields.u8()? {
+        ID_SHORT_DATA => fields.u8()?.into(),
+        ID_LONG_DATA => fields.u32()? as usize,
+        _ => return None,
+    };
+    (fields.rest.len() == len).then(|| (bytes.len() - len) as u32)
 }
 
 /// A checked record, borrowed from its reader.
@@ -292,5 +314,30 @@ impl RecordBuf {
     /// Borrows the record.
     pub fn as_record(&self) -> Record<'_> {
         self.sections.record(self.span, &self.bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shortcut_for_lone_main_data_agrees_with_the_full_parser() {
+        let mut taken = 0;
+        for id in [0, ID_TOPLEVEL_XID, ID_ORIGIN, ID_LONG_DATA, ID_SHORT_DATA] {
+            for announced in 0..10 {
+                let mut whole = [0; RECORD_HEADER + 16];
+                whole[RECORD_HEADER..][..2].copy_from_slice(&[id, announced]);
+                for len in RECORD_HEADER..=whole.len() {
+                    let bytes = &whole[..len];
+                    let Some(start) = start_of_lone_main_data(bytes) else { continue };
+                    let header = RecordHeader::parse(bytes).unwrap();
+                    let full = Sections::locate(header, bytes, Version::default(), PAGE_SIZE).unwrap();
+                    assert_eq!((full.payloads, full.main_data), (start, start));
+                    taken += 1;
+                }
+            }
+        }
+        assert_eq!(taken, 20, "each length is right once in the short form and once in the long");
     }
 }

@@ -14,7 +14,7 @@ use crate::tasks::Tasks;
 use crate::{EndLsn, Error, Result};
 
 const DEFAULT_SEGMENT_SIZE: u64 = 16 << 20;
-/// The most bytes in one write.
+/// The bytes in one batch of pages.
 const BATCH: u64 = 1 << 20;
 
 /// How to open a log.

@@ -8,8 +8,8 @@ use crate::{Mark, ReadStats, Result};
 pub trait Files {
     /// Fills `dst` from position `at`. The range is written and lies in one segment.
     fn read(&mut self, at: u64, dst: &mut [u8]) -> Result<()>;
-    /// Notes that the ring has served the reader up to byte `at`.
-    fn served_from_ring(&mut self, at: u64);
+    /// Notes that the reader has got the log up to byte `at` with no read of these files.
+    fn served_from_memory(&mut self, at: u64);
 }
 
 /// Copies the log from `start` into `dst`, from the ring where it can and from files where it must.
@@ -33,7 +33,7 @@ pub fn buffer_first<S: Sys, O: Output<S>>(
         if hit > 0 {
             stats.buffer_hits += (layout.page_end(at - 1) - layout.page_start(from)) / layout.page;
             stats.buffer_bytes += hit as u64;
-            files.served_from_ring(at - 1);
+            files.served_from_memory(at - 1);
             done += hit;
         }
         if done == dst.len() {

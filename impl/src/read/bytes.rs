@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::{ByteTail, ReadOptions, Wait};
+use super::{ByteTail, Fetchers, ReadOptions, Wait};
 use crate::disk::OsDisk;
 use crate::log::Log;
 use crate::{Lsn, Result};
@@ -25,8 +25,12 @@ use crate::{Lsn, Result};
 pub struct ByteReader(ByteTail<OsDisk>);
 
 impl ByteReader {
-    pub(crate) fn new(log: Arc<Log<OsDisk>>, options: &ReadOptions) -> Result<Self> {
-        ByteTail::new(log, options).map(Self)
+    pub(crate) fn new(
+        log: Arc<Log<OsDisk>>,
+        fetchers: &Arc<Fetchers>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        ByteTail::reading_ahead(log, fetchers, options).map(Self)
     }
 
     /// Waits for bytes, copies as many as fit, and says how many. 0 means that `dst` is empty or

@@ -34,7 +34,7 @@ pub struct Cursor<D: Disk> {
     pub(crate) log: Arc<Log<D>>,
     files: SegmentFiles<D>,
     pub(super) bound: Mark,
-    use_ring: bool,
+    pub(super) use_ring: bool,
     kind: ReaderKind,
 }
 
@@ -58,6 +58,11 @@ impl<D: Disk> Cursor<D> {
     pub(super) fn duplicate(&self) -> Self {
         let files = SegmentFiles::new(Arc::clone(&self.log.segments));
         Self { log: Arc::clone(&self.log), files, ..*self }
+    }
+
+    /// The reader has got the bytes at `at` with no read of this cursor's.
+    pub(super) fn served_from_memory(&mut self, at: u64) {
+        self.files.served_from_memory(at);
     }
 
     /// Reads below the bound as it stands, and so waits for no append.
@@ -129,5 +134,5 @@ impl Files for NoFiles {
         Err(Error::Invalid("this read must not touch a file".into()))
     }
 
-    fn served_from_ring(&mut self, _: u64) {}
+    fn served_from_memory(&mut self, _: u64) {}
 }

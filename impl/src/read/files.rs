@@ -54,13 +54,13 @@ impl<D: Disk> Files for SegmentFiles<D> {
         result
     }
 
-    fn served_from_ring(&mut self, at: u64) {
+    fn served_from_memory(&mut self, at: u64) {
         let Some(open) = &mut self.open else { return };
         let number = self.segments.identity.layout.segment_of(at);
         if D::Sys::broken(Break::StaleSegmentFile) {
             open.0 = number;
         }
-        // A reader that lives on the ring would otherwise hold a removed file's space for good.
+        // A reader that reads no more files itself would otherwise hold a removed file's space for good.
         self.open.take_if(|open| open.0 != number);
     }
 }

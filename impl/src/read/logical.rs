@@ -34,6 +34,7 @@ pub struct LogicalReader {
 
 impl LogicalReader {
     /// Waits for the next message. `None` means that the reader [is finished](Self::is_finished).
+    #[inline]
     pub fn read(&mut self) -> Result<Option<Message<'_>>> {
         self.read_within(Wait::Forever)
     }
@@ -59,6 +60,7 @@ impl LogicalReader {
     }
 
     /// The next message, if it is there already.
+    #[inline]
     pub fn try_read(&mut self) -> Result<Option<Message<'_>>> {
         self.read_within(Wait::No)
     }
@@ -87,11 +89,13 @@ impl LogicalReader {
     }
 
     /// Whether the record that was just found is a message with the reader's prefix.
+    #[inline]
     fn is_wanted(&self) -> bool {
         let Some(message) = self.tail.record().message() else { return false };
         self.prefix.as_ref().is_none_or(|prefix| prefix.as_bytes() == message.prefix)
     }
 
+    #[inline]
     fn read_within(&mut self, wait: Wait) -> Result<Option<Message<'_>>> {
         while self.tail.advance(wait)? {
             if self.is_wanted() {

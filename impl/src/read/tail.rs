@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use super::{Cursor, ReadOptions, Wait};
+use super::sequential::Sequential;
+use super::{Cursor, Fetchers, ReadOptions, Wait};
 use crate::decode::{Decoder, Halt};
-use crate::disk::Disk;
+use crate::disk::{Disk, OsDisk};
 use crate::log::Log;
 use crate::stats::ReaderKind;
 use crate::{Error, Lsn, Record, Result};
 
 /// The state that every record reader keeps between reads.
 pub struct Tail<D: Disk> {
-    pub(super) cursor: Cursor<D>,
+    pub(super) source: Sequential<D>,
     pub(super) decoder: Decoder,
     pub(super) finished: bool,
 }
@@ -21,28 +22,48 @@ impl<D: Disk> Tail<D> {
     pub fn new(log: Arc<Log<D>>, options: &ReadOptions, kind: ReaderKind) -> Result<Self> {
         let identity = log.segments.identity;
         let (cursor, from) = Cursor::new(log, options, kind)?;
-        Ok(Self { cursor, decoder: Decoder::new(identity, from..options.until.0), finished: false })
+        let decoder = Decoder::new(identity, from..options.until.0);
+        Ok(Self { source: Sequential::new(cursor), decoder, finished: false })
     }
 
     /// Moves to the next record, and says whether one came in time.
     #[inline]
     pub fn advance(&mut self, wait: Wait) -> Result<bool> {
         while !self.finished {
-            match self.decoder.advance(&mut self.cursor) {
+            match self.decoder.advance(&mut self.source) {
                 Ok(_) => return Ok(true),
-                Err(Halt::Pending) => match self.cursor.wait_for(self.decoder.wanted(), wait) {
+                Err(halt) => self.note_halt(halt)?,
+            }
+            if !self.finished {
+                match self.source.cursor.wait_for(self.decoder.wanted(), wait) {
                     Ok(true) => {}
                     Ok(false) => break,
-                    Err(Error::Closed) => self.finished = true,
-                    Err(error) => return Err(error),
-                },
-                Err(Halt::EndOfRange) => self.finished = true,
-                // Below the bound there is no end of WAL to mistake this for.
-                Err(Halt::Flaw(lsn, flaw)) => return Err(self.cursor.log.segments.damaged(lsn, flaw)),
-                Err(Halt::Error(error)) => return Err(error),
+                    Err(error) => self.note_failed_wait(error)?,
+                }
             }
         }
         Ok(false)
+    }
+
+    /// Fails or finishes the reader, unless the decoder only lacks bytes.
+    pub(super) fn note_halt(&mut self, halt: Halt) -> Result<()> {
+        match halt {
+            Halt::Pending => {}
+            Halt::EndOfRange => self.finished = true,
+            // Below the bound there is no end of WAL to mistake this for.
+            Halt::Flaw(lsn, flaw) => return Err(self.source.cursor.log.segments.damaged(lsn, flaw)),
+            Halt::Error(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// Finishes the reader if its wait has met the end of a closed log, and else fails.
+    pub(super) fn note_failed_wait(&mut self, error: Error) -> Result<()> {
+        if !matches!(error, Error::Closed) {
+            return Err(error);
+        }
+        self.finished = true;
+        Ok(())
     }
 
     /// The record that [`Self::advance`] has just found.
@@ -59,5 +80,19 @@ impl<D: Disk> Tail<D> {
     /// Whether the reader has met the end of its range or of a closed log.
     pub fn is_finished(&self) -> bool {
         self.finished
+    }
+}
+
+impl Tail<OsDisk> {
+    /// As [`Self::new`], for a reader that has `fetchers` read ahead for it.
+    pub(crate) fn reading_ahead(
+        log: Arc<Log<OsDisk>>,
+        fetchers: &Arc<Fetchers>,
+        options: &ReadOptions,
+        kind: ReaderKind,
+    ) -> Result<Self> {
+        let mut tail = Self::new(log, options, kind)?;
+        tail.source.read_ahead(fetchers, options.until.0);
+        Ok(tail)
     }
 }

@@ -2,8 +2,11 @@
 //!
 //! One committer at a time leads a *round*: a write and a sync for everything inserted. The others
 //! sleep in one of two queues: this round's if it covers them, else the next one's. When a round
-//! ends, all of its queue wakes, and one of the next queue wakes to lead. After a failure the
-//! followers find that they are not served, and lead in turn.
+//! ends, all of its queue wakes. The last of them to leave wakes one of the next queue to lead.
+//!
+//! No round begins before that, unless a crowd is waiting for it. Threads that commit again at once
+//! thus all share the next sync, where they would otherwise split into two halves that take turns.
+//! After a failure the followers find that they are not served, and lead in turn.
 
 use super::write::Goal;
 use super::{Output, OutputError, Ring};
@@ -25,13 +28,19 @@ struct Rounds {
     done: u64,
     /// The queue of the round in progress, or else of the one to come: 0 or 1.
     this_queue: usize,
-    /// How many followers are in each queue.
+    /// How many followers are in each queue. Between rounds, the other queue holds those still to leave.
     sleepers: [usize; 2],
 }
 
 impl Rounds {
     fn next_queue(&self) -> usize {
         1 - self.this_queue
+    }
+
+    /// Whether the last round has ended, and either its followers have left or `crowd` others wait.
+    fn may_begin(&self, crowd: usize) -> bool {
+        self.goal.is_none()
+            && (self.sleepers[self.next_queue()] == 0 || self.sleepers[self.this_queue] >= crowd)
     }
 }
 
@@ -43,7 +52,7 @@ impl<S: Sys> Group<S> {
         }
     }
 
-    /// Ends the round in progress, and wakes its followers and the next leader.
+    /// Ends the round in progress, and wakes its followers, or the next leader if it had none.
     fn end_round(&self, succeeded: bool) {
         let mut rounds = self.rounds.lock(Site::LockGroup);
         let goal = rounds.goal.take().expect("a round is in progress");
@@ -53,14 +62,25 @@ impl<S: Sys> Group<S> {
         let (this, next, sleepers) = (rounds.this_queue, rounds.next_queue(), rounds.sleepers);
         rounds.this_queue = next;
         drop(rounds);
-        // This may wake a follower of the round before, whose own `notify_all` is still to come. That
-        // one then wakes the new leader.
-        if sleepers[next] > 0 {
-            self.queues[next].notify_one(Site::WakeNextLeader);
-        }
         if sleepers[this] > 0 {
             self.queues[this].notify_all(Site::WakeFollowers);
+        } else if sleepers[next] > 0 {
+            // This may wake a follower of the round before, whose own `notify_all` is still to come.
+            // That one then wakes the new leader.
+            self.queues[next].notify_one(Site::WakeNextLeader);
         }
+    }
+
+    /// Sleeps in `queue`. The last follower to leave a finished round wakes the next leader.
+    fn follow<'a>(&'a self, mut rounds: S::Guard<'a, Rounds>, queue: usize) -> S::Guard<'a, Rounds> {
+        rounds.sleepers[queue] += 1;
+        rounds = S::wait(Site::AwaitLeader, &self.queues[queue], rounds, None);
+        rounds.sleepers[queue] -= 1;
+        let coming = rounds.this_queue;
+        if queue != coming && rounds.may_begin(S::CROWD) && rounds.sleepers[coming] > 0 {
+            self.queues[coming].notify_one(Site::WakeNextLeader);
+        }
+        rounds
     }
 }
 
@@ -77,13 +97,14 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
 
         let mut rounds = self.group.rounds.lock(Site::LockGroup);
         while rounds.done < upto {
-            let Some(goal) = rounds.goal else {
+            if rounds.may_begin(S::CROWD) {
                 return self.lead(rounds, upto);
+            }
+            let queue = match rounds.goal {
+                Some(goal) if upto > goal => rounds.next_queue(),
+                _ => rounds.this_queue,
             };
-            let queue = if upto <= goal { rounds.this_queue } else { rounds.next_queue() };
-            rounds.sleepers[queue] += 1;
-            rounds = S::wait(Site::AwaitLeader, &self.group.queues[queue], rounds, None);
-            rounds.sleepers[queue] -= 1;
+            rounds = self.group.follow(rounds, queue);
         }
         Ok(())
     }

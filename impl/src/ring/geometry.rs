@@ -13,7 +13,7 @@ pub struct Geometry {
     pub locks: usize,
     /// Writes start and end on multiples of this many bytes.
     pub write_unit: u64,
-    /// The most pages in one write.
+    /// The most pages in one write, but for a drain (write.rs).
     pub batch: u64,
 }
 

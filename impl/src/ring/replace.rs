@@ -10,15 +10,28 @@ use crate::{PrepareAhead, Result};
 
 /// How long an inserter waits before it tries an eviction again.
 const RETRY: Duration = Duration::from_millis(10);
+/// How long an inserter sleeps before it looks again whether a drain has made room.
+const NAP: Duration = Duration::from_micros(500);
 
 pub struct Mapping<S: Sys> {
-    /// The mapping lock, `WALBufMappingLock`, around `InitializedUpTo`: the end of the newest prepared page.
-    prepared: Padded<Mutex<S, u64>>,
+    /// The mapping lock: `WALBufMappingLock`.
+    state: Padded<Mutex<S, State>>,
+}
+
+struct State {
+    /// `InitializedUpTo`: the end of the newest prepared page.
+    prepared: u64,
+    /// Whether the background writer is in a drain (write.rs). It only decides how inserters wait.
+    is_draining: bool,
 }
 
 impl<S: Sys> Mapping<S> {
     pub fn new(prepared: u64) -> Self {
-        Self { prepared: Padded(Mutex::new(Var::Mapping, prepared)) }
+        Self { state: Padded(Mutex::new(Var::Mapping, State { prepared, is_draining: false })) }
+    }
+
+    pub fn set_draining(&self, is_draining: bool) {
+        self.state.lock(Site::LockMapping).is_draining = is_draining;
     }
 }
 
@@ -27,16 +40,24 @@ enum Pass {
     /// Every page that was asked for is prepared.
     Done,
     /// The next slot still holds a page that is not written, which ends at `old_end`.
-    Blocked { old_end: u64 },
+    Blocked { old_end: u64, is_draining: bool },
 }
 
 impl<S: Sys, O: Output<S>> Ring<S, O> {
     /// An inserter's way: prepares pages up to `upto`, writing out the old ones where it must.
     pub(super) fn prepare(&self, upto: u64) -> Result<()> {
-        while let Pass::Blocked { old_end } = self.replace_written(upto) {
+        let mut naps_left = S::NAPS;
+        while let Pass::Blocked { old_end, is_draining } = self.replace_written(upto) {
             // The mapping lock is free again here (rule 5).
             self.wait_for_insertions(old_end)?;
-            self.evict(old_end)?;
+            if is_draining && naps_left > 0 {
+                // A drain makes room before its sync, but keeps the write lock until after it. It wakes
+                // nobody in between, as those whom it woke would take its processor.
+                naps_left -= 1;
+                S::sleep(NAP);
+            } else {
+                self.evict(old_end)?;
+            }
         }
         Ok(())
     }
@@ -72,15 +93,15 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
     fn replace_written(&self, upto: u64) -> Pass {
         let page = self.geometry.layout.page;
         invariant!(upto.is_multiple_of(page), "only whole pages are prepared");
-        let mut prepared = self.mapping.prepared.lock(Site::LockMapping);
-        while *prepared < upto {
-            let new_end = *prepared + page;
+        let mut state = self.mapping.state.lock(Site::LockMapping);
+        while state.prepared < upto {
+            let new_end = state.prepared + page;
             let old_end = new_end.saturating_sub(self.geometry.capacity());
             if self.marks.reuse_bound() < old_end && !S::broken(Break::ReuseBeforeWritten) {
-                return Pass::Blocked { old_end };
+                return Pass::Blocked { old_end, is_draining: state.is_draining };
             }
-            self.memory.slot(*prepared).replace(new_end);
-            *prepared = new_end;
+            self.memory.slot(state.prepared).replace(new_end);
+            state.prepared = new_end;
         }
         Pass::Done
     }

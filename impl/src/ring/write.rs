@@ -7,7 +7,10 @@ use crate::aligned::{Aligned, Padded};
 use crate::layout::{Layout, WORD};
 use crate::stats::{WriteCounters, WriteStats};
 use crate::sys::{Atomic, Break, Mutex, Site, Sys, Var};
-use crate::{Error, Result};
+use crate::{Error, Mark, Result};
+
+/// The most batches that a drain takes in its one write. A commit may have to wait for all of it.
+const DRAIN_BATCHES: u64 = 16;
 
 /// What a write-out is for. The caller has seen `inserted` reach the position that it names.
 #[derive(Clone, Copy)]
@@ -16,6 +19,8 @@ pub enum Goal {
     Evict(u64),
     /// Write whole pages up to here.
     Pages(u64),
+    /// Write the rest of the segment that ends here, without cutting it into batches.
+    Drain(u64),
     /// Write and sync up to here, and take along whatever is inserted and fits in the last batch.
     Durable(u64),
 }
@@ -65,8 +70,30 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         self.writer.counters.snapshot()
     }
 
-    /// The background writer's round: writes every complete page below `limit`, and says whether
-    /// the log goes on beyond that.
+    /// The background writer's round. It says whether the log goes on beyond what it wrote.
+    ///
+    /// It writes one batch, so that inserters can refill a full ring while the next is written. But once
+    /// all the rest of the segment is waiting, it *drains* that in one write: they then have the
+    /// segment's sync to refill in, and the disk does not wait for a thread that they have preempted.
+    pub fn write_next(&self) -> Result<bool> {
+        let layout = &self.geometry.layout;
+        let batch = self.geometry.batch * layout.page;
+        let written = self.mark(Mark::Written);
+        let segment_end = layout.segment_end(written);
+        let rest = segment_end - written;
+        let longest_drain = self.geometry.capacity().min(DRAIN_BATCHES * batch);
+        if rest <= batch || rest > longest_drain || self.reserved().0 < segment_end {
+            return self.write_behind(written + batch);
+        }
+        self.wait_for_insertions(segment_end)?;
+        self.mapping.set_draining(true);
+        let drained = self.write_out(Goal::Drain(segment_end));
+        self.mapping.set_draining(false);
+        drained.map_err(OutputError::into_error)?;
+        Ok(self.reserved().0 > segment_end)
+    }
+
+    /// Writes every complete page below `limit`, and says whether the log goes on beyond that.
     pub fn write_behind(&self, limit: u64) -> Result<bool> {
         let reserved = self.reserved().0;
         let upto = self.geometry.layout.page_start(reserved.min(limit));
@@ -114,14 +141,15 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         // The writes must reach `needed`, and may go on to `limit`.
         let (needed, limit) = match goal {
             Goal::Evict(upto) => (upto, layout.page_start(inserted)),
-            Goal::Pages(upto) => (upto, layout.page_start(upto)),
+            Goal::Pages(upto) | Goal::Drain(upto) => (upto, layout.page_start(upto)),
             Goal::Durable(upto) => (upto, inserted),
         };
         invariant!(needed <= limit, "a goal is inserted, and only a flush ends inside a page");
         invariant!(limit <= inserted, "nothing beyond `inserted` is written (rule 3)");
+        let batches = if matches!(goal, Goal::Drain(_)) { DRAIN_BATCHES } else { 1 };
         while state.written < needed {
             state.output.open(state.written)?;
-            self.write_batch(state, limit).map_err(OutputError::Fatal)?;
+            self.write_batch(state, limit, batches).map_err(OutputError::Fatal)?;
             // So at most one segment is ever unsynced.
             if state.written.is_multiple_of(layout.segment) && !S::broken(Break::NoSyncAtSegmentEnd) {
                 self.sync(state).map_err(OutputError::Fatal)?;
@@ -133,11 +161,11 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         Ok(())
     }
 
-    /// One write, cut at `limit`, the batch size, the ring's end or the segment's end.
-    fn write_batch(&self, state: &mut State<O>, limit: u64) -> Result<()> {
+    /// One write, cut at `limit`, the size of `batches` batches, the ring's end or the segment's end.
+    fn write_batch(&self, state: &mut State<O>, limit: u64, batches: u64) -> Result<()> {
         let (geometry, layout) = (&self.geometry, &self.geometry.layout);
         let from = state.written - state.written % geometry.write_unit;
-        let batch_end = layout.page_start(from) + geometry.batch * layout.page;
+        let batch_end = layout.page_start(from) + batches * geometry.batch * layout.page;
         let ring_end = from - from % geometry.capacity() + geometry.capacity();
         let end = limit.min(batch_end).min(ring_end).min(layout.segment_end(from));
         invariant!(end > state.written, "each write moves `written` on");

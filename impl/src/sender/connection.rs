@@ -12,6 +12,7 @@ use super::reply::Reply;
 use super::request::{Hangup, Query, Refusal, Request, Startup, read_request, read_startup};
 use crate::disk::OsDisk;
 use crate::log::Log;
+use crate::read::Fetchers;
 use crate::{ByteReader, Error, Lsn, Mark, ReadOptions};
 
 /// A client refuses a newer server, so the oldest version that walbuf knows suits them all.
@@ -21,6 +22,7 @@ const WRITE_SLICE: Duration = Duration::from_millis(100);
 
 pub struct Connection<'a> {
     pub log: &'a Arc<Log<OsDisk>>,
+    pub fetchers: &'a Arc<Fetchers>,
     pub options: &'a SenderOptions,
     pub socket: &'a UnixStream,
     /// Set while the client has asked for WAL that it has not got. The listener reads it.
@@ -147,7 +149,7 @@ impl Connection<'_> {
         if from > end {
             return Err(Error::BeyondEnd { lsn: from, end }.into());
         }
-        Ok(ByteReader::new(Arc::clone(self.log), &ReadOptions::new(from))?)
+        Ok(ByteReader::new(Arc::clone(self.log), self.fetchers, &ReadOptions::new(from))?)
     }
 }
 

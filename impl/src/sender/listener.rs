@@ -15,6 +15,7 @@ use super::reply::Reply;
 use super::request::Refusal;
 use crate::disk::OsDisk;
 use crate::log::Log;
+use crate::read::Fetchers;
 
 /// How often the listener looks for a client, and for the order to stop.
 const POLL: Duration = Duration::from_millis(20);
@@ -31,6 +32,7 @@ struct Client<'scope> {
 pub fn listen(
     listener: &UnixListener,
     log: &Arc<Log<OsDisk>>,
+    fetchers: &Arc<Fetchers>,
     options: &SenderOptions,
     stopped: &Receiver<()>,
 ) -> usize {
@@ -53,7 +55,7 @@ pub fn listen(
             let serve = {
                 let socket = Arc::clone(&socket);
                 let wants_wal = Arc::clone(&wants_wal);
-                move || Connection { log, options, socket: &socket, wants_wal: &wants_wal }.serve()
+                move || Connection { log, fetchers, options, socket: &socket, wants_wal: &wants_wal }.serve()
             };
             // With no thread to spare, the client sees its connection closed.
             if let Ok(thread) =

@@ -14,6 +14,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use self::socket::SocketFiles;
+use crate::disk::Process;
 use crate::{Error, Result, Wal};
 
 /// Settings for a [`Sender`].
@@ -75,7 +76,7 @@ pub struct Sender {
 
 struct Running {
     /// The process that started the sender. A forked child has copies of these fields, but no threads.
-    process: u32,
+    process: Process,
     files: SocketFiles,
     /// Dropping it stops the listener.
     stop: mpsc::Sender<()>,
@@ -95,12 +96,13 @@ impl Sender {
         let (socket, files) = socket::bind(&path, options.port).map_err(failed)?;
         socket.set_nonblocking(true).map_err(failed)?;
         let log = Arc::clone(&wal.log);
+        let fetchers = Arc::clone(&wal.fetchers);
         let (stop, stopped) = mpsc::channel();
         let listener = thread::Builder::new()
             .name("walbuf-listener".into())
-            .spawn(move || listener::listen(&socket, &log, &options, &stopped))
+            .spawn(move || listener::listen(&socket, &log, &fetchers, &options, &stopped))
             .map_err(failed)?;
-        let running = Running { process: std::process::id(), files, stop, listener };
+        let running = Running { process: Process::current(), files, stop, listener };
         Ok(Self { path: absolute, running: Some(running) })
     }
 
@@ -117,7 +119,7 @@ impl Sender {
 
     fn stop(&mut self) -> usize {
         let Some(running) = self.running.take() else { return 0 };
-        if running.process != std::process::id() {
+        if !running.process.is_current() {
             // The socket and its lock file are the parent's.
             std::mem::forget(running);
             return 0;

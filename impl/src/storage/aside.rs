@@ -63,7 +63,7 @@ fn copy_pages<D: Disk>(segments: &Segments<D>, from: &str, to: &str, len: u64) -
     let len = len.next_multiple_of(identity.layout.page);
     let mut original = File::open(disk, from, Access::Read)?;
     let copy = File::open(disk, to, Access::Create)?;
-    let mut chunk = super::chunk(&identity.layout);
+    let mut chunk = disk::chunk(&identity.layout);
     for offset in (0..len).step_by(chunk.len()) {
         let wanted = chunk.len().min((len - offset) as usize);
         let read = original.read(disk, offset, &mut chunk[..wanted])?;

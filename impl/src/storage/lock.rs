@@ -3,19 +3,20 @@
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
+use crate::disk::Process;
 use crate::{Error, Result};
 
 /// Keeps other writers out of a folder until it is dropped.
 pub struct FolderLock {
     folder: File,
     /// The process that took the lock. A forked child shares the lock, and must leave it alone.
-    process: u32,
+    process: Process,
 }
 
 impl Drop for FolderLock {
     fn drop(&mut self) {
         // Closing the file is not enough while a forked child still holds a copy of it.
-        if std::process::id() == self.process {
+        if self.process.is_current() {
             let _ = self.folder.unlock();
         }
     }
@@ -33,7 +34,7 @@ pub fn claim(folder: &Path) -> Result<(PathBuf, FolderLock)> {
     fs::create_dir_all(&path).map_err(|cause| Error::io("create", &path, cause))?;
     let file = File::open(&path).map_err(|cause| Error::io("open", &path, cause))?;
     let lock = match file.try_lock() {
-        Ok(()) => FolderLock { folder: file, process: std::process::id() },
+        Ok(()) => FolderLock { folder: file, process: Process::current() },
         Err(TryLockError::WouldBlock) => return Err(Error::Locked { path }),
         Err(TryLockError::Error(cause)) => return Err(Error::io("lock", &path, cause)),
     };

@@ -26,15 +26,10 @@ pub use segments::Segments;
 pub use survey::Survey;
 pub use writer::SegmentWriter;
 
-use crate::aligned::{Aligned, IO_BLOCK};
+use crate::aligned::IO_BLOCK;
 use crate::layout::Layout;
 
 /// Every write starts and ends on a multiple of this many bytes, as direct I/O needs.
 pub fn write_unit(layout: &Layout) -> u64 {
     (layout.page / 2).min(IO_BLOCK as u64)
-}
-
-/// A buffer of zeros for going through a whole segment.
-fn chunk(layout: &Layout) -> Aligned<u8> {
-    Aligned::new(layout.segment.min(256 << 10) as usize)
 }

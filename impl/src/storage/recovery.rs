@@ -121,7 +121,7 @@ fn rewrite<D: Disk>(segments: &Segments<D>, number: u64, unsure: u64, resume: u6
     let blank = kept.next_multiple_of(unit);
     let mut file = File::open(disk, &identity.segment_name(number), Access::Write)?;
 
-    let mut chunk = super::chunk(layout);
+    let mut chunk = disk::chunk(layout);
     for offset in (offset_of(unsure) / unit * unit..blank).step_by(chunk.len()) {
         let len = chunk.len().min((blank - offset) as usize);
         let read = file.read(disk, offset, &mut chunk[..len])?;

@@ -166,7 +166,7 @@ impl<D: Disk> Segments<D> {
     fn fill(&self, draft: &str, filled: u64) -> Result<()> {
         let layout = &self.identity.layout;
         let file = File::open(&self.disk, draft, Access::Create)?;
-        let mut chunk = super::chunk(layout);
+        let mut chunk = disk::chunk(layout);
         let len = chunk.len().min(filled as usize);
         self.identity.mark_unused(&mut chunk);
         for offset in (0..filled).step_by(len) {

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{ForkChanges, Summary};
+use crate::format::checksum;
 use crate::{Error, Result};
 
 const MAGIC: u32 = 0x652B_137B;
@@ -69,7 +70,7 @@ impl Summary {
         }
         // An entry of zeros ends the list.
         bytes.extend([0; 24]);
-        bytes.extend(crc32c::crc32c(&bytes).to_le_bytes());
+        bytes.extend(checksum(&bytes).to_le_bytes());
         bytes
     }
 }

@@ -33,6 +33,10 @@ pub trait Sys: Sized + 'static {
 
     /// How often to look again at a busy insertion lock before sleeping.
     const SPINS: u32 = 0;
+    /// How many naps an inserter takes while it waits for room, before it queues for the write lock.
+    const NAPS: u32 = 1;
+    /// So many committers are worth a sync at once, without those who are still waking from the last.
+    const CROWD: usize = 2;
     /// Whether the ring asserts its invariants. Every engine does, in any build. std does only in a
     /// build with debug assertions.
     const ASSERTS: bool = true;

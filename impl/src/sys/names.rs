@@ -69,7 +69,7 @@ sites! {
     AwaitLeader: Wait in "XLogFlush";
     /// A leader wakes the followers that it served.
     WakeFollowers: Wake in "XLogFlush";
-    /// A leader wakes its successor.
+    /// The last to leave a round wakes the next leader.
     WakeNextLeader: Wake in "XLogFlush";
     /// A reader bounds its read by `inserted`.
     ReadBound: Load in "WALReadFromBuffers";

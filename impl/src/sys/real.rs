@@ -18,6 +18,8 @@ impl Sys for Std {
     type Condvar = sync::Condvar;
 
     const SPINS: u32 = 100;
+    const NAPS: u32 = 200;
+    const CROWD: usize = 64;
     const ASSERTS: bool = cfg!(debug_assertions);
 
     fn words(count: usize) -> Option<Self::Words> {

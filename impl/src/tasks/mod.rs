@@ -147,7 +147,7 @@ impl<S: Sys> Tasks<S> {
     }
 
     /// The background writer's round: sleeps until it is called or until `deadline`, commits what tasks
-    /// have asked for, and writes a batch. It says whether more is left, and fails once the log has stopped.
+    /// have asked for, and writes some pages. It says whether more is left, and fails once the log has stopped.
     ///
     /// A failure of the disk either stops the log, which every task is told, or is transient. So each
     /// is left for a later round to meet again.
@@ -162,10 +162,7 @@ impl<S: Sys> Tasks<S> {
 
         ring.check_open()?;
         let _ = ring.flush(commit_goal);
-        // One batch a round. Inserters that found the ring full then refill it while the next batch
-        // is written; if they waited for all of it, the disk would stand idle while they worked.
-        let batch = ring.geometry().batch * ring.geometry().layout.page;
-        Ok(ring.write_behind(ring.mark(Mark::Written) + batch).unwrap_or(false))
+        Ok(ring.write_next().unwrap_or(false))
     }
 
     /// The listener's life: passes each waker to `wake` when its time has come, until the log stops.

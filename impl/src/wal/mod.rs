@@ -16,9 +16,9 @@ pub use options::Options;
 pub use pin::Pin;
 
 use crate::catalog::{Catalog, Selection, refuse_special_files};
-use crate::disk::{Disk, OsDisk};
+use crate::disk::{Disk, IdleFiles, OsDisk};
 use crate::log::{Config, Log};
-use crate::read::Fetchers;
+use crate::read::{Fetchers, PointReads};
 use crate::storage::{self, FolderLock};
 use crate::{Error, LogInfo, Lsn, Marks, PAGE_SIZE, Recovery, Repair, Result, StartLsn, Stats};
 
@@ -44,8 +44,9 @@ use crate::{Error, LogInfo, Lsn, Marks, PAGE_SIZE, Recovery, Repair, Result, Sta
 /// ```
 pub struct Wal {
     pub(crate) log: Arc<Log<OsDisk>>,
-    /// The threads that read files for async readers.
-    fetchers: Arc<Fetchers>,
+    /// The threads that read files for async readers, and ahead of any reader.
+    pub(crate) fetchers: Arc<Fetchers>,
+    point_reads: Arc<PointReads>,
     /// It is there until the log is dropped.
     wakeups: Option<Wakeups>,
     /// It is there until the log is closed.
@@ -104,8 +105,9 @@ impl Wal {
         let _ = log.record_flushed();
         let (wakeups, threads, listener) = unstarted.start(&log);
         Ok(Self {
+            point_reads: PointReads::new(Arc::clone(&log)),
             log,
-            fetchers: Arc::default(),
+            fetchers: Arc::new(Fetchers::new()),
             wakeups: Some(wakeups),
             running: RwLock::new(Some(OpenResources { threads, listener, lock })),
         })
@@ -159,7 +161,9 @@ impl Wal {
     pub fn remove_before(&self, before: impl Into<Lsn>) -> Result<Lsn> {
         // Closing waits for this, so no file is touched once the folder is unlocked.
         let _running = self.running.read().unwrap_or_else(PoisonError::into_inner);
-        self.log.remove_before(before.into())
+        let oldest = self.log.remove_before(before.into());
+        self.point_reads.close_removed();
+        oldest
     }
 
     /// How far the log has come.
@@ -217,6 +221,7 @@ impl Wal {
         }
         threads.join();
         let released = self.log.release();
+        self.point_reads.close_all();
         drop(lock);
         // A waker may call anything, so this waits for the last ones with no lock held.
         drop(running);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::disk::OsDisk;
-use crate::read::{self, Fetcher, Tail};
+use crate::read::{Fetcher, Tail};
 use crate::stats::ReaderKind;
 use crate::{ByteReader, LogicalReader, ReadOptions, Reader, RecordBuf, Result, StartLsn, Summarizer, Wal};
 
@@ -25,6 +25,7 @@ impl Wal {
     /// record's pages, from the ring if they are still there and else from the files.
     ///
     /// Any other position is [`Error::NotARecord`], even one inside a payload that looks like a record.
+    /// The log keeps up to 32 files open for later calls.
     /// It can block on a file read, and on an earlier append that is still being copied.
     ///
     /// ```
@@ -38,7 +39,7 @@ impl Wal {
     ///
     /// [`Error::NotARecord`]: crate::Error::NotARecord
     pub fn read_at(&self, start: StartLsn) -> Result<RecordBuf> {
-        read::record_at(&self.log, start)
+        self.point_reads.read(start)
     }
 
     /// A reader of the logical messages with exactly this prefix, or of all with `None`.
@@ -56,7 +57,7 @@ impl Wal {
 
     /// A reader of raw bytes.
     pub fn byte_reader(&self, options: impl Into<ReadOptions>) -> Result<ByteReader> {
-        ByteReader::new(Arc::clone(&self.log), &options.into())
+        ByteReader::new(Arc::clone(&self.log), &self.fetchers, &options.into())
     }
 
     /// A reader that gathers the changed blocks.
@@ -72,6 +73,6 @@ impl Wal {
     }
 
     fn tail(&self, options: ReadOptions, kind: ReaderKind) -> Result<Tail<OsDisk>> {
-        Tail::new(Arc::clone(&self.log), &options, kind)
+        Tail::reading_ahead(Arc::clone(&self.log), &self.fetchers, &options, kind)
     }
 }

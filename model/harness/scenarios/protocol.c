@@ -129,7 +129,7 @@ const WalbufScenario protocol_scenarios[] = {
         .setup = fill_and_flush_buffers,
         .backends = {{"reader", read_flushed}, {"replacer", walbuf_replace}, {"inserter", insert_a_page}},
         .outcomes = {"hit", "miss"},
-        .preemptions = 1,
+        .preemptions = 2,
     },
     {
         .name = "overtaken-read",
@@ -179,7 +179,7 @@ const WalbufScenario protocol_scenarios[] = {
         .setup = fill_buffers,
         .backends = {{"flusher", flush_buffers}, {"inserter", insert_more_than_the_buffers}},
         .outcomes = {"inserted"},
-        .preemptions = 1,
+        .preemptions = 2,
     },
     {
         .name = "background-writer",
@@ -189,7 +189,7 @@ const WalbufScenario protocol_scenarios[] = {
                      {"WAL writer", write_in_background},
                      {"inserter", insert_small}},
         .outcomes = {"wrote in the background", "hit", "miss"},
-        .preemptions = 1,
+        .preemptions = 2,
         .stale_reads = 2,
     },
     {
@@ -198,7 +198,7 @@ const WalbufScenario protocol_scenarios[] = {
         .setup = write_short_log,
         .backends = {{"committer A", commit_and_tell}, {"committer B", commit_small}},
         .outcomes = {"reserved first", "reserved second"},
-        .preemptions = 1,
+        .preemptions = 2,
     },
     {
         .name = "marks",
@@ -214,7 +214,7 @@ const WalbufScenario protocol_scenarios[] = {
         .setup = write_short_log,
         .backends = {{"committer", commit_and_tell}, {"switcher", walbuf_switch}},
         .outcomes = {"reserved first", "reserved second"},
-        .preemptions = 1,
+        .preemptions = 2,
         /* Each of the eight locks could otherwise be seen in any of its past states. */
         .stale_reads = 1,
     },

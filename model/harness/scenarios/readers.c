@@ -116,7 +116,7 @@ static void recycle_first_segment(void) {
         .name = prefix "-partial-page",                                                                      \
         .about = "The " reader " reads a partly valid page while a commit fills it.",                        \
         .setup = write_part_of_a_page, .backends = {{reader, body}, {"committer", commit_past_the_page}},    \
-        .outcomes = {"read it all", "part of a page"}, .preemptions = 1,                                     \
+        .outcomes = {"read it all", "part of a page"}, .preemptions = 2,                                     \
     }
 
 #define AGAINST_RECYCLING(prefix, reader, body)                                                              \

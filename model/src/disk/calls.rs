@@ -37,11 +37,10 @@ impl SimDisk {
     /// Takes a step, and lets the engine choose how the call goes. `Ok(true)` makes it short.
     fn call(&self, function: &'static str, effect: CallKind) -> io::Result<bool> {
         Weak::pause();
-        let state = &mut *self.state();
-        if state.health == Health::Dead {
-            return Err(state.fail(Health::Dead, EIO));
+        if self.health() == Health::Dead {
+            return Err(self.state().fail(Health::Dead, EIO));
         }
-        let faults = &mut state.faults;
+        let faults = self.look(|state| state.faults);
         let is_possible = |fault: &Fault| match fault {
             Fault::None => true,
             Fault::Crash => faults.crashes > 0 && matches!(effect, CallKind::Changes | CallKind::Writes),
@@ -55,27 +54,27 @@ impl SimDisk {
         let (health, code) = match possible.nth(chosen).unwrap_or(Fault::None) {
             Fault::None => return Ok(false),
             Fault::Short => {
-                faults.shorts -= 1;
+                self.state().faults.shorts -= 1;
                 return Ok(true);
             }
             Fault::Crash => {
-                faults.crashes -= 1;
+                self.state().faults.crashes -= 1;
                 Weak::note("crash", || format!("the process dies before its {function}"));
                 Weak::settle();
                 (Health::Dead, EIO)
             }
             Fault::Io => {
-                faults.errors -= 1;
+                self.state().faults.errors -= 1;
                 Weak::note(function, || "fails with EIO".into());
                 (Health::Failed, EIO)
             }
             Fault::Full => {
-                faults.errors -= 1;
+                self.state().faults.errors -= 1;
                 Weak::note(function, || "fails with ENOSPC".into());
                 (Health::Failed, ENOSPC)
             }
         };
-        Err(state.fail(health, code))
+        Err(self.state().fail(health, code))
     }
 
     /// A call that writes or syncs a file.
@@ -108,17 +107,17 @@ impl Disk for SimDisk {
 
     fn list(&self) -> io::Result<Vec<String>> {
         self.call("readdir", CallKind::Looks)?;
-        Ok(self.state().names.cache.keys().cloned().collect())
+        Ok(self.look(|state| state.names.cache.keys().cloned().collect()))
     }
 
     fn open(&self, name: &str, access: Access) -> io::Result<usize> {
         self.call("open", if access == Access::Create { CallKind::Changes } else { CallKind::Looks })?;
-        let state = &mut *self.state();
         if access == Access::Create {
+            let state = &mut *self.state();
             state.inodes.push(Inode::default());
             state.change("open", Change { inode: state.inodes.len() - 1, from: None, to: Some(name.into()) });
         }
-        let file = *state.names.cache.get(name).ok_or(io::ErrorKind::NotFound)?;
+        let file = self.look(|state| state.names.cache.get(name).copied()).ok_or(io::ErrorKind::NotFound)?;
         if access == Access::Read && Weak::is_concurrent() {
             Weak::note("open", || format!("{}, for reading", label(name)));
             Weak::note_open(file, || label(name));
@@ -128,13 +127,17 @@ impl Disk for SimDisk {
 
     fn read(&self, file: &mut usize, offset: u64, dst: &mut [u8]) -> io::Result<usize> {
         let short = self.call("pread", if dst.len() > 1 { CallKind::Reads } else { CallKind::Looks })?;
-        let inode = &self.state().inodes[*file];
-        let rest = inode.cache.get(offset as usize..).unwrap_or_default();
-        let len = rest.len().min(if short { dst.len() / 2 } else { dst.len() });
-        dst[..len].copy_from_slice(&rest[..len]);
+        let most = if short { dst.len() / 2 } else { dst.len() };
+        let bytes = self.look(|state| {
+            let rest = state.inodes[*file].cache.get(offset as usize..).unwrap_or_default();
+            rest[..rest.len().min(most)].to_vec()
+        });
+        let len = bytes.len();
+        dst[..len].copy_from_slice(&bytes);
         if Weak::is_concurrent() {
             Weak::note("pread", || {
-                format!("{}, bytes {offset}..{}", label(&inode.name), offset as usize + len)
+                let name = self.look(|state| label(&state.inodes[*file].name));
+                format!("{name}, bytes {offset}..{}", offset as usize + len)
             });
             Weak::note_read_from(*file);
         }

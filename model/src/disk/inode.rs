@@ -10,7 +10,7 @@ use crate::engine::weak::{Choice, Weak};
 /// Half of the smallest page, so that pages, records and even a long header can tear.
 pub const SECTOR: usize = 32;
 
-#[derive(Default)]
+#[derive(Default, Hash)]
 pub struct Inode {
     /// What a read gets.
     pub cache: Vec<u8>,

@@ -22,22 +22,23 @@ mod inode;
 mod names;
 
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use inode::Inode;
 pub use inode::SECTOR;
 use names::{Change, SimNames};
 use walbuf::checking::CONTROL_FILE;
 
-use crate::engine::Engine;
 use crate::engine::weak::Weak;
+use crate::engine::{Engine, Shared, SharedGuard};
 
 const EIO: i32 = 5;
 const ENOSPC: i32 = 28;
 
 /// How many faults of each kind the engine may still choose.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Faults {
     /// Crashes before a call.
     pub crashes: u8,
@@ -48,7 +49,7 @@ pub struct Faults {
 }
 
 /// How a process ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Crash {
     /// The cache is lost.
     Power,
@@ -57,7 +58,7 @@ pub enum Crash {
 }
 
 /// What has gone wrong since the last restart, from least to worst.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Health {
     /// Nothing.
     #[default]
@@ -70,7 +71,7 @@ pub enum Health {
     Dead,
 }
 
-#[derive(Default)]
+#[derive(Default, Hash)]
 struct State {
     inodes: Vec<Inode>,
     names: SimNames,
@@ -90,11 +91,21 @@ struct State {
 
 /// A handle on one simulated folder. Its own methods are no calls: they take no step and cannot fail.
 #[derive(Clone, Default)]
-pub struct SimDisk(Arc<Mutex<State>>);
+pub struct SimDisk(Arc<Shared<State>>);
+
+impl Hash for SimDisk {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.state().hash(hasher);
+    }
+}
 
 impl SimDisk {
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    fn state(&self) -> SharedGuard<'_, State> {
+        self.0.lock()
+    }
+
+    fn look<T: Hash>(&self, fact: impl Fn(&State) -> T) -> T {
+        self.0.look(fact)
     }
 
     /// Sets the faults that may still happen, and returns those that were left.
@@ -104,7 +115,7 @@ impl SimDisk {
 
     /// The worst that has happened since the last restart.
     pub fn health(&self) -> Health {
-        self.state().health
+        self.look(|state| state.health)
     }
 
     /// Whether a call has failed, or the process has died, since the last restart.
@@ -124,7 +135,7 @@ impl SimDisk {
 
     /// How many calls have failed so far.
     pub fn failed_calls(&self) -> u32 {
-        self.state().failed_calls
+        self.look(|state| state.failed_calls)
     }
 
     /// Leaves the disk with so many free sectors, or with no limit.
@@ -156,13 +167,12 @@ impl SimDisk {
 
     /// A file as the cache has it.
     pub fn peek(&self, name: &str) -> Option<Vec<u8>> {
-        let state = self.state();
-        state.names.cache.get(name).map(|&inode| state.inodes[inode].cache.clone())
+        self.look(|state| state.names.cache.get(name).map(|&inode| state.inodes[inode].cache.clone()))
     }
 
     /// A file as the cache has it, or else as it was when it was renamed or removed.
     pub fn peek_even_retired(&self, name: &str) -> Option<Vec<u8>> {
-        self.peek(name).or_else(|| self.state().retired.get(name).cloned())
+        self.peek(name).or_else(|| self.look(|state| state.retired.get(name).cloned()))
     }
 
     /// Damages a synced file: it holds `bytes` from now on, or is gone with `None`.

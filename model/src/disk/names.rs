@@ -7,7 +7,7 @@ use crate::engine::Engine;
 use crate::engine::observer::reach;
 use crate::engine::weak::{Choice, Weak};
 
-#[derive(Default)]
+#[derive(Default, Hash)]
 pub struct SimNames {
     /// The inode of each name, as calls see it.
     pub cache: BTreeMap<String, usize>,
@@ -18,6 +18,7 @@ pub struct SimNames {
 }
 
 /// A change to the folder: an inode loses a name, gets one, or both.
+#[derive(Hash)]
 pub struct Change {
     pub inode: usize,
     pub from: Option<String>,

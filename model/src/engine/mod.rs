@@ -1,9 +1,12 @@
 //! The engines that run a scenario's threads, and what they share.
 
+mod digest;
 pub mod loom;
 pub mod observer;
 mod os;
 mod panics;
+mod shared;
+mod state;
 pub mod watchdog;
 pub mod weak;
 
@@ -13,6 +16,7 @@ use std::sync::atomic::Ordering;
 use walbuf::checking::{Break, Geometry, Site, Std, Sys};
 
 use self::observer::Ending;
+pub use self::shared::{Shared, SharedGuard};
 use crate::property::{Property, Violation};
 
 /// The most threads in an execution, counting the one that sets up and finishes.
@@ -39,7 +43,7 @@ pub trait Engine: Sys {
 }
 
 /// What a ring's caller or file sees of it. `at` is a position in bytes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Landmark {
     /// A reservation, with its page headers and padding.
@@ -156,6 +160,11 @@ impl Sabotage {
 pub struct Findings {
     /// The executions that ran.
     pub executions: u64,
+    /// Those among them that a reduced search cut short, as the rest had been searched before.
+    pub repeats: u64,
+    /// Whether a search with no preemption bound has met a thread that spins, and so has taken
+    /// [`weak::UNREDUCED_BOUND`].
+    pub has_needed_a_bound: bool,
     /// The first violation, which ended the search.
     pub violation: Option<Violation>,
     /// The properties that failed but were not asked about.
@@ -180,15 +189,27 @@ impl Findings {
 
     /// Takes in the execution that has just ended.
     fn add_execution(&mut self) {
+        let outcomes = self.add_ending();
+        self.outcomes.insert(outcomes);
+    }
+
+    /// The same for one that was cut short, and so has not reached all its outcomes.
+    fn add_repeat(&mut self) {
+        self.add_ending();
+        self.repeats += 1;
+    }
+
+    /// Returns the execution's outcomes.
+    fn add_ending(&mut self) -> Vec<&'static str> {
         let (ending, outcomes) = observer::take_ending();
         self.passed_over.append(&mut observer::take_passed_over());
         self.executions += 1;
         watchdog::execution_ended();
-        self.outcomes.insert(outcomes);
         match ending {
             Some(Ending::Violation(violation)) => _ = self.violation.get_or_insert(violation),
             Some(Ending::Unsupported(what)) => _ = self.unsupported.get_or_insert(what),
             Some(Ending::PassedOver) | None => {}
         }
+        outcomes
     }
 }

@@ -5,10 +5,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
+use std::hash::Hash;
 use std::sync::atomic::Ordering;
 
 use walbuf::checking::{PageUse, Role, Site, SiteKind, Var};
 
+use super::digest::Digest;
+use super::state::{self, Object};
 use super::{Sabotage, THREADS};
 use crate::property::{Property, Violation, lsn};
 use crate::spec::Marks;
@@ -135,6 +138,10 @@ pub fn reach(outcome: &'static str) {
     });
 }
 
+pub(super) fn outcomes_so_far() -> Digest {
+    OUTCOMES.with_borrow(Digest::of)
+}
+
 /// Runs `work`, and forgets the outcomes that it reaches.
 pub fn without_outcomes(work: impl FnOnce()) {
     let before = OUTCOMES.take();
@@ -159,7 +166,20 @@ pub fn take_violation() -> Option<Violation> {
 
 /// The newest values of the newest ring's marks, whatever any thread has seen of them.
 pub fn marks() -> Marks {
-    MARKS.get()
+    fact_of_marks(|marks| marks)
+}
+
+/// One fact about those values. As with [`Shared::look`](super::Shared::look), the caller learns no more.
+pub fn fact_of_marks<T: Hash>(fact: impl Fn(Marks) -> T) -> T {
+    let result = fact(MARKS.get());
+    state::consult(Object::MARKS);
+    state::learn(|| Digest::of(&result));
+    result
+}
+
+fn set_marks(marks: Marks) {
+    MARKS.set(marks);
+    state::replace(Object::MARKS, || Digest::from(marks.flushed).then(marks.written).then(marks.inserted));
 }
 
 /// What the thread with this [number](walbuf::checking::Sys::thread_number) has done.
@@ -169,7 +189,7 @@ pub fn activity(thread: usize) -> Activity {
 
 pub(super) fn created(var: Var, value: u64) {
     if var.role() == Role::Inserted {
-        MARKS.set(Marks { flushed: value, written: value, inserted: value });
+        set_marks(Marks { flushed: value, written: value, inserted: value });
     }
 }
 
@@ -190,7 +210,10 @@ pub(super) fn stepped(thread: usize, site: Site) {
 
 /// Checks `ordered-marks` and the first half of `safe-reuse` at every store.
 pub(super) fn stored(var: Var, old: u64, new: u64) {
-    let before = marks();
+    let before = MARKS.get();
+    if var.role() == Role::Tag {
+        state::consult(Object::MARKS);
+    }
     let after = match var.role() {
         Role::Inserted => Marks { inserted: new, ..before },
         Role::Written => Marks { written: new, ..before },
@@ -204,7 +227,7 @@ pub(super) fn stored(var: Var, old: u64, new: u64) {
         }
         _ => return,
     };
-    MARKS.set(after);
+    set_marks(after);
     if !after.may_follow(before) {
         violate(Property::OrderedMarks, format!("The marks go from ({before}) to ({after})."));
     }

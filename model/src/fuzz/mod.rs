@@ -47,6 +47,9 @@ fn assert_holds(violation: Option<Violation>) {
 /// How many bytes are added to an input, for its workload and again for its schedule.
 const FILLER_BYTES: usize = 512;
 
+/// The limit on steps in one execution. The largest workloads are far longer than any scenario.
+pub const STEP_LIMIT: u32 = 200_000;
+
 /// One execution. An execution that is cut off is no pass, so it panics.
 ///
 /// The workload reads `bytes` from the front and the schedule from the back. Each then goes on with
@@ -64,7 +67,7 @@ pub fn execute<W: Workload + Clone + Send + Sync + 'static>(
 
     let mut input = Unstructured::new(&for_workload);
     let work = W::generate(&mut |count| input.choose_index(count).unwrap_or(0));
-    let search = Search { sabotage, ..Search::new(Driver::bytes(for_schedule)) };
+    let search = Search { sabotage, step_limit: STEP_LIMIT, ..Search::new(Driver::bytes(for_schedule)) };
     let findings = search.run(move || plan(work.clone())).findings;
     if let Some(doubt) = findings.doubt() {
         panic!("the execution is inconclusive: {doubt}");

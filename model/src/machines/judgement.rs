@@ -11,6 +11,8 @@ use crate::counterexample::Replay;
 use crate::engine::weak::Schedule;
 use crate::trace::continued;
 
+const UNEXPORTED: &str = "some failing executions could not be written as litmus tests";
+
 /// What is known of one machine.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Finding {
@@ -76,6 +78,10 @@ impl Judgement {
         }
         if !inquiry.open().is_empty() {
             let others = search();
+            if first.is_none() {
+                // The search need not come to this execution, which may lie beyond its bounds.
+                inquiry.doubt(UNEXPORTED);
+            }
             inquiry.judge_others(&others, first.map(|first| first.shape()), command, deadline);
             inquiry.others = Some(others);
         }
@@ -199,8 +205,8 @@ impl Inquiry<'_> {
         if let Some(doubt) = &others.doubt {
             self.doubt(&format!("the search for other counterexamples was cut short ({doubt})"));
         }
-        if others.unexported > 0 || self.tried == 0 {
-            self.doubt("some failing executions could not be written as litmus tests");
+        if others.unexported > 0 {
+            self.doubt(UNEXPORTED);
         }
     }
 

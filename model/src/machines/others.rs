@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::litmus::{self, Litmus};
 use crate::check::{Campaign, Job, Method};
-use crate::engine::weak::{Failure, Schedule, Search};
+use crate::engine::weak::{Failure, Schedule, Search, UNBOUNDED};
 use crate::graph::Graph;
 
 /// Every distinct counterexample that a search has found.
@@ -47,7 +47,8 @@ impl Others {
         let mut others = others.take();
         let is_finished = found.exhausted || found.findings.executions == samples;
         others.doubt = found.findings.doubt().or((!is_finished).then(|| "stopped by the time budget".into()));
-        others.scope = match (job.method, job.scenario.stale_reads()) {
+        others.scope = match (job.as_searched(&found.findings).method, job.scenario.stale_reads()) {
+            (Method::DepthFirst(UNBOUNDED), None) => "with any number of preemptions".into(),
             (Method::DepthFirst(bound), None) => format!("with preemptions<={bound}"),
             (Method::DepthFirst(bound), Some(stale)) => {
                 format!("with preemptions<={bound} and stale reads<={stale}")

@@ -4,7 +4,7 @@ mod log;
 mod pool;
 mod ring;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 pub use log::{LogRig, LogSizes, Process, ReaderSetup};
 pub use pool::{CrashingLog, DataFaults, Journal, PoolRig, PoolSizes};
@@ -36,9 +36,4 @@ impl<T: Send + Sync + 'static> PlanBuilder<T> {
         let Self { rig, plan } = self;
         plan.finish(move || finish(&rig))
     }
-}
-
-/// Locks the specification's side. It is never held across a step, and orders no memory in the model.
-pub(crate) fn unmodelled<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

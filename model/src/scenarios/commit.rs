@@ -3,7 +3,7 @@
 use walbuf::Mark;
 use walbuf::checking::Geometry;
 
-use super::{Scenario, on_both_engines};
+use super::{Scenario, UNBOUNDED, on_both_engines};
 use crate::engine::observer::{reach, violate};
 use crate::engine::{Engine, Plan};
 use crate::property::{Property, lsn};
@@ -11,55 +11,61 @@ use crate::rig::{RingRig, tiny};
 
 pub const SCENARIOS: &[Scenario] = &[
     on_both_engines!(
-        shared_flush, weak: 3, loom: 3,
+        shared_flush, weak: UNBOUNDED, loom: 3,
         "shared-flush",
         "Two committers on one page share a flush, or follow each other.",
         &["one sync", "two syncs"]
     ),
     on_both_engines!(
-        next_leader, weak: 2, loom: 1,
+        next_leader, weak: UNBOUNDED, loom: 1,
         "next-leader",
         "While one committer leads, two more queue up for the next round.",
         &["one sync", "two syncs"]
     ),
     on_both_engines!(
-        marks_in_order, weak: 3, loom: 2,
+        last_follower, weak: UNBOUNDED, loom: 1,
+        "last-follower",
+        "Two committers share a round, and a third waits for the follower to leave before it leads.",
+        &["one sync", "two syncs"]
+    ),
+    on_both_engines!(
+        marks_in_order, weak: UNBOUNDED, loom: 2,
         "marks-in-order",
         "A caller reads the marks, and the log below them, while a commit moves them.",
         &["nothing to read", "hit"]
     ),
     on_both_engines!(
-        reader_vs_flush, weak: 3, loom: 3,
+        reader_vs_flush, weak: UNBOUNDED, loom: 3,
         "reader-vs-flush",
         "A reader goes to sleep just as the record that it wants is flushed.",
         &["reader waits", "hit"]
     ),
     on_both_engines!(
-        waiter_on_flushed, weak: 3, loom: 3,
+        waiter_on_flushed, weak: UNBOUNDED, loom: 3,
         "waiter-on-flushed",
         "A lone reader waits for the flushed mark, which a sync moves with no write.",
         &["reader waits", "hit"]
     ),
     on_both_engines!(
-        waiter_on_written, weak: 3, loom: 3,
+        waiter_on_written, weak: UNBOUNDED, loom: 3,
         "waiter-on-written",
         "A lone reader waits for the written mark, which a write moves with no sync.",
         &["reader waits", "hit"]
     ),
     on_both_engines!(
-        waiter_on_inserted, weak: 3, loom: 3,
+        waiter_on_inserted, weak: UNBOUNDED, loom: 3,
         "waiter-on-inserted",
         "A lone reader waits for the inserted mark, which the background writer moves.",
         &["reader waits", "hit"]
     ),
     on_both_engines!(
-        poller_vs_close, weak: 3, loom: 3,
+        poller_vs_close, weak: UNBOUNDED, loom: 3,
         "poller-vs-close",
         "A reader polls without a lock, while a close flushes the last record.",
         &["nothing yet", "the record is there", "the reader is told of the close"]
     ),
     on_both_engines!(
-        reader_vs_close, weak: 2, loom: 2,
+        reader_vs_close, weak: UNBOUNDED, loom: 2,
         "reader-vs-flush-and-close",
         "A waiting reader gets every acknowledged record before it learns of the close.",
         &["reader waits", "hit", "refused as closed"]
@@ -85,17 +91,25 @@ fn shared_flush<S: Engine>() -> Plan {
         .finish(count_syncs)
 }
 
+fn next_leader<S: Engine>() -> Plan {
+    three_committers::<S>([8, 16, 16])
+}
+
+fn last_follower<S: Engine>() -> Plan {
+    three_committers::<S>([8, 8, 16])
+}
+
 /// The first record is known to be inserted and the second is not, so the first committer's round
 /// can leave the second out.
-fn next_leader<S: Engine>() -> Plan {
+fn three_committers<S: Engine>([a, b, c]: [u64; 3]) -> Plan {
     let rig = prepared::<S>(2, 1);
     rig.append(8);
     rig.await_inserted(8);
     rig.append(8);
     rig.plan()
-        .thread("committer A", |rig| _ = rig.flush(8))
-        .thread("committer B", |rig| _ = rig.flush(16))
-        .thread("committer C", |rig| _ = rig.flush(16))
+        .thread("committer A", move |rig| _ = rig.flush(a))
+        .thread("committer B", move |rig| _ = rig.flush(b))
+        .thread("committer C", move |rig| _ = rig.flush(c))
         .finish(count_syncs)
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Each ends with a crash, if there has been none, then recovery, a power failure and recovery again.
 
-use super::{Depth, ONE_CRASH, Scenario};
+use super::{Depth, ONE_CRASH, Scenario, UNBOUNDED};
 use crate::disk::{Crash, Faults};
 use crate::engine::Plan;
 use crate::rig::{LogRig, LogSizes, Process};
@@ -19,7 +19,7 @@ pub const SCENARIOS: &[Scenario] = &[
         name: "two-committers-crash",
         about: "Power fails at any point of two commits to one page.",
         outcomes: SURVIVAL,
-        depth: Depth::Complete(2),
+        depth: Depth::Complete(UNBOUNDED),
         plan: &two_committers,
         loom: None,
     },
@@ -27,7 +27,7 @@ pub const SCENARIOS: &[Scenario] = &[
         name: "committer-reader-crash",
         about: "A record spans two segments while a reader follows, and the process or the power fails.",
         outcomes: &["the reader gets a record", "a cut record is overwritten", "a sector is lost"],
-        depth: Depth::Complete(1),
+        depth: Depth::Complete(UNBOUNDED),
         plan: &committer_and_reader,
         loom: None,
     },
@@ -67,7 +67,7 @@ pub const SCENARIOS: &[Scenario] = &[
         name: "crash-in-recycling",
         about: "Power fails while old segments are recycled and removed, and a new one is prewritten.",
         outcomes: &["a call fails", "an acknowledged record survives"],
-        depth: Depth::Complete(1),
+        depth: Depth::Complete(2),
         plan: &crash_in_recycling,
         loom: None,
     },

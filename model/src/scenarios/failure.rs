@@ -3,7 +3,7 @@
 use walbuf::checking::{Geometry, Layout};
 use walbuf::{Error, Mark};
 
-use super::{Scenario, on_both_engines};
+use super::{Scenario, UNBOUNDED, on_both_engines};
 use crate::engine::observer::{reach, violate};
 use crate::engine::{Engine, Plan};
 use crate::property::Property;
@@ -11,25 +11,25 @@ use crate::rig::{RingRig, tiny};
 
 pub const SCENARIOS: &[Scenario] = &[
     on_both_engines!(
-        failed_eviction, weak: 2, loom: 2,
+        failed_eviction, weak: UNBOUNDED, loom: 2,
         "failed-eviction",
         "An inserter's write fails and leaves a hole, while a committer and a reader wait.",
         &["refused as poisoned", "the reader is told of the failure"]
     ),
     on_both_engines!(
-        failed_open_in_commit, weak: 2, loom: 1,
+        failed_open_in_commit, weak: UNBOUNDED, loom: 1,
         "failed-open-in-commit",
         "Two committers finish a segment and cannot open the next, while a reader waits for the first.",
         &["refused for want of descriptors", "reader waits"]
     ),
     on_both_engines!(
-        failed_open_in_eviction, weak: 2, loom: 2,
+        failed_open_in_eviction, weak: UNBOUNDED, loom: 2,
         "failed-open-in-eviction",
         "An inserter waits for a descriptor, while the log is closed.",
         &["the append outlasts the failure", "refused as poisoned", "refused as closed"]
     ),
     on_both_engines!(
-        abandoned_append, weak: 2, loom: 2,
+        abandoned_append, weak: UNBOUNDED, loom: 2,
         "abandoned-append",
         "An append gives up halfway and the log is closed, while an inserter waits for a descriptor.",
         &["the append outlasts the failure", "refused as poisoned"]

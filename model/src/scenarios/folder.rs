@@ -1,6 +1,6 @@
 //! The folder around the segments: the control file, names that are lost, and a full disk.
 
-use super::{Depth, ONE_CRASH, ONE_ERROR, Scenario};
+use super::{Depth, ONE_CRASH, ONE_ERROR, Scenario, UNBOUNDED};
 use crate::disk::{Crash, Faults, SECTOR};
 use crate::engine::Plan;
 use crate::engine::observer::{self, violate};
@@ -17,7 +17,7 @@ pub const SCENARIOS: &[Scenario] = &[
             "an unacknowledged record is lost",
             "a sector is lost",
         ],
-        depth: Depth::Complete(1),
+        depth: Depth::Complete(UNBOUNDED),
         plan: &mark_vs_commit,
         loom: None,
     },

@@ -3,50 +3,56 @@
 use walbuf::Mark;
 use walbuf::checking::{Extent, Geometry, Layout};
 
-use super::{Scenario, on_both_engines};
+use super::{Scenario, UNBOUNDED, on_both_engines};
 use crate::engine::observer::{self, reach};
 use crate::engine::{Engine, Plan};
 use crate::rig::{RingRig, tiny};
 
 pub const SCENARIOS: &[Scenario] = &[
     on_both_engines!(
-        out_of_order, weak: 2, loom: 2,
+        out_of_order, weak: UNBOUNDED, loom: 2,
         "out-of-order-inserters",
         "Two inserters finish in either order, while a reader asks for all that is reserved.",
         &["the later record finishes first", "nothing to read", "hit"]
     ),
     on_both_engines!(
-        one_lock, weak: 2, loom: 2,
+        one_lock, weak: UNBOUNDED, loom: 2,
         "shared-insertion-lock",
         "Two inserters take turns at one insertion lock, while a third thread scans it.",
         &["the scan covers one record", "the scan covers both records"]
     ),
     on_both_engines!(
-        long_record, weak: 2, loom: 2,
+        long_record, weak: UNBOUNDED, loom: 2,
         "record-longer-than-ring",
         "A record of three pages goes through two slots, while a committer waits for it.",
         &["the inserter evicts"]
     ),
     on_both_engines!(
-        advertised_progress, weak: 3, loom: 2,
+        advertised_progress, weak: UNBOUNDED, loom: 2,
         "record-at-page-edge",
         "A record ends at a page edge, and is flushed and read while the next one stalls.",
         &["inserted stops inside a record", "inserted stops at the edge"]
     ),
     on_both_engines!(
-        segment_switch, weak: 2, loom: 2,
+        segment_switch, weak: UNBOUNDED, loom: 2,
         "segment-switch",
         "A switch takes the rest of its segment through the ring, beside an inserter.",
         &["the switch comes first", "the switch comes second"]
     ),
     on_both_engines!(
-        two_preparers, weak: 2, loom: 1,
+        inserter_vs_drain, weak: UNBOUNDED, loom: 2,
+        "inserter-vs-drain",
+        "An inserter finds the ring full, while the background writer drains a segment in one write.",
+        &["the inserter evicts", "the drain makes room"]
+    ),
+    on_both_engines!(
+        two_preparers, weak: UNBOUNDED, loom: 1,
         "two-preparers",
         "Two threads prepare pages of one slot, while an inserter fills and evicts them.",
         &["the inserter evicts"]
     ),
     on_both_engines!(
-        lapped_preparer, weak: 3, loom: 2,
+        lapped_preparer, weak: UNBOUNDED, loom: 2,
         "lapped-preparer",
         "A preparer stalls at any step, while its slot is prepared ahead again, and then by an eviction.",
         &["the inserter evicts"]
@@ -136,6 +142,22 @@ fn segment_switch<S: Engine>() -> Plan {
             reach(if rig.append(8) == Some(8) { "the switch comes second" } else { "the switch comes first" })
         })
         .finish(RingRig::check_all)
+}
+
+/// The ring holds one whole segment, which is two batches.
+fn inserter_vs_drain<S: Engine>() -> Plan {
+    let geometry = tiny(2, 1);
+    let layout = Layout { segment: 16, ..geometry.layout };
+    let rig = RingRig::<S>::new(Geometry { layout, batch: 1, ..geometry });
+    rig.append(16);
+    rig.plan()
+        .thread("writer", |rig| _ = rig.write_next())
+        .thread("inserter", |rig| _ = rig.append(8))
+        .finish(|rig| {
+            let has_evicted = rig.ring.stats().forced_evictions > 0;
+            reach(if has_evicted { "the inserter evicts" } else { "the drain makes room" });
+            rig.check_all();
+        })
 }
 
 /// A preparer can stall halfway while the inserter laps the ring, and the other comes to its slot.

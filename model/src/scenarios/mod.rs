@@ -13,7 +13,7 @@ mod readers;
 mod tasks;
 
 use crate::disk::Faults;
-use crate::engine::weak::Bounds;
+use crate::engine::weak::{Bounds, UNBOUNDED};
 use crate::engine::{Plan, observer};
 use crate::property::Property;
 
@@ -37,10 +37,10 @@ pub struct Scenario {
     pub loom: Option<(fn() -> Plan, u32)>,
 }
 
-/// How far a default search goes. `--deep` adds a preemption, or multiplies the samples.
+/// How far a default search goes. `--deep` adds a preemption to a bound, or multiplies the samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
-    /// Every execution with at most this many preemptions.
+    /// Every execution with at most this many preemptions, which may be [`UNBOUNDED`].
     Complete(u32),
     /// The same, for a scenario that is too large unless its stale reads are limited too.
     Limited {

@@ -4,7 +4,7 @@ use walbuf::pool::Eviction::Eager;
 use walbuf::pool::IoMethod::{self, IoUring, Sync, Worker};
 use walbuf::pool::checking::BulkRing;
 
-use super::{Depth, Scenario, on_both_engines};
+use super::{Depth, Scenario, UNBOUNDED, on_both_engines};
 use crate::engine::weak::{Choice, Weak};
 use crate::engine::{Engine, Plan};
 use crate::rig::{CrashingLog, DataFaults, PoolRig, PoolSizes, RingRig, tiny};
@@ -15,13 +15,13 @@ const ALL: usize = usize::MAX;
 
 pub const SCENARIOS: &[Scenario] = &[
     on_both_engines!(
-        pin_vs_replacement, weak: 3, loom: 3,
+        pin_vs_replacement, weak: UNBOUNDED, loom: 3,
         "pin-vs-replacement",
         "One thread keeps a page pinned while another needs frames, in a pool of two.",
         &["every frame is pinned", "a page is written"]
     ),
     on_both_engines!(
-        loader_vs_updater, weak: 3, loom: 3,
+        loader_vs_updater, weak: UNBOUNDED, loom: 3,
         "loader-vs-updater",
         "A loader cleans its ring eagerly while another thread changes one of the ring's pages.",
         &["a page is written eagerly", "writes are combined"]
@@ -65,7 +65,7 @@ pub const SCENARIOS: &[Scenario] = &[
         loom: None,
     },
     on_both_engines!(
-        stream_vs_worker, weak: 3, loom: 3,
+        stream_vs_worker, weak: UNBOUNDED, loom: 3,
         "stream-vs-worker",
         "A stream is reset and then dropped while an I/O worker does its reads.",
         &["a read runs in the background", "reads are combined"]
@@ -77,7 +77,7 @@ pub const SCENARIOS: &[Scenario] = &[
         &["a read runs in the background", "a block is found in the pool", "reads are combined"]
     ),
     on_both_engines!(
-        blocked_stream, weak: 3, loom: 3,
+        blocked_stream, weak: 4, loom: 3,
         "blocked-stream",
         "A stream's thread waits for a content lock, whose holder needs a block that the stream is reading.",
         &["a block is found in the pool"]

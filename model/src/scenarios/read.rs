@@ -1,37 +1,37 @@
 //! A lock-free read against the replacement of its page.
 
-use super::{Scenario, on_both_engines};
+use super::{Scenario, UNBOUNDED, on_both_engines};
 use crate::engine::observer::reach;
 use crate::engine::{Engine, Plan};
 use crate::rig::{RingRig, tiny};
 
 pub const SCENARIOS: &[Scenario] = &[
     on_both_engines!(
-        reader_vs_replacer, weak: 4, loom: 3,
+        reader_vs_replacer, weak: UNBOUNDED, loom: 3,
         "reader-vs-replacer",
         "A reader copies a page while the background writer replaces it.",
         &["hit", "miss", "copy rejected"]
     ),
     on_both_engines!(
-        third_thread_inserter, weak: 3, loom: 1,
+        third_thread_inserter, weak: UNBOUNDED, loom: 1,
         "third-thread-inserter",
         "One thread replaces the reader's page, and another fills the new one.",
         &["hit", "miss", "copy rejected"]
     ),
     on_both_engines!(
-        overtaken_read, weak: 4, loom: 3,
+        overtaken_read, weak: UNBOUNDED, loom: 3,
         "overtaken-read",
         "A two-page read is overtaken midway, and takes the rest from the file.",
         &["hit", "short read", "miss", "copy rejected"]
     ),
     on_both_engines!(
-        lagging_writer, weak: 2, loom: 2,
+        lagging_writer, weak: UNBOUNDED, loom: 2,
         "lagging-writer",
         "A page is written, replaced and read at the same time.",
         &["hit", "miss", "copy rejected"]
     ),
     on_both_engines!(
-        partly_valid_page, weak: 2, loom: 2,
+        partly_valid_page, weak: UNBOUNDED, loom: 2,
         "partly-valid-page",
         "A reader comes back to a half-filled page, while it is filled, written again and replaced.",
         &["the page has grown in between", "hit", "miss", "nothing to read", "copy rejected"]

@@ -4,7 +4,7 @@
 use walbuf::Mark;
 use walbuf::checking::Wait;
 
-use super::{Depth, ONE_ERROR, Scenario};
+use super::{Depth, ONE_ERROR, Scenario, UNBOUNDED};
 use crate::disk::{Crash, Faults};
 use crate::engine::Plan;
 use crate::engine::observer::reach;
@@ -16,7 +16,7 @@ pub const SCENARIOS: &[Scenario] = &[
         name: "reader-changes-segment",
         about: "A record reader misses in one segment, hits in the next, and then misses there.",
         outcomes: &["the reader gets a record", "the reader uses ring and files"],
-        depth: Depth::Complete(1),
+        depth: Depth::Complete(2),
         plan: &changes_segment,
         loom: None,
     },
@@ -24,7 +24,7 @@ pub const SCENARIOS: &[Scenario] = &[
         name: "reader-vs-recycling",
         about: "A reader's open file is recycled, and written again as a later segment.",
         outcomes: &["the reader gets a record", "the reader is told of removal"],
-        depth: Depth::Complete(2),
+        depth: Depth::Complete(UNBOUNDED),
         plan: &recycling,
         loom: None,
     },
@@ -32,7 +32,7 @@ pub const SCENARIOS: &[Scenario] = &[
         name: "bytes-vs-recycling",
         about: "A reader of bytes, which has no checksum, crosses segments that are recycled and written again.",
         outcomes: &["the reader gets bytes", "the reader is told of removal"],
-        depth: Depth::Complete(1),
+        depth: Depth::Complete(UNBOUNDED),
         plan: &bytes_vs_recycling,
         loom: None,
     },
@@ -40,7 +40,7 @@ pub const SCENARIOS: &[Scenario] = &[
         name: "bytes-vs-commit",
         about: "A reader of bytes follows a commit from the middle of a page into the next segment.",
         outcomes: &["the reader gets bytes"],
-        depth: Depth::Complete(1),
+        depth: Depth::Complete(2),
         plan: &bytes_vs_commit,
         loom: None,
     },
@@ -48,7 +48,7 @@ pub const SCENARIOS: &[Scenario] = &[
         name: "reader-across-reopen",
         about: "Readers outlive their log, while its next writer recycles their segment.",
         outcomes: &["the reader gets bytes", "the reader is told of removal"],
-        depth: Depth::Complete(1),
+        depth: Depth::Complete(2),
         plan: &across_reopen,
         loom: None,
     },
@@ -64,7 +64,7 @@ pub const SCENARIOS: &[Scenario] = &[
         name: "inserted-reader-vs-append",
         about: "A reader of the inserted mark raises it itself, while an append evicts the page that it reads.",
         outcomes: &["the reader gets a record", "the reader gets the racing record"],
-        depth: Depth::Complete(1),
+        depth: Depth::Complete(UNBOUNDED),
         plan: &inserted_reader_vs_append,
         loom: None,
     },
@@ -80,7 +80,7 @@ pub const SCENARIOS: &[Scenario] = &[
         name: "pin-vs-removal",
         about: "A reader pins the log, reads it and moves its pin on, while old segments are removed.",
         outcomes: &["the reader gets a record", "the reader is told of removal"],
-        depth: Depth::Complete(1),
+        depth: Depth::Complete(UNBOUNDED),
         plan: &pin_vs_removal,
         loom: None,
     },
@@ -96,7 +96,7 @@ pub const SCENARIOS: &[Scenario] = &[
         name: "switch-vs-scan",
         about: "A segment switch races a committer's scan of the insertion locks, and readers start behind it.",
         outcomes: &["the reader gets a record", "an acknowledged record survives"],
-        depth: Depth::Complete(1),
+        depth: Depth::Complete(2),
         plan: &switch_vs_scan,
         loom: None,
     },

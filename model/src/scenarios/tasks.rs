@@ -3,7 +3,7 @@
 use walbuf::Mark;
 use walbuf::checking::{Attempt, Geometry, Layout};
 
-use super::{Depth, Scenario, on_both_engines};
+use super::{Depth, Scenario, UNBOUNDED, on_both_engines};
 use crate::engine::observer::{reach, violate};
 use crate::engine::weak::{Choice, Weak};
 use crate::engine::{Engine, Plan};
@@ -12,49 +12,49 @@ use crate::rig::{RingRig, TaskRig, tiny};
 
 pub const SCENARIOS: &[Scenario] = &[
     on_both_engines!(
-        task_vs_flush, weak: 2, loom: 1,
+        task_vs_flush, weak: UNBOUNDED, loom: 1,
         "task-vs-flush",
         "A task leaves its waker while a thread flushes, beside a future that is then dropped.",
         &["the task waits"]
     ),
     on_both_engines!(
-        task_vs_close, weak: 2, loom: 2,
+        task_vs_close, weak: UNBOUNDED, loom: 2,
         "task-vs-close",
         "A task waits for a record that never comes, while the log is closed.",
         &["the task waits", "refused as closed"]
     ),
     on_both_engines!(
-        async_commit, weak: 1, loom: 1,
+        async_commit, weak: 2, loom: 1,
         "async-commit",
         "A task commits twice through a background writer that has no timer.",
         &["the task waits"]
     ),
     on_both_engines!(
-        failed_async_commit, weak: 1, loom: 1,
+        failed_async_commit, weak: 2, loom: 1,
         "failed-async-commit",
         "The background writer's write fails while a task waits for its commit.",
         &["the task waits", "refused as poisoned"]
     ),
     on_both_engines!(
-        async_append, weak: 1, loom: 1,
+        async_append, weak: 2, loom: 1,
         "async-append",
         "A task finds the ring full, and waits for the background writer to make room.",
         &["the ring is full", "the task waits"]
     ),
     on_both_engines!(
-        try_append_vs_evictor, weak: 2, loom: 2,
+        try_append_vs_evictor, weak: UNBOUNDED, loom: 2,
         "try-append-vs-evictor",
         "An append that must not wait meets an inserter that evicts.",
         &["it appends", "the ring is full", "every lock is taken"]
     ),
     on_both_engines!(
-        poll_vs_inserter, weak: 2, loom: 2,
+        poll_vs_inserter, weak: UNBOUNDED, loom: 2,
         "poll-vs-inserter",
         "A scan that must not wait raises the inserted mark for a reader, while a record is copied.",
         &["the scan passes the record", "the scan stops inside the record"]
     ),
     on_both_engines!(
-        batch_vs_inserter, weak: 1, loom: 1,
+        batch_vs_inserter, weak: UNBOUNDED, loom: 1,
         "batch-vs-inserter",
         "A batch that is longer than the ring crosses page headers, beside another inserter.",
         &[]
@@ -65,6 +65,14 @@ pub const SCENARIOS: &[Scenario] = &[
         outcomes: &["it appends", "the ring is full"],
         depth: Depth::Complete(0),
         plan: &any_try_append,
+        loom: None,
+    },
+    Scenario {
+        name: "any-writer-rounds",
+        about: "The background writer goes on until it says that it is done, on a ring that is filled to any point.",
+        outcomes: &["one round", "several rounds", "a write is larger than a batch"],
+        depth: Depth::Complete(0),
+        plan: &any_writer_rounds,
         loom: None,
     },
 ];
@@ -190,7 +198,6 @@ fn batch_vs_inserter<S: Engine>() -> Plan {
 /// A refusal must name a position that is not written yet, and writing up to there must end it.
 /// Otherwise the task that waits for that position would spin, or wait for ever.
 fn any_try_append() -> Plan {
-    let up_to = |most: u64| 1 + Weak::choose(Choice::Other, most as usize) as u64;
     let layout = Layout { page: 32, segment: 64, short_header: 8, long_header: 16 };
     let geometry = Geometry { layout, ..tiny(1 + up_to(3) as usize, 4) };
     let rig = RingRig::<Weak>::new(geometry);
@@ -214,4 +221,39 @@ fn any_try_append() -> Plan {
         }
         rig.check_all();
     })
+}
+
+/// A writer that says that it is done goes to sleep, and one that never says so keeps a processor busy.
+fn any_writer_rounds() -> Plan {
+    const PAGE: u64 = 16;
+    let geometry = tiny(up_to(4) as usize, PAGE / 8);
+    let layout = Layout { segment: PAGE * up_to(4), ..geometry.layout };
+    let batch = up_to(2);
+    let rig = RingRig::<Weak>::new(Geometry { layout, batch, ..geometry });
+    rig.commit(8 * up_to(4));
+    rig.append(8 * up_to(8));
+    rig.plan().finish(move |rig| {
+        let before = rig.ring.stats();
+        let mut rounds = 1;
+        while rig.write_next() {
+            rounds += 1;
+            if rounds > rig.end().div_ceil(PAGE) {
+                return violate(Property::Progress, "The background writer never comes to rest.".into());
+            }
+        }
+        if rig.ring.mark(Mark::Written) < layout.page_start(rig.end()) {
+            violate(Property::Progress, "The background writer rests while a full page is unwritten.".into());
+        }
+        reach(if rounds == 1 { "one round" } else { "several rounds" });
+        let after = rig.ring.stats();
+        if after.written_bytes - before.written_bytes > (after.writes - before.writes) * batch * PAGE {
+            reach("a write is larger than a batch");
+        }
+        rig.check_all();
+    })
+}
+
+/// Any number from 1 to `most`. The search tries each.
+fn up_to(most: u64) -> u64 {
+    1 + Weak::choose(Choice::Other, most as usize) as u64
 }

@@ -21,8 +21,16 @@ pub struct RingState {
 #[derive(Clone, Debug, Default, Serialize)]
 struct SlotContents {
     tag: u64,
-    /// The position whose bytes each word holds, or `None` for zeros.
-    words: Vec<Option<u64>>,
+    words: Vec<WordContents>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum WordContents {
+    Zeros,
+    Header,
+    /// The bytes of this position.
+    At(u64),
 }
 
 impl RingState {
@@ -37,11 +45,12 @@ impl RingState {
             Role::PageWord => {
                 let (slot, word) = self.place(var);
                 let holds = match self.contents_stored(site, var, value) {
-                    Contents::Page(start) => Some(start + (word * WORD) as u64),
-                    Contents::Zeros | Contents::Header => None,
+                    Contents::Page(start) => WordContents::At(start + (word * WORD) as u64),
+                    Contents::Header => WordContents::Header,
+                    Contents::Zeros => WordContents::Zeros,
                 };
                 let words = &mut self.slot(slot).words;
-                words.resize(words.len().max(word + 1), None);
+                words.resize(words.len().max(word + 1), WordContents::Zeros);
                 words[word] = holds;
             }
             Role::Tag => self.slot(var.index).tag = value,

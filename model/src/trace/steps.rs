@@ -59,6 +59,8 @@ pub struct StepList<'a> {
     recording: &'a Recording,
     /// The threads that have a step, in the order of their first.
     pub threads: Vec<&'static str>,
+    /// Their numbers. Two threads may have one name.
+    thread_numbers: Vec<usize>,
     /// The ring before the first step.
     pub start: RingState,
     pub steps: Vec<Step>,
@@ -79,6 +81,7 @@ impl<'a> StepList<'a> {
         let mut list = Self {
             recording,
             threads: Vec::new(),
+            thread_numbers: Vec::new(),
             start: empty.clone(),
             steps: Vec::new(),
             state: empty,
@@ -93,7 +96,7 @@ impl<'a> StepList<'a> {
         }
         list.start = list.state.clone();
         list.has_started = true;
-        let mut is_in_update = false;
+        let mut follows_note = false;
         // With real headers and files the ring's own steps would bury the rest, unless it is about them.
         let brief = recording.whole_pages && recording.stale_reads == 0;
         for (index, event) in (setup.len()..).zip(rest) {
@@ -105,11 +108,11 @@ impl<'a> StepList<'a> {
                 last.is_wrong_read |= step.is_some() && recording.wrong_read == Some(index);
                 // A weakened read-modify-write of C's has a note just before its first fence.
                 if let Operation::ImpliedFence { ordering, written, .. } = event.operation {
-                    last.is_weakened |= ordering != written && !is_in_update;
-                    is_in_update = !is_in_update;
+                    last.is_weakened |= ordering != written && follows_note;
                 }
                 last.is_notable |= last.is_wrong_read || last.is_weakened || last.stale.is_some();
             }
+            follows_note = matches!(event.operation, Operation::Note { .. });
         }
         list
     }
@@ -163,11 +166,12 @@ impl<'a> StepList<'a> {
     }
 
     fn lane(&mut self, thread: usize) -> usize {
-        let name = if thread == 0 { "afterwards" } else { self.recording.threads[thread - 1] };
-        self.threads.iter().position(|&known| known == name).unwrap_or_else(|| {
-            self.threads.push(name);
-            self.threads.len() - 1
-        })
+        if let Some(lane) = self.thread_numbers.iter().position(|&known| known == thread) {
+            return lane;
+        }
+        self.thread_numbers.push(thread);
+        self.threads.push(if thread == 0 { "afterwards" } else { self.recording.threads[thread - 1] });
+        self.threads.len() - 1
     }
 
     /// An event as an access to a page's word, if it is one.
@@ -200,6 +204,10 @@ impl<'a> StepList<'a> {
     fn staleness(&mut self, event: &Event) -> Option<String> {
         match event.operation {
             Operation::Load { var, timestamp, newest, .. } if timestamp != newest => {
+                let is_hidden = |origin: StoreOrigin| origin.step.is_none() && !origin.is_from_the_start;
+                if is_hidden(self.origins[&(var, timestamp)]) && is_hidden(self.origins[&(var, newest)]) {
+                    return Some("STALE: misses a newer store, which is not shown".into());
+                }
                 let (read, missed) =
                     (self.cite(var, timestamp, "an older"), self.cite(var, newest, "a newer"));
                 Some(format!("STALE: reads {read}, not {missed}"))

@@ -164,20 +164,23 @@ impl Step {
 
 /// A command in lines that a shell joins again.
 pub fn continued(command: &str, indent: usize) -> String {
+    // Between quotes a shell would keep the backslash, so nothing is cut from the first quote to the last.
+    const QUOTES: [char; 2] = ['\'', '"'];
+    let is_quoted = |at: usize| command[..at].contains(QUOTES) && command[at..].contains(QUOTES);
     let (mut text, mut column) = (" ".repeat(indent), indent);
-    for option in command.replace(" --", " \n--").lines() {
-        if column + option.len() >= WIDTH {
+    for (at, character) in command.char_indices() {
+        let rest = &command[at..];
+        let starts_option = rest.starts_with("--") && command[..at].ends_with(' ');
+        let option_length = || rest.find(" --").map_or(rest.len(), |end| end + 1);
+        if starts_option && column + option_length() >= WIDTH && !is_quoted(at) {
             column = indent + 2;
             text += &format!("\\\n{:column$}", "");
+        } else if column >= WIDTH - 1 && !is_quoted(at) {
+            column = 0;
+            text += "\\\n";
         }
-        for character in option.chars() {
-            if column == WIDTH - 1 {
-                text += "\\\n";
-                column = 0;
-            }
-            text.push(character);
-            column += 1;
-        }
+        text.push(character);
+        column += 1;
     }
     text
 }

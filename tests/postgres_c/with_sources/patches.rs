@@ -88,3 +88,13 @@ fn preparing_pages_outside_the_mapping_lock_takes_three_attempts() {
     let new_barrier = tree.place(in_xlog("GetXLogBuffer", "pg_memory_barrier", 0));
     violation(tree.run("check", &["--json", "--weaken", &new_barrier]));
 }
+
+/// A reservation without a lock would be like this: another backend can run before a record gets its `xl_prev`.
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn records_may_get_their_links_in_any_order() {
+    let tree = Scratch::new();
+    let a_step = "pg_atomic_read_u64(&XLogCtl->logFlushResult);";
+    tree.insert_before(in_xlog("ReserveXLogInsertLocation", "*PrevPtr = ", 0), a_step);
+    tree.check(&["two-committers"]).exits(0);
+}

@@ -53,3 +53,31 @@ fn the_barriers_after_the_first_check_and_the_flush_mark_cover_for_each_other() 
     assert_eq!(pair["property"], "exact-read");
     assert_replays(pair);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn the_unreduced_search_has_the_same_outcomes_and_counterexamples() {
+    let tree = Scratch::new();
+    let both = |options: &[&str], status| {
+        let run =
+            |more: &[&str]| tree.run("check", &[&["--json"], options, more].concat()).exits(status).rows();
+        let (reduced, whole) = (run(&[]), run(&["--no-reduction"]));
+        assert_eq!(reduced.len(), whole.len(), "{options:?}");
+        for (reduced, whole) in reduced.iter().zip(&whole) {
+            for key in ["scenario", "verdict", "outcomes", "trace"] {
+                assert_eq!(reduced[key], whole[key], "{options:?}");
+            }
+        }
+        let executions =
+            |rows: &[Value]| rows.iter().filter_map(|row| row["executions"].as_u64()).sum::<u64>();
+        assert!(executions(&reduced) < executions(&whole), "{options:?}");
+    };
+    both(&["--preemptions", "1", "--executions", "100"], 0);
+    for line in [
+        in_xlog("WALReadFromBuffers", "pg_read_barrier", 0),
+        in_xlog("AdvanceXLInsertBuffer", "pg_write_barrier", 1),
+        in_xlog("GetXLogBuffer", "pg_memory_barrier", 0),
+    ] {
+        both(&["--preemptions", "1", "--weaken", &tree.place(line)], 1);
+    }
+}

@@ -5,11 +5,12 @@ use std::sync::atomic::Ordering::{self, Relaxed};
 
 use walbuf::checking::{Atomic, Fetch, PageUse, Role, Site, SiteKind, Var};
 
+use super::Operation;
 use super::backend::step;
 use super::execution::{Execution, PageCopy, WaitsFor, with};
 use super::fairness::STALE_READS;
-use super::memory::{NewStore, Race, Store, StoreId};
-use super::{Choice, Operation};
+use super::memory::{NewStore, Race, Store, StoreId, word_object};
+use crate::engine::state::{self, Question};
 use crate::engine::{Sabotage, observer};
 use crate::property::{Property, Violation};
 
@@ -19,11 +20,6 @@ pub struct WeakAtomic {
 }
 
 impl WeakAtomic {
-    /// A word that has held `value` since before any thread began, although it is made only now.
-    pub fn from_the_start(var: Var, value: u64) -> Self {
-        with(|execution| Self { word: execution.create(None, var, value) })
-    }
-
     /// A read-modify-write, which returns the value that it read. If `change` gives no new value it is
     /// only a load, with the ordering `failure`, and may be stale as any load may.
     #[track_caller]
@@ -63,6 +59,7 @@ impl WeakAtomic {
     pub(super) fn read_plainly(&self) -> u64 {
         with(|execution| {
             let (me, var) = (execution.me, execution.memory.var(self.word));
+            state::consult(word_object(self.word));
             let newest = execution.memory.newest(self.word);
             let Store { value, timestamp, .. } = execution.memory[newest];
             execution.memory.load(me, newest, Relaxed);
@@ -110,7 +107,7 @@ impl Atomic for WeakAtomic {
             let me = execution.me;
             let read = match execution.threads[me].copying {
                 Some(copy) => execution.choose_for_page_copy(self.word, copy),
-                None => execution.choose_store(self.word, |store| store.stale_reads[me] < STALE_READS),
+                None => execution.choose_for_load(self.word),
             };
             execution.read(site, self.word, read, ordering, written);
             execution.memory[read].value
@@ -180,6 +177,7 @@ impl Execution {
 
     /// Chooses the newest store, or an older one that is readable and `allowed`.
     pub(super) fn choose_store(&mut self, word: usize, allowed: impl Fn(&Store) -> bool) -> StoreId {
+        state::consult(word_object(word));
         let (me, newest) = (self.me, self.memory.newest(word));
         if self.settled || self.memory.is_up_to_date(me, word) {
             return newest;
@@ -195,8 +193,24 @@ impl Execution {
         }
     }
 
+    /// Chooses the store that a load reads. Its step depends on that store alone, and not on the word's others.
+    /// So a stale read and a read that came before the newer store are known as the same step.
+    pub(super) fn choose_for_load(&mut self, word: usize) -> StoreId {
+        let me = self.me;
+        let is_first_use = state::with(|state| !state.has_consulted(word_object(word))) == Some(true);
+        if !is_first_use || self.settled || self.fairness.has_applied() {
+            return self.choose_store(word, |store| store.stale_reads[me] < STALE_READS);
+        }
+        let question = Question::Load { word: word as u32 };
+        let option = self.choose_among_stores(question, self.memory.readable(me, word).count());
+        let store = self.memory.readable(me, word).nth(option).expect("the option was counted");
+        state::with(|state| state.add_input(question, self.memory[store].name));
+        store
+    }
+
     /// A page copy is new as a whole, or as stale as it can be as a whole.
     fn choose_for_page_copy(&mut self, word: usize, copy: PageCopy) -> StoreId {
+        state::consult(word_object(word));
         let (me, newest) = (self.me, self.memory.newest(word));
         if self.settled || self.memory.is_up_to_date(me, word) {
             return newest;
@@ -209,15 +223,12 @@ impl Execution {
         if stale { oldest } else { newest }
     }
 
-    /// Picks one of so many stores, within the bound on picking any but the first.
+    /// Picks one of so many ways to read stores of words that have been consulted. All but the first are stale.
     pub(super) fn choose_staleness(&mut self, options: usize) -> usize {
-        if self.recording.stale_reads >= self.bounds.stale_reads {
-            self.forgo(Choice::Store, options);
-            return 0;
-        }
-        let option = self.choose(Choice::Store, options);
-        if option > 0 {
-            self.recording.stale_reads += 1;
+        let question = Question::Store { options: options as u32 };
+        let option = self.choose_among_stores(question, options);
+        if options > 1 {
+            state::with(|state| state.add_input(question, option));
         }
         option
     }
@@ -241,6 +252,7 @@ impl Execution {
     ) {
         self.note_read(site, word, store);
         self.memory.load(self.me, store, ordering);
+        self.fairness.read_stale(self.memory[store].stale_reads[self.me]);
         let (var, newest) = (self.memory.var(word), self.memory[self.memory.newest(word)].timestamp);
         let Store { value, timestamp, .. } = self.memory[store];
         self.record(|| Operation::Load { site, var, ordering, written, value, timestamp, newest });

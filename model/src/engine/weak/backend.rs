@@ -3,6 +3,7 @@
 //! Acquire and release fences are not such points. They change only their own thread's views, so nothing
 //! can tell whether they ran earlier. A SeqCst fence is one, as the order of those fences matters.
 
+use std::hash::Hash;
 use std::panic::Location;
 use std::sync::atomic::Ordering::{self, SeqCst};
 use std::time::Instant;
@@ -12,6 +13,7 @@ use walbuf::checking::{Atomic, Break, Site, SiteKind, Sys, Var};
 use super::execution::{WaitsFor, with};
 use super::locks::{WeakCondvar, WeakGuard, WeakMutex};
 use super::{Choice, Operation, WeakAtomic};
+use crate::engine::digest::Digest;
 use crate::engine::{Engine, Landmark, Sabotage, observer};
 
 /// The weak-memory engine as a back end.
@@ -39,6 +41,12 @@ impl Weak {
     /// Stops exploring schedules and stale reads. The threads of a crashed process only have to end.
     pub fn settle() {
         with(|execution| execution.settled = true);
+    }
+
+    /// Tells a reduced search that the rest of this execution depends on `contents` alone, and says whether
+    /// that rest has been searched. The caller must then end the execution. No other thread may be left.
+    pub fn is_repeat_from(contents: &impl Hash) -> bool {
+        with(|execution| execution.is_repeat_from(|| Digest::of(contents)))
     }
 
     /// Says that the caller's last note has opened a file for reading. `file` is a number for it.

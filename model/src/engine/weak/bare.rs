@@ -9,8 +9,9 @@ use walbuf::checking::{Site, Var};
 
 use super::execution::{Execution, with};
 use super::fairness::STALE_READS;
-use super::memory::{NewStore, Store, StoreId};
+use super::memory::{NewStore, Store, StoreId, word_object};
 use super::{Operation, Weak};
+use crate::engine::state;
 
 /// A word that has held its first value since before any thread began.
 #[derive(Clone, Copy)]
@@ -19,19 +20,27 @@ pub struct BareWord {
 }
 
 impl BareWord {
-    /// A word of the present execution.
+    /// A word of the present execution. All executions of a search must make their words in the same order.
     pub fn new(var: Var, value: u64) -> Self {
         with(|execution| Self { word: execution.create(None, var, value) })
     }
 
-    /// Its newest value. This is no access, and no thread learns anything from it.
+    /// Runs `work`, which depends on all the word's stores and non-atomic reads.
+    fn consulting<T>(self, work: impl FnOnce(&mut Execution) -> T) -> T {
+        state::consult(word_object(self.word));
+        with(work)
+    }
+
+    /// Its newest value. This is no access, and orders nothing.
     pub fn newest(self) -> u64 {
-        with(|execution| execution.memory[execution.memory.newest(self.word)].value)
+        let value = self.consulting(|execution| execution.memory[execution.memory.newest(self.word)].value);
+        state::learn(|| value);
+        value
     }
 
     /// Whether some store does not happen before the caller's next access.
     pub fn load_would_race(self) -> bool {
-        with(|execution| execution.memory.race_with_store(execution.me, self.word).is_some())
+        self.consulting(|execution| execution.memory.race_with_store(execution.me, self.word).is_some())
     }
 
     /// Whether some store or guarded load does not.
@@ -43,15 +52,14 @@ impl BareWord {
     /// A load that may be stale.
     pub fn load(self, site: Site) -> u64 {
         with(|execution| {
-            let me = execution.me;
-            let store = execution.choose_store(self.word, |store| store.stale_reads[me] < STALE_READS);
+            let store = execution.choose_for_load(self.word);
             execution.read_and_watch(site, self.word, store)
         })
     }
 
     /// A load that races with no store, and that later stores must not race with.
     pub fn load_guarded(self, site: Site) -> u64 {
-        with(|execution| {
+        self.consulting(|execution| {
             let value = execution.read_and_watch(site, self.word, execution.memory.newest(self.word));
             execution.memory.mark_plain_read(execution.me, self.word);
             value
@@ -60,6 +68,9 @@ impl BareWord {
 
     /// Loads a run of words. Those up to any one of them may be as stale as they can be.
     pub fn copy(words: &[Self], site: Site) -> Vec<u64> {
+        for word in words {
+            state::consult(word_object(word.word));
+        }
         with(|execution| {
             let me = execution.me;
             let oldest = |execution: &Execution, word: usize| {
@@ -101,7 +112,7 @@ impl BareWord {
     /// Here a release fence also orders the thread's earlier loads before its later stores. C11 does not
     /// promise that, but hardware does, and PostgreSQL relies on it when it reuses a buffer.
     pub fn store_to_page(self, site: Site, value: u64) -> bool {
-        with(|execution| {
+        self.consulting(|execution| {
             let (me, word) = (execution.me, self.word);
             let store_race = execution.memory.race_with_store(me, word);
             let store_race = store_race.filter(|_| !execution.memory.is_fenced_after_store(me, word));
@@ -120,13 +131,14 @@ impl BareWord {
             if let Some(race) = store_race {
                 execution.report_race(Some(site), race);
             }
+            state::learn(|| u64::from(read_race));
             read_race && execution.bounds.races
         })
     }
 
     /// Reads the word as a file write does. It gives nothing if the write could see more than one value.
     pub fn read_for_file(self) -> Option<u64> {
-        with(|execution| {
+        self.consulting(|execution| {
             let me = execution.me;
             let is_certain = execution.memory.is_up_to_date(me, self.word) || !execution.bounds.races;
             if execution.records {
@@ -137,9 +149,12 @@ impl BareWord {
                 execution.record(|| Operation::FileRead { var, value, timestamp });
                 execution.recording.has_uncertain_write |= !is_certain;
             }
+            let newest = &execution.memory[execution.memory.newest(self.word)];
+            let value = is_certain.then_some(newest.value);
+            state::learn(|| newest.name.then(u64::from(is_certain)));
             execution.memory.tick(me);
             execution.memory.mark_plain_read(me, self.word);
-            is_certain.then(|| execution.memory[execution.memory.newest(self.word)].value)
+            value
         })
     }
 
@@ -225,7 +240,9 @@ impl Execution {
     }
 
     fn write_and_watch(&mut self, word: usize, new: NewStore) {
-        self.polling.changed_by_itself(self.me, word, self.memory[new.after].value, new.value);
+        let old = self.memory[new.after].value;
+        state::learn(|| old);
+        self.polling.changed_by_itself(self.me, word, old, new.value);
         self.write(word, new, Relaxed);
     }
 }

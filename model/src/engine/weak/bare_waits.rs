@@ -4,9 +4,10 @@ use walbuf::checking::{Site, Var};
 
 use super::backend::step;
 use super::execution::{MutexState, WaitsFor, with};
-use super::memory::{Memory, View};
+use super::memory::{Memory, View, word_object};
 use super::{Operation, Weak};
 use crate::engine::THREADS;
+use crate::engine::state::{self, Kind, Object};
 
 /// A mutex with no guard and no data.
 #[derive(Clone, Copy)]
@@ -82,6 +83,13 @@ impl Polling {
         }
     }
 
+    /// Says that the present step depends on every word that `thread` has read.
+    pub fn consult(&self, thread: usize) {
+        for seen in &self.0[thread] {
+            state::consult(word_object(seen.word));
+        }
+    }
+
     /// The words that no longer have the value which `thread` has read.
     pub fn changed(&self, thread: usize, memory: &Memory) -> impl Iterator<Item = usize> {
         let has_changed = |seen: &&Seen| memory[memory.newest(seen.word)].value != seen.value;
@@ -95,6 +103,7 @@ impl Weak {
         step(WaitsFor::Nothing);
         with(|execution| {
             let semaphore = &mut execution.semaphores[owner];
+            state::change(Object::new(Kind::Semaphore, owner));
             semaphore.count += 1;
             semaphore.view.join(&execution.memory.view(execution.me));
             execution.record(|| Operation::Post { owner });
@@ -106,6 +115,7 @@ impl Weak {
         step(WaitsFor::Semaphore { owner });
         with(|execution| {
             let semaphore = &mut execution.semaphores[owner];
+            state::change(Object::new(Kind::Semaphore, owner));
             semaphore.count -= 1;
             execution.memory.learn(execution.me, &semaphore.view);
             execution.record(|| Operation::Await { owner });
@@ -118,6 +128,7 @@ impl Weak {
         step(WaitsFor::Change);
         with(|execution| {
             let me = execution.me;
+            execution.polling.consult(me);
             let changed: Vec<usize> = execution.polling.changed(me, &execution.memory).collect();
             for word in changed {
                 execution.memory.touch_newest(me, word);

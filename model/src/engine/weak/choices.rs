@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 use shuttle::scheduler::{PctScheduler, RandomScheduler, Scheduler, Task};
 
 use super::Schedule;
+use super::reduction::Skipped;
 
 /// When sampling, one call in this many has a fault, while any are left.
 const FAULT_ODDS: u64 = 16;
@@ -22,6 +23,9 @@ pub enum Choice {
     Other,
 }
 
+/// The bound that is none.
+pub const UNBOUNDED: u32 = u32::MAX;
+
 /// Limits on one execution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bounds {
@@ -36,7 +40,7 @@ pub struct Bounds {
 
 impl Bounds {
     /// No limit.
-    pub const NONE: Self = Self { preemptions: u32::MAX, stale_reads: u32::MAX, races: true };
+    pub const NONE: Self = Self { preemptions: UNBOUNDED, stale_reads: UNBOUNDED, races: true };
 
     /// A limit on preemptions alone.
     pub fn preemptions(preemptions: u32) -> Self {
@@ -58,6 +62,8 @@ pub(super) struct Decision {
     /// The present thread, and how many decisions it has met before.
     pub thread: usize,
     pub number: u32,
+    /// The options that a depth-first search need not try. At least one is not among them.
+    pub skipped: Skipped,
 }
 
 /// A source of choices.
@@ -82,6 +88,7 @@ struct DepthFirst {
 struct Branch {
     taken: usize,
     options: usize,
+    skipped: Skipped,
 }
 
 /// One of shuttle's schedulers.
@@ -127,6 +134,16 @@ impl Driver {
         Self(Strategy::Replay(schedule))
     }
 
+    /// Whether this is a depth-first search.
+    pub(super) fn is_depth_first(&self) -> bool {
+        matches!(self.0, Strategy::DepthFirst(_))
+    }
+
+    /// Whether a depth-first search is past the choices that it shares with its last execution.
+    pub(super) fn is_on_new_ground(&self) -> bool {
+        matches!(&self.0, Strategy::DepthFirst(walk) if walk.depth == walk.path.len())
+    }
+
     /// The sampler, if this driver is one. It picks threads by shuttle's tasks, and not through `pick`.
     pub(super) fn sampler(&mut self) -> Option<&mut Sampler> {
         match &mut self.0 {
@@ -149,9 +166,9 @@ impl Driver {
 
     /// Picks one of a decision's options.
     pub(super) fn pick(&mut self, decision: Decision) -> usize {
-        let Decision { choice, options, thread, number } = decision;
+        let Decision { choice, options, thread, number, skipped } = decision;
         match &mut self.0 {
-            Strategy::DepthFirst(walk) => walk.descend(options),
+            Strategy::DepthFirst(walk) => walk.descend(options, skipped),
             Strategy::Sample(sampler) => {
                 let random = sampler.scheduler.next_u64();
                 match choice {
@@ -185,9 +202,10 @@ fn unusual_one_in(odds: u64, random: u64, options: usize) -> usize {
 
 impl DepthFirst {
     /// The option to take at the execution's next decision.
-    fn descend(&mut self, options: usize) -> usize {
+    fn descend(&mut self, options: usize, skipped: Skipped) -> usize {
         if self.depth == self.path.len() {
-            self.path.push(Branch { taken: 0, options });
+            let taken = skipped.first_other(0..options).expect("an option is left");
+            self.path.push(Branch { taken, options, skipped });
         }
         let branch = &self.path[self.depth];
         assert_eq!(branch.options, options, "a scenario must be deterministic");
@@ -199,8 +217,8 @@ impl DepthFirst {
     fn backtrack(&mut self) -> bool {
         self.depth = 0;
         while let Some(last) = self.path.last_mut() {
-            if last.taken + 1 < last.options {
-                last.taken += 1;
+            if let Some(next) = last.skipped.first_other(last.taken + 1..last.options) {
+                last.taken = next;
                 return true;
             }
             self.path.pop();

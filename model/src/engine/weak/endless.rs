@@ -10,18 +10,27 @@ use super::{Event, Operation};
 use crate::engine::observer;
 use crate::property::Property;
 
-/// From this step on, nothing more is explored and the threads simply take turns. If the execution ends
-/// after all, its search is inconclusive.
-pub const OVERDUE_STEPS: u32 = 20_000;
-/// An execution that is still running at this step never ends.
-pub const MAX_STEPS: u32 = 40_000;
+/// The usual [`Search::step_limit`](super::Search::step_limit).
+pub const STEP_LIMIT: u32 = 20_000;
 /// How many rounds of the loop a trace shows.
 const ROUNDS_SHOWN: usize = 2;
 
 impl Execution {
+    /// Whether the execution is too long to be explored.
+    #[inline]
+    pub fn is_overdue(&self) -> bool {
+        self.steps > self.step_limit
+    }
+
+    /// Whether the execution has come to the step at which it counts as never ending.
+    #[inline]
+    pub fn is_endless(&self) -> bool {
+        self.steps == 2 * self.step_limit
+    }
+
     /// Reports the threads that are still running, and cuts the recording down to their first rounds.
     pub fn report_endless(&mut self) {
-        let long_ago = (OVERDUE_STEPS + MAX_STEPS) / 2;
+        let long_ago = (self.step_limit + self.steps) / 2;
         let running = (0..self.threads.len()).filter(|&thread| self.threads[thread].last_step > long_ago);
         let running: Vec<usize> = running.collect();
         let names = running.iter().map(|&thread| self.name(thread)).join(" and the ");
@@ -30,7 +39,7 @@ impl Execution {
         let message = if nothing_changes {
             format!("The {names} {verb} going round, and nobody is left to change anything.")
         } else {
-            format!("The {names} {verb} going round, with no end after {MAX_STEPS} steps.")
+            format!("The {names} {verb} going round, with no end after {} steps.", self.steps)
         };
 
         let shown_anyway = if nothing_changes { self.last_change.event } else { 0 };

@@ -10,13 +10,13 @@ use shuttle::scheduler::Task;
 use walbuf::checking::{Site, SiteKind, Var};
 
 use super::bare_waits::{Polling, Semaphore};
-use super::choices::Decision;
-use super::endless::{MAX_STEPS, OVERDUE_STEPS};
+use super::endless::STEP_LIMIT;
 use super::fairness::Fairness;
 use super::memory::{Memory, View};
-use super::schedule::Deviation;
+use super::reduction::{Reduction, Skipped};
 use super::{Bounds, Choice, Driver, Event, Operation, Recording, Schedule};
-use crate::engine::{THREADS, observer};
+use crate::engine::state::{self, Kind, Object};
+use crate::engine::{THREADS, observer, shared};
 use crate::property::Property;
 
 thread_local!(static EXECUTION: RefCell<Execution> = RefCell::new(Execution::new()));
@@ -81,7 +81,8 @@ pub(super) struct ThreadState {
     pub copying: Option<PageCopy>,
     /// The execution's count of steps when it took its last.
     pub last_step: u32,
-    decisions: u32,
+    /// How many decisions it has met.
+    pub decisions: u32,
 }
 
 pub(super) struct MutexState {
@@ -102,10 +103,13 @@ pub(super) struct Moment {
 pub(super) struct Execution {
     pub driver: Driver,
     pub bounds: Bounds,
+    pub step_limit: u32,
     /// The sites that the search has come to.
     pub sites: FxHashMap<Site, SiteUse>,
     /// Whether events are recorded.
     pub records: bool,
+    /// What the search remembers, if it is reduced.
+    pub reduction: Option<Reduction>,
 
     pub memory: Memory,
     pub mutexes: Vec<MutexState>,
@@ -120,6 +124,8 @@ pub(super) struct Execution {
     pub choosing: bool,
     /// Only ordinary choices of threads and stores are made from here on.
     pub settled: bool,
+    /// All that could follow has been searched, so no choice is left to the driver.
+    pub is_repeat: bool,
     pub fairness: Fairness,
     pub steps: u32,
     /// When a word last got another value.
@@ -133,8 +139,10 @@ impl Execution {
         Self {
             driver: Driver::depth_first(),
             bounds: Bounds::NONE,
+            step_limit: STEP_LIMIT,
             sites: FxHashMap::default(),
             records: false,
+            reduction: None,
             memory: Memory::default(),
             mutexes: Vec::new(),
             condvars: 0,
@@ -144,6 +152,7 @@ impl Execution {
             me: 0,
             choosing: false,
             settled: false,
+            is_repeat: false,
             fairness: Fairness::default(),
             steps: 0,
             last_change: Moment::default(),
@@ -154,6 +163,8 @@ impl Execution {
 
     /// Starts the search's next execution.
     pub fn reset(&mut self) {
+        state::stop();
+        shared::reset();
         self.memory.clear();
         self.mutexes.clear();
         self.condvars = 0;
@@ -164,17 +175,12 @@ impl Execution {
         self.me = 0;
         self.choosing = false;
         self.settled = false;
+        self.is_repeat = false;
         self.fairness.reset();
         self.steps = 0;
         self.last_change = Moment::default();
         self.schedule.deviations.clear();
         self.recording = Recording::default();
-    }
-
-    /// Whether the execution is too long to be explored.
-    #[inline]
-    pub fn is_overdue(&self) -> bool {
-        self.steps > OVERDUE_STEPS
     }
 
     pub fn name(&self, thread: usize) -> &'static str {
@@ -184,7 +190,7 @@ impl Execution {
     #[inline]
     pub fn record(&mut self, operation: impl FnOnce() -> Operation) {
         if self.records && !observer::violated() {
-            self.recording.events.push(Event { thread: self.me, operation: operation() });
+            self.recording.events.push(Event { thread: self.me, operation: state::untracked(operation) });
         }
     }
 
@@ -208,35 +214,6 @@ impl Execution {
     pub fn note_change(&mut self) {
         self.fairness.changed();
         self.last_change = Moment { step: self.steps, event: self.recording.events.len() };
-    }
-
-    /// Lets the driver pick one of so many options.
-    pub fn choose(&mut self, choice: Choice, options: usize) -> usize {
-        self.decide(choice, options, Driver::pick)
-    }
-
-    /// Counts a decision that a bound has taken away, so that a replay, which has no bounds, numbers
-    /// the later ones alike.
-    pub fn forgo(&mut self, choice: Choice, options: usize) {
-        self.decide(choice, options, |_, _| 0);
-    }
-
-    fn decide(
-        &mut self,
-        choice: Choice,
-        options: usize,
-        pick: impl FnOnce(&mut Driver, Decision) -> usize,
-    ) -> usize {
-        if options < 2 || observer::violated() {
-            return 0;
-        }
-        let (thread, number) = (self.me, self.threads[self.me].decisions);
-        self.threads[thread].decisions += 1;
-        let option = pick(&mut self.driver, Decision { choice, options, thread, number });
-        if option > 0 {
-            self.schedule.deviations.push(Deviation { thread, decision: number, option });
-        }
-        option
     }
 
     #[inline]
@@ -272,7 +249,7 @@ impl Execution {
     pub fn arrive(&mut self, waits_for: WaitsFor) -> bool {
         self.steps += 1;
         self.settled |= self.is_overdue();
-        if self.steps == MAX_STEPS && !observer::violated() {
+        if self.is_endless() && !observer::violated() {
             self.report_endless();
             self.choosing = true;
             return true;
@@ -285,15 +262,40 @@ impl Execution {
         let just_picked = std::mem::take(&mut thread.just_picked);
 
         let can_go_on = !observer::violated() && self.can_run(self.me);
-        if can_go_on && (just_picked || self.settled || self.me == 0) {
+        if just_picked {
+            // Whether the step ends here depends on what the thread waits for.
+            self.consult_wait(waits_for);
+            if can_go_on {
+                return false;
+            }
+        }
+        self.end_step(can_go_on);
+        if can_go_on && (self.settled || self.me == 0) {
             return false;
         }
         if can_go_on && self.recording.preemptions >= self.bounds.preemptions {
             self.forgo(Choice::Thread, self.runnable().len());
+            self.begin_step();
             return false;
         }
         self.choosing = true;
         true
+    }
+
+    /// The present step depends on whether this has happened.
+    pub fn consult_wait(&self, waits_for: WaitsFor) {
+        match waits_for {
+            WaitsFor::Mutex { mutex, .. } => state::consult(Object::new(Kind::Mutex, mutex)),
+            WaitsFor::Semaphore { owner } => state::consult(Object::new(Kind::Semaphore, owner)),
+            WaitsFor::Change => self.polling.consult(self.me),
+            WaitsFor::Nothing | WaitsFor::Wakeup { .. } | WaitsFor::OthersEnded | WaitsFor::Never => {}
+        }
+    }
+
+    /// The present thread has run to its end.
+    pub fn end_thread(&mut self) {
+        self.threads[self.me].waits_for = WaitsFor::Never;
+        self.end_step(false);
     }
 
     /// Picks the thread to run, or none to stop the execution.
@@ -316,10 +318,12 @@ impl Execution {
             threads.sort_by_key(|&thread| (thread <= self.me, thread));
         }
         let options = if self.settled { 1 } else { threads.len() };
-        let option = self.decide(Choice::Thread, options, |driver, decision| match driver.sampler() {
-            Some(sampler) => sampler.pick_thread(tasks, &threads, decision.thread),
-            None => driver.pick(decision),
-        });
+        let skipped = if options > 1 { self.skipped_threads(&threads) } else { Skipped::default() };
+        let option =
+            self.decide(Choice::Thread, options, skipped, |driver, decision| match driver.sampler() {
+                Some(sampler) => sampler.pick_thread(tasks, &threads, decision.thread),
+                None => driver.pick(decision),
+            });
         let next = threads[option];
         if next != self.me && threads[0] == self.me {
             self.recording.preemptions += 1;
@@ -328,6 +332,7 @@ impl Execution {
             self.fairness.start_turn();
         }
         self.me = next;
+        self.begin_step();
         Some(next)
     }
 

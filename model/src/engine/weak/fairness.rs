@@ -20,7 +20,7 @@ const ROUNDS: u32 = 8;
 const TURN: u32 = 1_000;
 
 /// A load that the present thread has repeated.
-struct Repeat {
+struct Reread {
     site: Site,
     word: usize,
     count: u32,
@@ -32,13 +32,30 @@ pub struct Fairness {
     /// The present thread's steps since it was picked.
     turn: u32,
     /// Its repeated loads since it last read or stored anything new.
-    repeats: Vec<Repeat>,
+    rereads: Vec<Reread>,
+    /// Whether either rule has applied since the setup.
+    has_applied: bool,
 }
 
 impl Fairness {
     pub fn reset(&mut self) {
         self.resume_all();
         self.start_turn();
+        self.has_applied = false;
+    }
+
+    pub fn has_applied(&self) -> bool {
+        self.has_applied
+    }
+
+    fn give_way(&mut self, me: usize) {
+        self.gives_way[me] = true;
+        self.has_applied |= me != 0;
+    }
+
+    /// A thread has read an outdated store so many times.
+    pub fn read_stale(&mut self, times: u8) {
+        self.has_applied |= times >= STALE_READS;
     }
 
     /// Whether a thread must let the others run first.
@@ -55,7 +72,7 @@ impl Fairness {
     /// Another thread has been picked, or the same one after giving way.
     pub fn start_turn(&mut self) {
         self.turn = 0;
-        self.repeats.clear();
+        self.rereads.clear();
     }
 
     /// The present thread is about to take a step.
@@ -63,29 +80,31 @@ impl Fairness {
     pub fn step(&mut self, me: usize) {
         self.turn += 1;
         if self.turn > TURN {
-            self.gives_way[me] = true;
+            self.give_way(me);
         }
     }
 
     /// The present thread has read a store that is new to it.
     pub fn read_new(&mut self) {
-        self.repeats.clear();
+        self.rereads.clear();
     }
 
     /// It has read a word's newest store, which it had read or made before.
     pub fn read_again(&mut self, me: usize, site: Site, word: usize) {
-        match self.repeats.iter_mut().find(|repeat| repeat.word == word && repeat.site == site) {
-            Some(repeat) => {
-                repeat.count += 1;
-                self.gives_way[me] |= repeat.count >= ROUNDS;
+        match self.rereads.iter_mut().find(|reread| reread.word == word && reread.site == site) {
+            Some(reread) => {
+                reread.count += 1;
+                if reread.count >= ROUNDS {
+                    self.give_way(me);
+                }
             }
-            None => self.repeats.push(Repeat { site, word, count: 1 }),
+            None => self.rereads.push(Reread { site, word, count: 1 }),
         }
     }
 
     /// It has given a word another value.
     pub fn changed(&mut self) {
         self.resume_all();
-        self.repeats.clear();
+        self.rereads.clear();
     }
 }

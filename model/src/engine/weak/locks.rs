@@ -13,6 +13,7 @@ use super::execution::{Execution, MutexState, WaitsFor, with};
 use super::memory::View;
 use super::{Choice, Operation};
 use crate::engine::THREADS;
+use crate::engine::state::{self, Kind, Object};
 
 /// A mutex.
 pub struct WeakMutex<T> {
@@ -37,7 +38,9 @@ impl<T> WeakMutex<T> {
     pub(super) fn new(var: Var, value: T) -> Self {
         with(|execution| {
             execution.mutexes.push(MutexState { var, held: false, view: View::default() });
-            Self { index: execution.mutexes.len() - 1, value: sync::Mutex::new(value) }
+            let index = execution.mutexes.len() - 1;
+            state::create(Object::new(Kind::Mutex, index));
+            Self { index, value: sync::Mutex::new(value) }
         })
     }
 
@@ -62,6 +65,7 @@ impl Execution {
     pub(super) fn take_mutex(&mut self, index: usize, site: Site) {
         self.threads[self.me].waits_for = WaitsFor::Nothing;
         let mutex = &mut self.mutexes[index];
+        state::change(Object::new(Kind::Mutex, index));
         mutex.held = true;
         self.memory.learn(self.me, &mutex.view);
         let var = mutex.var;
@@ -70,6 +74,7 @@ impl Execution {
 
     pub(super) fn release_mutex(&mut self, index: usize) {
         let mutex = &mut self.mutexes[index];
+        state::change(Object::new(Kind::Mutex, index));
         mutex.held = false;
         mutex.view = self.memory.view(self.me);
         let var = mutex.var;
@@ -111,6 +116,7 @@ impl WeakCondvar {
         step(WaitsFor::Nothing);
         let mutex = guard.mutex;
         drop(guard);
+        state::change(Object::new(Kind::Condvar, self.index));
         with(|execution| execution.record(|| Operation::Sleep { site, var: self.var }));
         mutex.take(site, SiteKind::Wait, WaitsFor::Wakeup { condvar: self.index, mutex: mutex.index, site })
     }
@@ -130,6 +136,12 @@ impl WeakCondvar {
                     woken.push((thread, WaitsFor::Mutex { mutex, site }));
                 }
             }
+            let condvar = Object::new(Kind::Condvar, self.index);
+            state::consult(condvar);
+            state::learn(|| woken.len());
+            if !woken.is_empty() {
+                state::change(condvar);
+            }
             if wakes == Wakes::AnyOne && woken.len() > 1 {
                 let chosen = execution.choose(Choice::Other, woken.len());
                 woken.swap(0, chosen);
@@ -145,6 +157,7 @@ impl WeakCondvar {
 impl Condvar for WeakCondvar {
     fn new(var: Var) -> Self {
         with(|execution| {
+            state::create(Object::new(Kind::Condvar, execution.condvars));
             execution.condvars += 1;
             Self { index: execution.condvars - 1, var }
         })

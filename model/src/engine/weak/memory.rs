@@ -7,6 +7,9 @@
 //!
 //! A thread has three views: what it knows now, what an acquire fence would add, and what its last
 //! release fence covered.
+//!
+//! For the [`state`]'s digest, a store is named by its thread's history, and a load learns that name. All views
+//! follow from that. A word's version is the sum of its pairs of neighbouring stores, and of its non-atomic reads.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
@@ -14,6 +17,8 @@ use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
 use walbuf::checking::{Site, Var};
 
 use crate::engine::THREADS;
+use crate::engine::digest::Digest;
+use crate::engine::state::{self, Kind, Object};
 
 /// The two models differ in one rule: what carries a release store's effect on to later stores.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,6 +59,8 @@ pub struct StoreId(usize);
 pub struct Store {
     pub value: u64,
     pub thread: usize,
+    /// Zero for the setup's stores, of which only a word's last can be read.
+    pub name: Digest,
     /// `None` for a word's first value.
     pub site: Option<Site>,
     /// How many stores to its word ran before it.
@@ -116,6 +123,22 @@ fn releases(ordering: Ordering) -> bool {
     matches!(ordering, Release | AcqRel | SeqCst)
 }
 
+pub fn word_object(word: usize) -> Object {
+    Object::new(Kind::Word, word)
+}
+
+/// A name for what the present thread does next, which nothing else has.
+fn next_name() -> Digest {
+    state::with(|state| state.learn(Digest::ZERO)).unwrap_or_default()
+}
+
+fn add_to_version(word: usize, added: impl FnOnce() -> Digest) {
+    state::with(|state| {
+        let version = state.consult(word_object(word));
+        state.set_version(word_object(word), version + added());
+    });
+}
+
 impl Store {
     /// Whether another store may come directly after this one.
     pub fn can_be_followed(&self) -> bool {
@@ -150,9 +173,15 @@ impl Memory {
     pub fn new_word(&mut self, creator: Option<usize>, var: Var, value: u64) -> usize {
         let touched = creator.map_or([0; THREADS], |me| self.touch_now(me));
         let newest = StoreId(self.stores.len());
+        let mut name = Digest::ZERO;
+        if creator.is_some() {
+            state::create(word_object(self.words.len()));
+            name = next_name();
+        }
         self.stores.push(Store {
             value,
             thread: creator.unwrap_or(0),
+            name,
             site: None,
             timestamp: 0,
             stale_reads: [0; THREADS],
@@ -164,6 +193,10 @@ impl Memory {
         });
         self.words.push(WordState { var, newest, stores: 1, read_plainly: View::default() });
         self.words.len() - 1
+    }
+
+    pub fn has_word(&self, word: usize) -> bool {
+        word < self.words.len()
     }
 
     #[inline]
@@ -211,6 +244,7 @@ impl Memory {
         if store.newer.is_some() {
             store.stale_reads[me] = store.stale_reads[me].saturating_add(1);
         }
+        state::learn(|| store.name);
         views.acquire.join(&store.message);
         if acquires(ordering) {
             views.current.join(&store.message);
@@ -230,9 +264,18 @@ impl Memory {
             Some(newer) => self.stores[newer.0].older = Some(id),
             None => self.words[word].newest = id,
         }
+        let name = next_name();
+        add_to_version(word, || {
+            let older = self[new.after].name;
+            match newer.map(|newer| self[newer].name) {
+                Some(newer) => older.then(name) + name.then(newer) - older.then(newer),
+                None => older.then(name),
+            }
+        });
         self.stores.push(Store {
             value: new.value,
             thread: me,
+            name,
             site: Some(new.site),
             timestamp: self.words[word].stores,
             stale_reads: [0; THREADS],
@@ -264,6 +307,8 @@ impl Memory {
     /// Marks the step that `me` has just taken as a non-atomic read.
     pub fn mark_plain_read(&mut self, me: usize, word: usize) {
         self.words[word].read_plainly.0[me] = self.threads[me].current.0[me];
+        let name = next_name();
+        add_to_version(word, || name);
     }
 
     /// The newest store, if it does not happen before `me`'s next step.
@@ -299,8 +344,9 @@ impl Memory {
     /// Keeps `me` from reading any store but the newest, and acquires nothing.
     pub fn touch_newest(&mut self, me: usize, word: usize) {
         let now = self.tick(me);
-        let touched = &mut self.stores[self.words[word].newest.0].touched[me];
-        *touched = now.min(*touched);
+        let store = &mut self.stores[self.words[word].newest.0];
+        store.touched[me] = store.touched[me].min(now);
+        state::learn(|| store.name.then(word));
     }
 
     pub fn fence(&mut self, me: usize, ordering: Ordering) {
@@ -309,6 +355,7 @@ impl Memory {
             views.current.join(&views.acquire);
         }
         if ordering == SeqCst {
+            state::change(Object::FENCES);
             views.current.join(&self.fenced);
             self.fenced = views.current;
         }

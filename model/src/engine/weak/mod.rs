@@ -2,8 +2,7 @@
 //!
 //! One sequence of choices decides an execution: which thread runs, which store each load reads, where
 //! each store falls among its word's other stores, and which faults the disk has. A [`Driver`] makes
-//! them depth-first, at random, from a fuzzer's bytes, or from a recording. There is no partial-order
-//! reduction to get wrong.
+//! them depth-first, at random, from a fuzzer's bytes, or from a recording.
 //!
 //! | File | Holds |
 //! |---|---|
@@ -12,7 +11,8 @@
 //! | `bare`, `bare_waits` | The same for C, whose accesses may be plain, and which takes its own steps. |
 //! | `execution` | Who can run, and who runs next. |
 //! | `fairness`, `endless` | Loops that wait for another thread, and loops that never end. |
-//! | `choices`, `schedule` | Who makes the choices, and how they are written down. |
+//! | `decisions`, `choices`, `schedule` | How choices are asked for, who makes them, and how they are written down. |
+//! | `reduction` | How a depth-first search skips what it has searched in another order. |
 //! | `search`, `event` | Running many executions, and what is recorded of each. |
 //!
 //! It cannot produce load buffering, where a load reads a store that runs later, nor a spurious
@@ -23,12 +23,14 @@ mod backend;
 mod bare;
 mod bare_waits;
 mod choices;
+mod decisions;
 mod endless;
 mod event;
 mod execution;
 mod fairness;
 mod locks;
 mod memory;
+mod reduction;
 mod schedule;
 mod search;
 
@@ -36,9 +38,10 @@ pub use atomic::WeakAtomic;
 pub use backend::Weak;
 pub use bare::BareWord;
 pub use bare_waits::BareMutex;
-pub use choices::{Bounds, Choice, Driver};
+pub use choices::{Bounds, Choice, Driver, UNBOUNDED};
 pub use event::{Event, Operation, Recording};
 pub use execution::SiteUse;
 pub use memory::MemoryModel;
+pub use reduction::{MAX_ENTRIES, UNREDUCED_BOUND};
 pub use schedule::Schedule;
 pub use search::{Exploration, Failure, Search};

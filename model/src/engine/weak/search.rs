@@ -10,9 +10,11 @@ use shuttle::scheduler::{Scheduler, Task, TaskId};
 use walbuf::checking::Site;
 
 use super::backend::step;
-use super::execution::{WaitsFor, with};
+use super::endless::STEP_LIMIT;
+use super::execution::{Execution, WaitsFor, with};
+use super::reduction::{MAX_ENTRIES, Reduction};
 use super::{Bounds, Driver, MemoryModel, Recording, Schedule, SiteUse};
-use crate::engine::{Findings, Plan, Sabotage, THREADS, observer, panics, watchdog};
+use crate::engine::{Findings, Plan, Sabotage, THREADS, observer, panics, state, watchdog};
 use crate::property::Violation;
 
 const STACK_BYTES: usize = 256 << 10;
@@ -23,6 +25,11 @@ pub struct Search {
     pub driver: Driver,
     /// Limits on each execution.
     pub bounds: Bounds,
+    /// After this many steps nothing more is explored, and the threads simply take turns. If the execution
+    /// then ends, the search is inconclusive. If it takes as many steps again, it counts as never ending.
+    pub step_limit: u32,
+    /// The most entries in each table of a depth-first search's reduction, or `None` for no reduction.
+    pub reduction: Option<usize>,
     /// The memory model.
     pub model: MemoryModel,
     /// What is switched off.
@@ -66,6 +73,8 @@ impl Search {
         Self {
             driver,
             bounds: Bounds::NONE,
+            step_limit: STEP_LIMIT,
+            reduction: Some(MAX_ENTRIES),
             model: MemoryModel::default(),
             sabotage: Sabotage::None,
             executions: u64::MAX,
@@ -77,11 +86,24 @@ impl Search {
 
     /// Runs executions of `plan` until one fails, or the driver or a limit ends the search.
     pub fn run(self, plan: impl Fn() -> Plan + Send + Sync + 'static) -> Exploration {
-        let Self { driver, bounds, model, sabotage, executions, deadline, inspect, on_failure } = self;
+        let Self {
+            driver,
+            bounds,
+            step_limit,
+            reduction,
+            model,
+            sabotage,
+            executions,
+            deadline,
+            inspect,
+            on_failure,
+        } = self;
         observer::set_sabotage(sabotage);
         with(|execution| {
+            execution.reduction = reduction.filter(|_| driver.is_depth_first()).map(Reduction::new);
             execution.driver = driver;
             execution.bounds = bounds;
+            execution.step_limit = step_limit;
             execution.memory.model = model;
             execution.records = inspect.is_some() || on_failure.is_some();
             execution.sites.clear();
@@ -103,7 +125,9 @@ impl Search {
         panics::quietly(|| shuttle::Runner::new(scheduler, config).run(move || catching(|| execute(plan()))));
 
         let mut found = found.take();
+        state::stop();
         with(|execution| {
+            execution.reduction = None;
             found.schedule = execution.schedule.clone();
             found.sites = execution.sites.drain().collect();
         });
@@ -143,20 +167,24 @@ fn execute(plan: Plan) {
             execution.threads[thread].waits_for = WaitsFor::Nothing;
             execution.threads[thread].just_picked = true;
         }
+        execution.start_reduction();
     });
     for thread in threads {
         shuttle::thread::spawn(move || {
             catching(thread.body);
-            with(|execution| execution.threads[execution.me].waits_for = WaitsFor::Never);
+            with(Execution::end_thread);
         });
     }
     step(WaitsFor::OthersEnded);
-    with(|execution| {
+    let is_repeat = with(|execution| {
         for thread in 1..=count {
             execution.memory.learn(0, &execution.memory.view(thread));
         }
+        execution.is_repeat
     });
-    finish();
+    if !is_repeat {
+        finish();
+    }
 }
 
 /// What shuttle asks for each execution and each thread. It takes every live thread for runnable; the
@@ -176,7 +204,11 @@ impl Scheduler for ShuttleScheduler {
         let first = !self.started;
         self.started = true;
         if !first {
-            findings.add_execution();
+            if with(|execution| execution.is_repeat) {
+                findings.add_repeat();
+            } else {
+                findings.add_execution();
+            }
             if findings.violation.is_none() && with(|execution| execution.is_overdue()) {
                 findings.cap = Some("the limit on steps in one execution");
             }
@@ -194,7 +226,9 @@ impl Scheduler for ShuttleScheduler {
         if findings.violation.is_some() || findings.doubt().is_some() {
             return None;
         }
-        *exhausted = !with(|execution| execution.driver.next_execution(first));
+        let starts_again = with(Execution::start_again_if_spinning);
+        findings.has_needed_a_bound |= starts_again;
+        *exhausted = !with(|execution| execution.driver.next_execution(first || starts_again));
         let late = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
         if *exhausted || late || watchdog::is_cancelled() || findings.executions >= self.executions {
             return None;

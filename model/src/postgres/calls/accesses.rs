@@ -274,7 +274,8 @@ impl Server {
 
     /// A store is not ordered after the last write of its word to a file, so it may have reached the file.
     fn spoil_file(&mut self, offset: usize, is_zeroing: bool) {
-        let Some(position) = self.log.files.spoil(offset).filter(|&at| at < observer::marks().written) else {
+        let Some(position) = self.log.files.lock().spoil(offset).filter(|&at| at < observer::marks().written)
+        else {
             return;
         };
         let (property, store) = if is_zeroing {

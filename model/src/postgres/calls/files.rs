@@ -35,7 +35,11 @@ pub extern "C-unwind" fn write(frame: Frame, position: u64, from: *const u8, len
             (from as usize).wrapping_sub(server.host().shared as usize) < server.host().shared_modelled;
         if !is_shared {
             // SAFETY: the harness passes its own copy of any bytes that the engine does not hold.
-            return server.log.files.write(position, unsafe { std::slice::from_raw_parts(from, length) });
+            return server
+                .log
+                .files
+                .lock()
+                .write(position, unsafe { std::slice::from_raw_parts(from, length) });
         }
         let is_page =
             |bytes: &Range<usize>| bytes.clone().all(|at| server.memory.cells.class(at) == Class::Page);
@@ -56,8 +60,8 @@ impl Server {
             let word = word.map_or([RUBBISH; WORD], u64::to_le_bytes);
             let part = cell.start.max(bytes.start)..cell.end.min(bytes.end);
             let at = position + (part.start - bytes.start) as u64;
-            self.log.files.write(at, &word[part.start - cell.start..part.end - cell.start]);
-            self.log.files.note_source(cell.start, at);
+            self.log.files.lock().write(at, &word[part.start - cell.start..part.end - cell.start]);
+            self.log.files.lock().note_source(cell.start, at);
         }
         Weak::end_file_write();
     }
@@ -79,7 +83,9 @@ pub extern "C-unwind" fn read(frame: Frame, position: u64, to: *mut u8, length: 
     system_call(frame, text, |server, call| {
         // SAFETY: the harness passes a buffer of its own.
         let to = unsafe { std::slice::from_raw_parts_mut(to, length) };
-        to.copy_from_slice(&server.log.files.bytes[position as usize..][..length]);
+        to.copy_from_slice(
+            &server.log.files.look(|files| files.bytes[position as usize..][..length].to_vec()),
+        );
         if call.phase == Phase::Concurrent {
             Weak::note_read_from((position / SEGMENT) as usize);
             server.state().file_reads.push(position..position + length as u64);
@@ -88,10 +94,14 @@ pub extern "C-unwind" fn read(frame: Frame, position: u64, to: *mut u8, length: 
 }
 
 pub extern "C-unwind" fn sync(frame: Frame, segment: u64) {
-    system_call(frame, || format!("sync of segment {segment}"), |server, _| server.log.files.sync(segment));
+    system_call(
+        frame,
+        || format!("sync of segment {segment}"),
+        |server, _| server.log.files.lock().sync(segment),
+    );
 }
 
 pub extern "C-unwind" fn recycle(frame: Frame, segment: u64) {
     let text = || format!("reuses the file of segment {segment}");
-    system_call(frame, text, |server, _| server.log.files.recycle(segment));
+    system_call(frame, text, |server, _| server.log.files.lock().recycle(segment));
 }

@@ -10,6 +10,7 @@ use super::abi::{Calls, Failure, Frame, NameRole, PAGE};
 use super::faults;
 use super::library::c_text;
 use super::places::Caller;
+use super::server::records::Records;
 use super::server::{self, Phase, Server};
 use crate::engine::weak::Weak;
 use crate::engine::{Engine, observer};
@@ -120,15 +121,15 @@ impl Call {
 extern "C-unwind" fn begin_record(frame: Frame, bytes: *const u8, length: usize, is_switch: bool) -> usize {
     let bytes = std::ptr::slice_from_raw_parts(bytes, length);
     // SAFETY: the harness has allocated the record, and frees nothing.
-    serve_at_once(frame, |server, _| unsafe { server.log.records.begin(bytes, is_switch) })
+    serve_at_once(frame, |server, _| unsafe { server.log.records.lock().begin(bytes, is_switch) })
 }
 
 extern "C-unwind" fn end_record(frame: Frame, number: usize, start: u64, end: u64) {
-    serve_at_once(frame, |server, _| server.log.records.end(number, start..end));
+    serve_at_once(frame, |server, _| server.log.records.lock().end(number, start..end));
 }
 
 extern "C-unwind" fn unfinished_records(frame: Frame) -> usize {
-    serve_at_once(frame, |server, _| server.log.records.unfinished())
+    serve_at_once(frame, |server, _| server.log.records.look(Records::unfinished))
 }
 
 extern "C-unwind" fn expect(frame: Frame, who: *const c_char, start: u64, bytes: *const u8, length: usize) {

@@ -2,7 +2,8 @@
 
 use walbuf::checking::{Var, WORD};
 
-use super::files::RUBBISH;
+use super::files::{Files, RUBBISH};
+use super::records::Records;
 use super::sites::Act;
 use super::{Ending, Phase, Server};
 use crate::engine::weak::{Operation, Weak};
@@ -79,9 +80,13 @@ impl Server {
         observer::unsupported("a cell that was not known to be shared".into());
     }
 
-    /// Adds the records that the tree has reserved to the specification.
+    /// Adds the records that the tree has reserved to the specification. It runs before every step,
+    /// so only the running backend's record can have a new link.
     pub fn place_records(&mut self) {
-        while let Some(span) = self.log.records.place_next() {
+        let Some(linked) = self.log.records.look(Records::newly_linked) else { return };
+        self.log.records.lock().copy_link(linked);
+        while let Some(number) = self.log.records.look(Records::next_to_place) {
+            let span = self.log.records.lock().place(number);
             if self.phase == Phase::Concurrent {
                 Weak::note("XLogInsertRecord", || format!("reserves {}..{}", lsn(span.start), lsn(span.end)));
             }
@@ -90,22 +95,21 @@ impl Server {
 
     pub(super) fn expect_records_in_place(&mut self) {
         self.place_records();
-        if let Some(message) = self.log.records.misplaced() {
+        if let Some(message) = self.log.records.look(Records::misplaced) {
             self.violate(Property::ExactRead, message);
         }
     }
 
     /// The first position at which `bytes` are not the log's, and such as `00 at 0/128, where the log has 41`.
     fn difference(&self, start: u64, bytes: &[u8]) -> Option<(u64, String)> {
-        let spec = &self.log.records.spec;
-        let at = spec.first_difference(start, bytes)?;
+        let at = self.log.records.look(|records| records.spec.first_difference(start, bytes))?;
         let word = bytes[(at - start) as usize..].iter().take(WORD - at as usize % WORD);
         let got = if word.clone().all(|&byte| byte == RUBBISH) {
             "bytes that a store has raced with".into()
         } else {
             format!("{:02X}", bytes[(at - start) as usize])
         };
-        let right = match spec.byte(at) {
+        let right = match self.log.records.look(|records| records.spec.byte(at)) {
             Some(byte) => format!("where the log has {byte:02X}"),
             None => "which is beyond the end of the log".into(),
         };
@@ -148,15 +152,17 @@ impl Server {
     }
 
     /// How the log below `upto` differs from `image`, which is one of the files' two.
-    fn file_difference(&self, image: &[u8], upto: u64) -> Option<String> {
-        let start = self.log.files.start;
-        let bytes = image.get(start as usize..(upto as usize).min(image.len()))?;
-        self.difference(start, bytes).map(|(_, difference)| difference)
+    fn file_difference(&self, image: fn(&Files) -> &[u8], upto: u64) -> Option<String> {
+        let (start, bytes) = self.log.files.look(|files| {
+            let bytes = image(files).get(files.start as usize..(upto as usize).min(image(files).len()))?;
+            Some((files.start, bytes.to_vec()))
+        })?;
+        self.difference(start, &bytes).map(|(_, difference)| difference)
     }
 
     /// The written mark has moved to `upto`.
     pub fn expect_written(&mut self, upto: u64) {
-        if let Some(difference) = self.file_difference(&self.log.files.bytes, upto) {
+        if let Some(difference) = self.file_difference(|files| &files.bytes, upto) {
             let message =
                 format!("WAL counts as written up to {}, but the file has {difference}.", lsn(upto));
             self.violate(Property::ExactRead, message);
@@ -165,7 +171,7 @@ impl Server {
 
     /// A crash must keep everything below `upto`, at the time that `when` describes.
     pub fn expect_durable(&mut self, upto: u64, when: &str) {
-        if let Some(difference) = self.file_difference(&self.log.files.synced, upto) {
+        if let Some(difference) = self.file_difference(|files| &files.synced, upto) {
             let upto = lsn(upto);
             let message = format!(
                 "When {when}, WAL counts as flushed up to {upto}, but a crash would leave {difference}."

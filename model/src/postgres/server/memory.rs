@@ -20,6 +20,20 @@ pub struct Live {
     pub role: NameRole,
 }
 
+/// A cell that some execution has used.
+struct UsedCell {
+    bytes: Range<usize>,
+    var: Var,
+    role: NameRole,
+}
+
+impl UsedCell {
+    /// Gives the engine a word for it, with its value in `memory`.
+    fn make(&self, memory: &[u8]) -> Live {
+        Live { word: BareWord::new(self.var, value_of(&memory[self.bytes.clone()])), role: self.role }
+    }
+}
+
 pub struct SharedMemory {
     real: *mut u8,
     /// The bytes with which each execution starts.
@@ -28,11 +42,12 @@ pub struct SharedMemory {
     expected: Vec<u8>,
     pub cells: Cells,
     pub names: Names,
-    /// By a cell's bytes. These last for all executions.
-    vars: FxHashMap<Range<usize>, (Var, NameRole)>,
-    lock_vars: FxHashMap<usize, Var>,
+    /// The cells and the spinlocks that any execution has used, in the order of their first uses. Each
+    /// execution makes them all in that order, so the engine gives each the same number every time.
+    used_cells: Vec<UsedCell>,
+    used_spinlocks: Vec<(usize, Var)>,
     /// By offset. These last for one execution.
-    live: FxHashMap<usize, Live>,
+    live: Vec<Option<Live>>,
     spinlocks: FxHashMap<usize, BareMutex>,
 }
 
@@ -57,9 +72,9 @@ impl SharedMemory {
             start,
             cells: Cells::new(size, pages),
             names,
-            vars: FxHashMap::default(),
-            lock_vars: FxHashMap::default(),
-            live: FxHashMap::default(),
+            used_cells: Vec::new(),
+            used_spinlocks: Vec::new(),
+            live: vec![None; size],
             spinlocks: FxHashMap::default(),
         }
     }
@@ -86,30 +101,49 @@ impl SharedMemory {
         self.expected.copy_from_slice(&self.start);
         // SAFETY: the promise made to `new`.
         unsafe { self.real.copy_from_nonoverlapping(self.start.as_ptr(), self.start.len()) };
-        self.live.clear();
-        self.spinlocks.clear();
-        let watched =
-            [NameRole::Inserted, NameRole::Written, NameRole::Flushed, NameRole::Tag, NameRole::Pages];
-        let variables = watched.into_iter().flat_map(|role| self.names.all(role));
-        let cells: Vec<_> = variables.flat_map(|bytes| self.cells.within(bytes)).collect();
-        for cell in cells {
-            self.live(cell);
+        for used in &self.used_cells {
+            self.live[used.bytes.start] = None;
+        }
+        // If the search has learned to cut a cell, it starts again, and so do the numbers.
+        if self.used_cells.iter().any(|used| self.cells.cell(used.bytes.start) != used.bytes) {
+            self.used_cells.clear();
+        }
+        for used in &self.used_cells {
+            self.live[used.bytes.start] = Some(used.make(&self.start));
+        }
+        if self.used_cells.is_empty() {
+            let watched =
+                [NameRole::Inserted, NameRole::Written, NameRole::Flushed, NameRole::Tag, NameRole::Pages];
+            let variables = watched.into_iter().flat_map(|role| self.names.all(role));
+            for cell in variables.flat_map(|bytes| self.cells.within(bytes)).collect::<Vec<_>>() {
+                self.live(cell);
+            }
+        }
+        for &(offset, var) in &self.used_spinlocks {
+            self.spinlocks.insert(offset, BareMutex::new(var));
         }
     }
 
     /// The engine's word for a cell.
     pub fn live(&mut self, cell: Range<usize>) -> Live {
-        *self.live.entry(cell.start).or_insert_with(|| {
-            let describe = || (self.names.var(cell.clone()), self.names.role(cell.start));
-            let (var, role) = *self.vars.entry(cell.clone()).or_insert_with(describe);
-            Live { word: BareWord::new(var, value_of(&self.start[cell])), role }
+        *self.live[cell.start].get_or_insert_with(|| {
+            let used = UsedCell {
+                var: self.names.var(cell.clone()),
+                role: self.names.role(cell.start),
+                bytes: cell,
+            };
+            let live = used.make(&self.start);
+            self.used_cells.push(used);
+            live
         })
     }
 
     /// The engine's mutex for the spinlock at `offset`. `expression` is how the tree has named it.
     pub fn spinlock(&mut self, offset: usize, expression: impl FnOnce() -> String) -> BareMutex {
         *self.spinlocks.entry(offset).or_insert_with(|| {
-            BareMutex::new(*self.lock_vars.entry(offset).or_insert_with(|| new_var(expression(), Role::Lock)))
+            let var = new_var(expression(), Role::Lock);
+            self.used_spinlocks.push((offset, var));
+            BareMutex::new(var)
         })
     }
 
@@ -142,9 +176,10 @@ impl SharedMemory {
 
     /// Puts every cell's newest value in place, for a backend that runs alone.
     pub fn put_newest(&mut self) {
-        let newest: Vec<_> = self.live.iter().map(|(&offset, live)| (offset, live.word.newest())).collect();
-        for (offset, value) in newest {
-            self.put(self.cells.cell(offset), value);
+        for index in 0..self.used_cells.len() {
+            let cell = self.cells.cell(self.used_cells[index].bytes.start);
+            let value = self.live(cell.clone()).word.newest();
+            self.put(cell, value);
         }
     }
 

@@ -9,7 +9,7 @@ pub mod files;
 pub mod judge;
 pub mod memory;
 mod names;
-mod records;
+pub mod records;
 pub mod sites;
 
 use std::cell::RefCell;
@@ -29,7 +29,7 @@ use super::barriers::{BarrierKind, Weakening};
 use super::faults::{self, Fault};
 use super::places::{Caller, PlaceId};
 use super::{Library, Script, calls};
-use crate::engine::Plan;
+use crate::engine::{Plan, Shared};
 use crate::property::Property;
 
 const SHARED_BYTES: usize = 1 << 20;
@@ -80,10 +80,19 @@ pub struct PendingStore {
 }
 
 /// What the backends share outside shared memory.
-#[derive(Clone)]
 pub struct Log {
-    pub records: Records,
-    pub files: Files,
+    pub records: Shared<Records>,
+    pub files: Shared<Files>,
+}
+
+impl Log {
+    fn new(records: Records, files: Files) -> Self {
+        Self { records: Shared::new(records), files: Shared::new(files) }
+    }
+
+    fn copy(&self) -> Self {
+        Self::new(self.records.lock().clone(), self.files.lock().clone())
+    }
 }
 
 pub struct Server {
@@ -150,7 +159,7 @@ pub fn start(library: &'static Library, script: &'static Script, weakened: Vec<W
         let (shared, used) = (server.host().shared, server.host().shared_used);
         // SAFETY: shared memory is never freed, and the library runs only outside `with`.
         server.memory = unsafe { SharedMemory::new(shared, used, std::mem::take(&mut server.names)) };
-        server.first_log = server.log.clone();
+        server.first_log = server.log.copy();
     });
 }
 
@@ -209,7 +218,8 @@ fn finish() {
     });
     run_backend(0, flush_all);
     with(|server| {
-        server.expect_durable(server.log.records.spec.end(), "the last flush returns");
+        let end = server.log.records.lock().spec.end();
+        server.expect_durable(end, "the last flush returns");
         server.memory.accept_real();
     });
 }
@@ -221,7 +231,7 @@ impl Server {
         host: *mut Host,
         weakened: Vec<Weakening>,
     ) -> Self {
-        let log = Log { records: Records::new(), files: Files::new() };
+        let log = Log::new(Records::new(), Files::new());
         Self {
             library,
             script,
@@ -233,7 +243,7 @@ impl Server {
             // SAFETY: it has no bytes until the setup has run.
             memory: unsafe { SharedMemory::new(std::ptr::dangling_mut(), 0, Names::default()) },
             pending: None,
-            first_log: log.clone(),
+            first_log: log.copy(),
             log,
             names: Names::default(),
             sites: Sites::new(&library.places),
@@ -255,7 +265,7 @@ impl Server {
         // SAFETY: as in `new`.
         self.backends = unsafe { Backends::new(self.library.data.clone(), self.states.len()) };
         let Host { page_magic, page_flags, system_identifier, .. } = *self.host();
-        self.log.records.format =
+        self.log.records.lock().format =
             PageFormat { magic: page_magic as u16, flags: page_flags as u16, system_identifier };
         self.early_ending.is_none()
     }
@@ -266,7 +276,7 @@ impl Server {
         self.backends.reset();
         self.states.fill(BackendState::default());
         self.memory.reset();
-        self.log.clone_from(&self.first_log);
+        self.log = self.first_log.copy();
         let host = self.host();
         host.shared_modelled = host.shared_used;
         host.fuel = FUEL;

@@ -30,6 +30,9 @@ struct Record {
     /// In the inserting backend's heap.
     bytes: *const [u8],
     is_switch: bool,
+    /// Its `xl_prev`, as its backend has left it. Other backends go by this copy, since a reduced search
+    /// does not hear of a change to a heap.
+    link: u64,
     /// Where the specification has put it.
     specified: Option<Range<u64>>,
     /// Where `XLogInsertRecord` says that it is.
@@ -66,7 +69,7 @@ impl Records {
     /// `bytes` is a whole record, and stays allocated for this execution.
     pub unsafe fn begin(&mut self, bytes: *const [u8], is_switch: bool) -> usize {
         self.unplaced.push(self.records.len());
-        self.records.push(Record { bytes, is_switch, specified: None, reported: None });
+        self.records.push(Record { bytes, is_switch, link: 0, specified: None, reported: None });
         self.records.len() - 1
     }
 
@@ -84,14 +87,33 @@ impl Records {
         self.records.iter().filter(|record| record.reported.is_none()).count()
     }
 
-    /// Adds the next record to the specification, if the tree has reserved it, and returns its place.
-    pub fn place_next(&mut self) -> Option<Range<u64>> {
+    fn bytes_of(&self, number: usize) -> &[u8] {
         // SAFETY: the promise made to `begin`.
-        let bytes_of = |number: usize| unsafe { &*self.records[number].bytes };
-        let is_next = |&number: &usize| bytes_of(number)[XL_PREV] == self.last_start.to_le_bytes();
-        let number = self.unplaced.swap_remove(self.unplaced.iter().position(is_next)?);
+        unsafe { &*self.records[number].bytes }
+    }
 
-        let mut bytes = bytes_of(number).to_vec();
+    fn link_in_heap(&self, number: usize) -> u64 {
+        u64::from_le_bytes(self.bytes_of(number)[XL_PREV].try_into().expect("xl_prev is a word"))
+    }
+
+    /// The number of a record whose `xl_prev` the tree has changed since it was last copied.
+    pub fn newly_linked(&self) -> Option<usize> {
+        self.unplaced.iter().copied().find(|&number| self.records[number].link != self.link_in_heap(number))
+    }
+
+    pub fn copy_link(&mut self, number: usize) {
+        self.records[number].link = self.link_in_heap(number);
+    }
+
+    /// The number of the log's next record, if the tree has reserved it.
+    pub fn next_to_place(&self) -> Option<usize> {
+        self.unplaced.iter().copied().find(|&number| self.records[number].link == self.last_start)
+    }
+
+    /// Adds that record to the specification, and returns its place.
+    pub fn place(&mut self, number: usize) -> Range<u64> {
+        self.unplaced.retain(|&other| other != number);
+        let mut bytes = self.bytes_of(number).to_vec();
         let crc = crc32c::crc32c_append(crc32c::crc32c(&bytes[XL_CRC.end..]), &bytes[..XL_CRC.start]);
         bytes[XL_CRC].copy_from_slice(&crc.to_le_bytes());
         let (format, record) = (self.format, &mut self.records[number]);
@@ -99,7 +121,7 @@ impl Records {
         let span = self.spec.append_bytes(&bytes, record.is_switch, header).span;
         self.last_start = span.start;
         record.specified = Some(span.clone());
-        Some(span)
+        span
     }
 
     /// Once every insertion has ended: what is wrong with the place of one, if anything is.

@@ -12,7 +12,7 @@ use crate::property::{Property, lsn};
 pub const OURS: Rmgr = Rmgr(128);
 
 /// One of the rig's own records.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Entry {
     pub span: Span,
     /// Every byte is the record's number.
@@ -20,6 +20,7 @@ pub struct Entry {
 }
 
 /// What a record reader has got.
+#[derive(Clone, Hash)]
 pub struct RecordsRead {
     /// Where it started.
     pub from: u64,
@@ -27,6 +28,7 @@ pub struct RecordsRead {
 }
 
 /// How a log stood when its process ended.
+#[derive(Hash)]
 pub struct BeforeCrash {
     pub flushed: u64,
     pub written: u64,
@@ -36,7 +38,7 @@ pub struct BeforeCrash {
     pub is_exact: bool,
 }
 
-#[derive(Default)]
+#[derive(Default, Hash)]
 pub struct Ledger {
     /// The records that may be in the log, by their starts.
     pub entries: BTreeMap<u64, Entry>,

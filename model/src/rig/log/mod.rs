@@ -6,18 +6,17 @@ mod process;
 mod readers;
 mod recovery;
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use ledger::Ledger;
 pub use process::Process;
 pub use readers::ReaderSetup;
 use walbuf::checking::{Config, Log};
 
-use super::unmodelled;
 use crate::disk::{Crash, Faults, Health, SimDisk};
-use crate::engine::Engine;
 use crate::engine::observer::{self, reach, violate};
 use crate::engine::weak::{Choice, Weak};
+use crate::engine::{Engine, Shared, SharedGuard};
 use crate::property::Property;
 
 /// The sizes of a small log.
@@ -39,7 +38,7 @@ pub struct LogRig {
     /// The disk.
     pub disk: SimDisk,
     config: Config,
-    ledger: Arc<Mutex<Ledger>>,
+    ledger: Arc<Shared<Ledger>>,
 }
 
 impl LogRig {
@@ -101,7 +100,7 @@ impl LogRig {
         self.disk.restart(crash.unwrap_or_else(choose));
     }
 
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        unmodelled(&self.ledger)
+    fn ledger(&self) -> SharedGuard<'_, Ledger> {
+        self.ledger.lock()
     }
 }

@@ -69,7 +69,9 @@ impl Process {
         Weak::note("XLogInsert", || {
             format!("record {number} is at {}..{}", lsn(span.start.0), lsn(span.end.0))
         });
-        self.rig.ledger().entries.insert(span.start.0, Entry { span, payload });
+        self.rig.ledger.update(|ledger| {
+            _ = ledger.entries.insert(span.start.0, Entry { span, payload: payload.clone() })
+        });
         Some(span)
     }
 
@@ -78,7 +80,7 @@ impl Process {
         let acknowledged = self.excused(self.log.ring.flush(upto)).is_some();
         if acknowledged {
             Weak::note("XLogFlush", || format!("acknowledges {}", lsn(upto.0)));
-            self.rig.ledger().acknowledge(upto);
+            self.rig.ledger.update(|ledger| ledger.acknowledge(upto));
         }
         acknowledged
     }
@@ -152,7 +154,8 @@ impl Process {
         let released = self.log.release();
         let acknowledged = self.excused(flushed.and(released)).is_some();
         if acknowledged {
-            self.rig.ledger().acknowledge(self.log.ring.reserved());
+            let end = self.log.ring.reserved();
+            self.rig.ledger().acknowledge(end);
         }
         acknowledged
     }
@@ -178,7 +181,7 @@ impl Process {
     pub(super) fn excused_or_removed<T>(&self, result: walbuf::Result<T>) -> Option<T> {
         match result {
             Err(Error::Removed { lsn, oldest, .. })
-                if lsn < oldest && lsn.0 < self.rig.ledger().removable =>
+                if lsn < oldest && self.rig.ledger.look(|ledger| lsn.0 < ledger.removable) =>
             {
                 reach("the reader is told of removal");
             }

@@ -42,9 +42,8 @@ impl ReaderSetup {
 
     /// `bounded-read`, for a reader that has got the bytes up to `end`.
     fn check_bound(self, end: u64) {
-        let bound = observer::marks().get(self.bound);
-        if end > bound {
-            let (end, bound) = (lsn(end), lsn(bound));
+        if observer::fact_of_marks(|marks| end > marks.get(self.bound)) {
+            let (end, bound) = (lsn(end), lsn(observer::marks().get(self.bound)));
             violate(Property::BoundedRead, format!("A reader gets up to {end}, but its mark is at {bound}."));
         }
     }
@@ -196,9 +195,11 @@ impl RecordReader<'_> {
             return;
         }
         let next = self.got.last().map_or(self.from, |last| last.span.end.0);
-        let ledger = self.process.rig.ledger();
-        if let Some((start, _)) = ledger.entries.range(next..).find(|(_, entry)| entry.span.end.0 <= bound) {
-            violate(Property::NoGap, format!("A reader stops before the record at {}.", lsn(*start)));
+        let missed = self.process.rig.ledger.look(|ledger| {
+            ledger.entries.range(next..).find(|(_, entry)| entry.span.end.0 <= bound).map(|(&start, _)| start)
+        });
+        if let Some(start) = missed {
+            violate(Property::NoGap, format!("A reader stops before the record at {}.", lsn(start)));
         }
     }
 
@@ -217,7 +218,7 @@ impl RecordReader<'_> {
 impl Drop for RecordReader<'_> {
     fn drop(&mut self) {
         let reading = RecordsRead { from: self.from, entries: std::mem::take(&mut self.got) };
-        self.process.rig.ledger().readings.push(reading);
+        self.process.rig.ledger.update(|ledger| ledger.readings.push(reading.clone()));
     }
 }
 

@@ -29,6 +29,13 @@ pub(super) struct LogRecords {
 impl Process {
     /// Ends this process, in a way that the engine chooses if `crash` is `None`, and opens the log again.
     pub fn restart(&self, crash: Option<Crash>) -> Option<Self> {
+        self.end();
+        self.rig.crash(crash);
+        self.rig.open()
+    }
+
+    /// Checks this process's work, and notes how the log stands.
+    fn end(&self) {
         let marks = observer::marks();
         self.check_readings();
         self.check_shipped(marks.flushed);
@@ -41,8 +48,6 @@ impl Process {
             files: self.rig.disk.files(),
             is_exact: self.is_blank_beyond_end && !self.rig.disk.has_failed(),
         });
-        self.rig.crash(crash);
-        self.rig.open()
     }
 
     /// Opens the log again while this process, which has closed it, lives on.
@@ -51,9 +56,14 @@ impl Process {
     }
 
     /// The check that ends every scenario with faults: a crash and recovery, a power failure and
-    /// recovery again, and then the log must take a record and give it back.
+    /// recovery again, and then the log must take a record and give it back. Nothing may follow it.
     pub fn crash_and_check(&self, crash: Option<Crash>) {
-        let Some(next) = self.restart(crash) else { return };
+        self.end();
+        if Weak::is_repeat_from(&(crash, &self.rig.disk, &*self.rig.ledger())) {
+            return;
+        }
+        self.rig.crash(crash);
+        let Some(next) = self.rig.open() else { return };
         next.allow(Faults::default());
         observer::without_outcomes(|| {
             if let Some(last) = next.restart(Some(Crash::Power)) {

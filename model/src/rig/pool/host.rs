@@ -9,17 +9,15 @@
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::path::Path;
-use std::sync::Mutex;
 
 use walbuf::pool::checking::{EndedRead, Host, Transfer};
 use walbuf::{EndLsn, Error};
 
 use super::Journal;
-use crate::engine::Engine;
 use crate::engine::observer::{reach, violate};
 use crate::engine::weak::{Choice, Weak};
+use crate::engine::{Engine, Shared};
 use crate::property::{Property, lsn};
-use crate::rig::unmodelled;
 
 /// An LSN, a block number and a version.
 pub const PAGE: usize = 16;
@@ -27,7 +25,7 @@ const KERNEL_QUEUE: usize = 2;
 const EIO: i32 = 5;
 
 /// What may go wrong with the data file. Only the weak-memory engine can choose faults.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct DataFaults {
     /// Reads and writes that are short.
     pub shorts: u8,
@@ -40,7 +38,7 @@ pub struct DataFaults {
 }
 
 /// What a page holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Contents {
     pub lsn: EndLsn,
     pub block: u32,
@@ -64,17 +62,25 @@ impl Contents {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Hash)]
 struct Platter {
     bytes: Vec<u8>,
     faults: DataFaults,
     failed: bool,
 }
 
+impl Platter {
+    fn pages(&self) -> Vec<Contents> {
+        self.bytes.chunks_exact(PAGE).map(Contents::parse).collect()
+    }
+}
+
 pub struct SimHost<J: Journal> {
     pub journal: J,
-    platter: Mutex<Platter>,
-    submitted: Mutex<Vec<Transfer<Self>>>,
+    platter: Shared<Platter>,
+    /// The number of changes to each frame, whose bytes the engine does not see. Frames may share a count.
+    frames: [Shared<u32>; 8],
+    submitted: Shared<Vec<Transfer<Self>>>,
 }
 
 impl<J: Journal> SimHost<J> {
@@ -86,32 +92,50 @@ impl<J: Journal> SimHost<J> {
         }
         Self {
             journal,
-            platter: Mutex::new(Platter { bytes, ..Platter::default() }),
-            submitted: Mutex::default(),
+            platter: Shared::new(Platter { bytes, ..Platter::default() }),
+            frames: Default::default(),
+            submitted: Shared::default(),
         }
     }
 
     pub fn allow(&self, faults: DataFaults) {
-        unmodelled(&self.platter).faults = faults;
+        self.platter.lock().faults = faults;
+    }
+
+    /// Tells a reduced search that the caller reads this part of a frame.
+    pub fn read_frame(&self, bytes: &[u8]) {
+        drop(self.frame_of(bytes).lock());
+    }
+
+    /// Tells it that the caller changes this part of a frame.
+    pub fn change_frame(&self, bytes: &[u8]) {
+        *self.frame_of(bytes).lock() += 1;
+    }
+
+    /// The pool's memory is aligned, so an address gives the same frame in every execution.
+    fn frame_of(&self, bytes: &[u8]) -> &Shared<u32> {
+        &self.frames[bytes.as_ptr().addr() / PAGE % self.frames.len()]
     }
 
     pub fn is_bad(&self, block: u32) -> bool {
-        unmodelled(&self.platter).faults.bad_block == Some(block)
+        self.platter.look(|platter| platter.faults.bad_block == Some(block))
     }
 
     /// Whether anything but a bad block has failed.
     pub fn has_failed(&self) -> bool {
-        unmodelled(&self.platter).failed || self.journal.is_dead()
+        self.platter.look(|platter| platter.failed) || self.journal.is_dead()
     }
 
     /// The file's whole pages. This is no call: it takes no step.
     pub fn pages(&self) -> Vec<Contents> {
-        unmodelled(&self.platter).bytes.chunks_exact(PAGE).map(Contents::parse).collect()
+        self.platter.look(Platter::pages)
     }
 
     /// `wal-before-data`, for a log that is durable up to `end`.
     pub fn check_pages(&self, end: EndLsn) {
-        if let Some((block, page)) = self.pages().into_iter().enumerate().find(|(_, page)| page.lsn > end) {
+        let ahead =
+            |platter: &Platter| platter.pages().into_iter().enumerate().find(|(_, page)| page.lsn > end);
+        if let Some((block, page)) = self.platter.look(ahead) {
             let (page, end) = (lsn(page.lsn.0), lsn(end.0));
             let message = format!("Block {block} is on disk with LSN {page}, but durable WAL ends at {end}.");
             violate(Property::WalBeforeData, message);
@@ -124,20 +148,17 @@ impl<J: Journal> SimHost<J> {
         if self.journal.is_dead() {
             return Err(io::Error::from_raw_os_error(EIO));
         }
-        let Platter { faults, failed, .. } = &mut *unmodelled(&self.platter);
-        let strikes = |left: &mut u8| {
-            let struck = *left > 0 && Weak::choose(Choice::Fault, 2) == 1;
-            if struck {
-                *left -= 1;
-            }
-            struck
-        };
-        if strikes(&mut faults.errors) {
-            *failed = true;
+        let faults = self.platter.look(|platter| platter.faults);
+        let strikes = |left: u8| left > 0 && Weak::choose(Choice::Fault, 2) == 1;
+        if strikes(faults.errors) {
+            let mut platter = self.platter.lock();
+            platter.faults.errors -= 1;
+            platter.failed = true;
             J::Sys::note(function, || "fails with EIO".into());
             return Err(io::Error::from_raw_os_error(EIO));
         }
-        if len > 8 && strikes(&mut faults.shorts) {
+        if len > 8 && strikes(faults.shorts) {
+            self.platter.lock().faults.shorts -= 1;
             reach("a transfer is short");
             return Ok(len / 2 + 3);
         }
@@ -183,19 +204,27 @@ impl<J: Journal> Host for SimHost<J> {
         if len > PAGE {
             reach("reads are combined");
         }
-        let platter = unmodelled(&self.platter);
-        let rest = platter.bytes.get(offset as usize..).unwrap_or_default();
-        io::Read::read_vectored(&mut &rest[..len.min(rest.len())], dst)
+        let bytes = self.platter.look(|platter| {
+            let rest = platter.bytes.get(offset as usize..).unwrap_or_default();
+            rest[..len.min(rest.len())].to_vec()
+        });
+        for page in dst.iter() {
+            self.change_frame(page);
+        }
+        io::Read::read_vectored(&mut bytes.as_slice(), dst)
     }
 
     fn write(&self, (): &(), offset: u64, src: &[IoSlice<'_>]) -> io::Result<usize> {
+        for page in src {
+            self.read_frame(page);
+        }
         let all: Vec<u8> = src.iter().flat_map(|page| page.iter().copied()).collect();
         let (start, len) = (offset as usize, self.call("smgrwritev", all.len())?);
-        let mut platter = unmodelled(&self.platter);
-        let size = platter.bytes.len().max((start + len).next_multiple_of(PAGE));
-        platter.bytes.resize(size, 0);
-        platter.bytes[start..][..len].copy_from_slice(&all[..len]);
-        drop(platter);
+        self.platter.update(|platter| {
+            let size = platter.bytes.len().max((start + len).next_multiple_of(PAGE));
+            platter.bytes.resize(size, 0);
+            platter.bytes[start..][..len].copy_from_slice(&all[..len]);
+        });
         J::Sys::note("smgrwritev", || {
             let lsns: Vec<_> =
                 blocks(offset, len).map(|block| lsn(self.pages()[block as usize].lsn.0)).collect();
@@ -212,7 +241,7 @@ impl<J: Journal> Host for SimHost<J> {
 
     fn submit(&self, transfer: Transfer<Self>) -> Result<(), Transfer<Self>> {
         J::Sys::pause();
-        let mut submitted = unmodelled(&self.submitted);
+        let mut submitted = self.submitted.lock();
         if submitted.len() == KERNEL_QUEUE {
             reach("the kernel's queue is full");
             return Err(transfer);
@@ -224,12 +253,12 @@ impl<J: Journal> Host for SimHost<J> {
 
     fn reap(&self) -> io::Result<Vec<EndedRead<Self>>> {
         J::Sys::pause();
-        let mut submitted = unmodelled(&self.submitted);
+        let mut submitted = self.submitted.lock();
         if submitted.is_empty() {
             violate(Property::Progress, "A thread waits for the kernel, which has no read to end.".into());
             return Err(io::ErrorKind::Deadlock.into());
         }
-        let reorder = unmodelled(&self.platter).faults.reorder;
+        let reorder = self.platter.look(|platter| platter.faults.reorder);
         let index = if reorder { Weak::choose(Choice::Other, submitted.len()) } else { 0 };
         if index > 0 {
             reach("a later read ends first");

@@ -54,7 +54,7 @@ impl<S: Engine> Journal for RingRig<S> {
     }
 
     fn durable(&self) -> Option<EndLsn> {
-        Some(EndLsn(observer::marks().flushed))
+        Some(EndLsn(observer::fact_of_marks(|marks| marks.flushed)))
     }
 }
 

@@ -5,7 +5,7 @@
 mod host;
 mod journal;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use walbuf::pool::checking::{BufferTag, BulkRing, Cache, CacheConfig, Pinned, Stream};
 use walbuf::pool::{Error, Eviction, IoMethod};
@@ -14,9 +14,9 @@ pub use self::host::DataFaults;
 use self::host::{Contents, PAGE, SimHost};
 pub use self::journal::{CrashingLog, Journal};
 use crate::engine::observer::{self, reach, violate};
-use crate::engine::{Engine, Plan};
+use crate::engine::{Engine, Plan, Shared};
 use crate::property::{Property, lsn};
-use crate::rig::{PlanBuilder, unmodelled};
+use crate::rig::PlanBuilder;
 
 type Page<'a, J> = Pinned<'a, SimHost<J>>;
 
@@ -35,7 +35,7 @@ pub struct PoolSizes {
     pub io_concurrency: usize,
 }
 
-#[derive(Default)]
+#[derive(Default, Hash)]
 struct PoolSpec {
     /// The newest version of each block. A block beyond these is new.
     versions: Vec<u32>,
@@ -48,7 +48,7 @@ struct PoolSpec {
 /// A pool and its specification.
 pub struct PoolRig<J: Journal> {
     cache: Cache<SimHost<J>>,
-    spec: Mutex<PoolSpec>,
+    spec: Shared<PoolSpec>,
 }
 
 impl<J: Journal> PoolRig<J> {
@@ -60,7 +60,7 @@ impl<J: Journal> PoolRig<J> {
         cache.add_file(Arc::new(()), blocks);
         Self {
             cache,
-            spec: Mutex::new(PoolSpec { versions: vec![1; blocks as usize], ..PoolSpec::default() }),
+            spec: Shared::new(PoolSpec { versions: vec![1; blocks as usize], ..PoolSpec::default() }),
         }
     }
 
@@ -71,7 +71,7 @@ impl<J: Journal> PoolRig<J> {
 
     /// Lets a request fail because every frame is pinned.
     pub fn crowded(self) -> Self {
-        unmodelled(&self.spec).crowded = true;
+        self.spec.lock().crowded = true;
         self
     }
 
@@ -84,7 +84,7 @@ impl<J: Journal> PoolRig<J> {
 
     /// Says that the workers are needed until this many threads have called [`Self::leave`].
     pub fn with_users(self, users: usize) -> Self {
-        unmodelled(&self.spec).users = users;
+        self.spec.lock().users = users;
         self
     }
 
@@ -95,7 +95,7 @@ impl<J: Journal> PoolRig<J> {
 
     /// The last user to leave stops the workers.
     pub fn leave(&self) {
-        let mut spec = unmodelled(&self.spec);
+        let mut spec = self.spec.lock();
         spec.users -= 1;
         if spec.users == 0 {
             drop(spec);
@@ -151,7 +151,7 @@ impl<J: Journal> PoolRig<J> {
 
     /// Writes every dirty page. The file must then have each change made before the call.
     pub fn checkpoint(&self) {
-        let before = unmodelled(&self.spec).versions.clone();
+        let before = self.spec.look(|spec| spec.versions.clone());
         if self.excused(None, self.cache.write_all()).is_some() {
             let pages = self.cache.host.pages();
             let on_disk = |block: usize| pages.get(block).map_or(0, |page| page.version);
@@ -262,17 +262,23 @@ impl<J: Journal> PoolRig<J> {
         let version = self.check_contents(block, &bytes) + 1;
         let Some(end) = self.journal().append() else { return };
         // The change counts from the moment that it is logged, which is before the page is dirty.
-        unmodelled(&self.spec).versions[block as usize] = version;
+        self.spec.update(|spec| {
+            spec.versions.resize(spec.versions.len().max(block as usize + 1), 0);
+            spec.versions[block as usize] = version;
+        });
+        self.cache.host.change_frame(&bytes);
         Contents::store(&mut bytes, block, version);
         bytes.mark_dirty(end);
+        // That has stored the page's LSN, in a later step.
+        self.cache.host.change_frame(&bytes);
         J::Sys::note("MarkBufferDirty", || format!("block {block} gets LSN {}", lsn(end.0)));
     }
 
     /// `stable-pin`, under the content lock. Returns the block's version.
     fn check_contents(&self, block: u32, bytes: &[u8]) -> u32 {
-        let (found, versions) = (Contents::parse(bytes), &mut unmodelled(&self.spec).versions);
-        versions.resize(versions.len().max(block as usize + 1), 0);
-        let version = versions[block as usize];
+        self.cache.host.read_frame(bytes);
+        let found = Contents::parse(bytes);
+        let version = self.spec.look(|spec| spec.versions.get(block as usize).copied().unwrap_or(0));
         if (found.block, found.version) != (if version == 0 { 0 } else { block }, version) {
             let message = format!(
                 "A pin on block {block}, which is at version {version}, shows version {} of block {}.",
@@ -288,7 +294,9 @@ impl<J: Journal> PoolRig<J> {
         let host = &self.cache.host;
         match result {
             Ok(value) => return Some(value),
-            Err(Error::AllPinned { .. }) if unmodelled(&self.spec).crowded => reach("every frame is pinned"),
+            Err(Error::AllPinned { .. }) if self.spec.look(|spec| spec.crowded) => {
+                reach("every frame is pinned")
+            }
             Err(Error::NoSuchBlock { block, blocks, .. }) if block >= blocks => {
                 reach("a block is beyond the end")
             }

@@ -7,7 +7,6 @@ use super::{Headers, RingRig};
 use crate::engine::observer::violate;
 use crate::engine::{Engine, Landmark};
 use crate::property::{Property, lsn};
-use crate::rig::unmodelled;
 use crate::spec::Appended;
 
 impl<S: Engine> RingRig<S> {
@@ -45,7 +44,7 @@ impl<S: Engine> RingRig<S> {
 
     /// Makes a batch's reservation in the specification.
     fn expect_batch(&self, lens: &[u64]) -> Vec<Appended> {
-        let mut expected = unmodelled(&self.expected);
+        let mut expected = self.expected.lock();
         let at = expected.spec.end();
         let records: Vec<Appended> = lens.iter().map(|&len| expected.spec.append(len, false)).collect();
         expected.last = records.last().map(|last| StartLsn(last.span.start));

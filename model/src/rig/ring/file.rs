@@ -1,15 +1,14 @@
 //! The file behind a tiny ring: one array of bytes, which checks how the ring uses it.
 
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use walbuf::checking::{Geometry, Output, OutputError, WORD};
 use walbuf::{Error, Result};
 
 use crate::engine::observer::violate;
-use crate::engine::{Engine, Landmark};
+use crate::engine::{Engine, Landmark, Shared};
 use crate::property::{Property, lsn};
-use crate::rig::unmodelled;
 
 /// The message of a failed open.
 pub const NO_DESCRIPTORS: &str = "no descriptor is free";
@@ -51,32 +50,37 @@ impl FileState {
 
 /// The ring's output.
 pub struct FlatFile<S> {
-    state: Arc<Mutex<FileState>>,
+    state: Arc<Shared<FileState>>,
     geometry: Geometry,
     engine: PhantomData<fn() -> S>,
 }
 
 impl<S> FlatFile<S> {
-    pub fn new(state: Arc<Mutex<FileState>>, geometry: Geometry) -> Self {
+    pub fn new(state: Arc<Shared<FileState>>, geometry: Geometry) -> Self {
         Self { state, geometry, engine: PhantomData }
     }
 
     /// Panics at a write that real segment files, opened for direct I/O, could not take.
     fn assert_fits(&self, at: u64, end: u64) {
         let Geometry { layout, write_unit, batch, .. } = self.geometry;
-        let open = unmodelled(&self.state).open;
+        let open = self.state.lock().open;
         assert!(at < end, "a write is empty");
         assert_eq!(open, Some(layout.segment_of(at)), "a write goes to a segment that is not open");
         assert!(end <= layout.segment_end(at), "a write runs over the end of its segment");
         assert!(at.is_multiple_of(write_unit) && end.is_multiple_of(write_unit), "a write is not aligned");
-        assert!(end - layout.page_start(at) <= batch * layout.page, "a write is larger than a batch");
+        let fits_batch = end - layout.page_start(at) <= batch * layout.page;
+        // A drain goes to its segment's end, in two writes if the ring's end lies between.
+        let capacity = self.geometry.capacity();
+        let is_drain = layout.segment_end(at) - layout.page_start(at) <= capacity
+            && (end == layout.segment_end(at) || end.is_multiple_of(capacity));
+        assert!(fits_batch || is_drain, "only a drain is larger than a batch");
     }
 }
 
 impl<S: Engine> Output<S> for FlatFile<S> {
     fn open(&mut self, at: u64) -> Result<(), OutputError> {
         let segment = Some(self.geometry.layout.segment_of(at));
-        let mut file = unmodelled(&self.state);
+        let mut file = self.state.lock();
         file.touch();
         if file.open != segment && file.opens_to_fail > 0 {
             file.opens_to_fail -= 1;
@@ -92,7 +96,7 @@ impl<S: Engine> Output<S> for FlatFile<S> {
         S::pause();
         let end = at + (pages.len() * WORD + tail.len()) as u64;
         self.assert_fits(at, end);
-        let mut file = unmodelled(&self.state);
+        let mut file = self.state.lock();
         file.touch();
         if file.writes_fail {
             file.has_failed = true;
@@ -105,7 +109,7 @@ impl<S: Engine> Output<S> for FlatFile<S> {
         let mut bytes: Vec<u8> = pages.iter().flat_map(|word| S::read_for_file(word).to_ne_bytes()).collect();
         bytes.extend(tail);
         S::landmark(|| Landmark::Wrote { at, bytes: bytes.clone() });
-        let written = &mut unmodelled(&self.state).written;
+        let written = &mut self.state.lock().written;
         put(written, at as usize, &bytes);
         if !(written.len() as u64).is_multiple_of(self.geometry.layout.page) {
             let message =
@@ -119,7 +123,7 @@ impl<S: Engine> Output<S> for FlatFile<S> {
         S::pause();
         S::note("XLogWrite", || "fdatasync".into());
         S::landmark(|| Landmark::Synced);
-        let file = &mut *unmodelled(&self.state);
+        let file = &mut *self.state.lock();
         file.touch();
         file.syncs += 1;
         if let Some(segment) = file.open {

@@ -7,14 +7,14 @@ mod tasks;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use walbuf::checking::{Extent, Framing, Geometry, Layout, MAX_HEADER_WORDS, Resume, Ring};
 use walbuf::{EndLsn, Error, Mark, PrepareAhead, Result, Span, StartLsn};
 
-use super::{PlanBuilder, unmodelled};
+use super::PlanBuilder;
 use crate::engine::observer::{self, reach, violate};
-use crate::engine::{Engine, Landmark, Plan};
+use crate::engine::{Engine, Landmark, Plan, Shared};
 use crate::property::{Property, lsn};
 use crate::spec::{self, PageSizes, Spec};
 use file::{FileState, FlatFile, NO_DESCRIPTORS};
@@ -28,12 +28,11 @@ pub fn tiny(slots: usize, words: u64) -> Geometry {
 }
 
 /// The log as it must be, and what its callers have done to it.
+#[derive(Hash)]
 struct Expected {
     spec: Spec,
     /// The start of the newest record.
     last: Option<StartLsn>,
-    /// The number of records that are wholly in the ring.
-    copied: u32,
     /// Whether a close has begun.
     is_closing: bool,
     /// Whether an append was given up halfway.
@@ -56,8 +55,10 @@ impl Framing for Headers {
 pub struct RingRig<S: Engine> {
     /// The shipped ring.
     pub ring: Ring<S, FlatFile<S>>,
-    file: Arc<Mutex<FileState>>,
-    expected: Mutex<Expected>,
+    file: Arc<Shared<FileState>>,
+    expected: Shared<Expected>,
+    /// The number of records that are wholly in the ring.
+    copied: Shared<u32>,
 }
 
 impl<S: Engine> RingRig<S> {
@@ -67,7 +68,6 @@ impl<S: Engine> RingRig<S> {
         let expected = Expected {
             spec: Spec::new(PageSizes { page, segment, short_header, long_header }),
             last: None,
-            copied: 0,
             is_closing: false,
             has_hole: false,
             failed_opens_at_stop: None,
@@ -75,7 +75,12 @@ impl<S: Engine> RingRig<S> {
         let file = Arc::default();
         let resume = Resume { end: EndLsn(0), last: None, tail: &[] };
         let ring = Ring::new(geometry, FlatFile::new(Arc::clone(&file), geometry), &resume);
-        Self { ring: ring.expect("a tiny ring fits"), file, expected: Mutex::new(expected) }
+        Self {
+            ring: ring.expect("a tiny ring fits"),
+            file,
+            expected: Shared::new(expected),
+            copied: Shared::new(0),
+        }
     }
 
     /// Ends the setup, to add threads.
@@ -86,33 +91,33 @@ impl<S: Engine> RingRig<S> {
 
     /// Makes every later write fail.
     pub fn fail_writes(&self) {
-        unmodelled(&self.file).writes_fail = true;
+        self.file.lock().writes_fail = true;
     }
 
     /// Makes the next `count` attempts to open a segment fail for want of descriptors.
     pub fn fail_opens(&self, count: u32) {
-        unmodelled(&self.file).opens_to_fail = count;
+        self.file.lock().opens_to_fail = count;
     }
 
     /// How many opens have failed since a close, or an abandoned append, returned.
     pub fn failed_opens_since_stop(&self) -> u32 {
-        let at_stop = unmodelled(&self.expected).failed_opens_at_stop;
-        at_stop.map_or(0, |at_stop| unmodelled(&self.file).failed_opens - at_stop)
+        let at_stop = self.expected.lock().failed_opens_at_stop;
+        at_stop.map_or(0, |at_stop| self.file.lock().failed_opens - at_stop)
     }
 
     /// The number of syncs so far.
     pub fn syncs(&self) -> u32 {
-        unmodelled(&self.file).syncs
+        self.file.look(|file| file.syncs)
     }
 
     /// The number of records that are wholly in the ring.
     pub fn copied(&self) -> u32 {
-        unmodelled(&self.expected).copied
+        *self.copied.lock()
     }
 
     /// The end of all reservations so far, as only the specification can know it without a step.
     pub fn end(&self) -> u64 {
-        unmodelled(&self.expected).spec.end()
+        self.expected.look(|expected| expected.spec.end())
     }
 
     /// Appends `len` bytes and returns their end, unless the log has stopped.
@@ -130,7 +135,7 @@ impl<S: Engine> RingRig<S> {
             self.unless_stopped(insertion.put(piece))?;
         }
         let span = self.unless_stopped(insertion.finish())?;
-        unmodelled(&self.expected).copied += 1;
+        self.copied.update(|copied| *copied += 1);
         Some(span.end.0)
     }
 
@@ -138,7 +143,7 @@ impl<S: Engine> RingRig<S> {
     pub fn abandon(&self, len: u64) {
         if let Some(insertion) = self.unless_stopped(self.ring.reserve(len, Extent::Record, &Headers)) {
             self.check_reservation(len, Extent::Record, insertion.span, insertion.prev);
-            unmodelled(&self.expected).has_hole = true;
+            self.expected.lock().has_hole = true;
             drop(insertion);
             self.note_stop();
         }
@@ -147,7 +152,7 @@ impl<S: Engine> RingRig<S> {
     /// Makes the same reservation in the specification, and returns the record's bytes. No step lies
     /// between the ring's and this, so both sides see the same order.
     fn check_reservation(&self, len: u64, extent: Extent, span: Span, prev: Option<StartLsn>) -> Vec<u8> {
-        let mut expected = unmodelled(&self.expected);
+        let mut expected = self.expected.lock();
         let at = expected.spec.end();
         let appended = expected.spec.append(len, extent == Extent::RestOfSegment);
         expected.last = Some(StartLsn(appended.span.start));
@@ -195,6 +200,11 @@ impl<S: Engine> RingRig<S> {
         self.unless_unwritable(self.ring.write_behind(u64::MAX));
     }
 
+    /// The background writer's round, which may be a drain. It says whether another is to follow at once.
+    pub fn write_next(&self) -> bool {
+        self.unless_unwritable(self.ring.write_next()).unwrap_or(false)
+    }
+
     /// The background writer's preparation of pages, under PostgreSQL's policy.
     pub fn replace(&self) {
         self.ring.prepare_ahead(PrepareAhead::AllWritten);
@@ -202,23 +212,23 @@ impl<S: Engine> RingRig<S> {
 
     /// Closes the log. If that succeeds, every record must be durable.
     pub fn close(&self) {
-        unmodelled(&self.expected).is_closing = true;
+        self.expected.update(|expected| expected.is_closing = true);
         if self.unless_stopped(self.ring.close()).is_some() {
             self.check_durable("A close returns", self.end());
         }
-        unmodelled(&self.file).is_given_up = true;
+        self.file.lock().is_given_up = true;
         self.note_stop();
     }
 
     fn note_stop(&self) {
-        let failed_opens = unmodelled(&self.file).failed_opens;
-        unmodelled(&self.expected).failed_opens_at_stop.get_or_insert(failed_opens);
+        let failed_opens = self.file.lock().failed_opens;
+        self.expected.lock().failed_opens_at_stop.get_or_insert(failed_opens);
     }
 
     /// The check that ends every scenario: once descriptors are free, the whole log can be flushed
     /// and read back.
     pub fn check_all(&self) {
-        let mut file = unmodelled(&self.file);
+        let mut file = self.file.lock();
         file.opens_to_fail = 0;
         let had_failed_opens = file.failed_opens > 0;
         drop(file);
@@ -241,7 +251,7 @@ impl<S: Engine> RingRig<S> {
         self.check_all();
         observer::without_outcomes(|| {
             let end = self.end();
-            let last = unmodelled(&self.expected).last;
+            let last = self.expected.lock().last;
             if self.ring.last_reserved() != last {
                 violate(
                     Property::Durable,
@@ -263,18 +273,18 @@ impl<S: Engine> RingRig<S> {
 
     /// The log up to `upto` must be in the file, and synced.
     fn check_durable(&self, subject: &str, upto: u64) {
-        let file = unmodelled(&self.file);
-        let written = file.written.get(..upto as usize);
-        if let Some(written) = written {
+        let below = |bytes: &[u8]| bytes.get(..upto as usize).map(<[u8]>::to_vec);
+        let (written, durable) = self.file.look(|file| (below(&file.written), below(&file.durable)));
+        if let Some(written) = &written {
             self.check_bytes("The file holds", 0, written);
         }
-        if written.is_none() || written != file.durable.get(..upto as usize) {
+        if written.is_none() || written != durable {
             violate(Property::Durable, format!("{subject} before the WAL up to {} is synced.", lsn(upto)));
         }
     }
 
     fn check_bytes(&self, subject: &str, start: u64, bytes: &[u8]) {
-        if let Some(at) = unmodelled(&self.expected).spec.first_difference(start, bytes) {
+        if let Some(at) = self.expected.look(|expected| expected.spec.first_difference(start, bytes)) {
             let found = if bytes[(at - start) as usize] == 0 { "zeros" } else { "another position's bytes" };
             let message = format!("{subject} {found} at {}, in place of what was appended there.", lsn(at));
             violate(Property::ExactRead, message);
@@ -283,13 +293,17 @@ impl<S: Engine> RingRig<S> {
 
     /// Whether the log has a reason to be poisoned. A failed open is one only during a close.
     fn may_be_poisoned(&self) -> bool {
-        let FileState { has_failed, failed_opens, .. } = *unmodelled(&self.file);
-        let Expected { has_hole, is_closing, .. } = *unmodelled(&self.expected);
-        has_failed || has_hole || (is_closing && failed_opens > 0)
+        self.file.look(|file| file.has_failed)
+            || self.expected.look(|expected| expected.has_hole)
+            || (self.file.look(|file| file.failed_opens > 0) && self.is_closing())
+    }
+
+    fn is_closing(&self) -> bool {
+        self.expected.look(|expected| expected.is_closing)
     }
 
     fn may_have_stopped(&self) -> bool {
-        self.may_be_poisoned() || unmodelled(&self.expected).is_closing
+        self.may_be_poisoned() || self.is_closing()
     }
 
     /// Passes on the result of a call that may fail only on a stopped log.
@@ -308,7 +322,7 @@ impl<S: Engine> RingRig<S> {
 
     fn excuse(&self, error: &Error) {
         match error {
-            Error::Closed if unmodelled(&self.expected).is_closing => reach("refused as closed"),
+            Error::Closed if self.is_closing() => reach("refused as closed"),
             Error::Poisoned { .. } if self.may_be_poisoned() => reach("refused as poisoned"),
             _ => violate(Property::NoGap, format!("A call fails for no reason: {error}.")),
         }

@@ -9,7 +9,6 @@ use super::RingRig;
 use crate::engine::observer::{self, reach, violate};
 use crate::engine::{Engine, Landmark};
 use crate::property::{Property, lsn};
-use crate::rig::unmodelled;
 use crate::spec::Marks;
 
 /// One read's way to the file. It also learns which bytes came from the ring.
@@ -29,24 +28,24 @@ impl<S: Engine> Files for Fallback<'_, S> {
         let end = at + dst.len() as u64;
         S::note("WALRead", || format!("pread {}..{}", lsn(at), lsn(end)));
         S::landmark(|| Landmark::ReadFile { at, len: dst.len() });
-        let written = self.rig.newest(Mark::Written);
-        if end > written {
-            let (end, written) = (lsn(end), lsn(written));
+        if !self.rig.has_reached(Mark::Written, end) {
+            let (end, written) = (lsn(end), lsn(self.rig.newest(Mark::Written)));
             let message =
                 format!("A reader takes the file up to {end}, but WAL is written only up to {written}.");
             violate(Property::BoundedRead, message);
         }
-        let file = unmodelled(&self.rig.file);
-        for (at, byte) in (at as usize..).zip(dst) {
-            *byte = file.written.get(at).copied().unwrap_or(0);
-        }
+        let bytes: Vec<u8> = self
+            .rig
+            .file
+            .look(|file| (at..end).map(|at| file.written.get(at as usize).copied().unwrap_or(0)).collect());
+        dst.copy_from_slice(&bytes);
         self.stats.file_reads += 1;
         self.stats.file_bytes += end - at;
         self.at = end;
         Ok(())
     }
 
-    fn served_from_ring(&mut self, last: u64) {
+    fn served_from_memory(&mut self, last: u64) {
         self.words_kept += last / WORD as u64 - self.at / WORD as u64 + 1;
         let page = self.rig.ring.geometry().layout.page;
         self.stats.buffer_hits += last / page - self.at / page + 1;
@@ -140,7 +139,7 @@ impl<S: Engine> RingRig<S> {
     pub fn wait_beyond(&self, mark: Mark, at: u64) -> Option<Error> {
         reach("reader waits");
         match self.ring.wait_beyond(mark, at, None) {
-            Ok(true) if self.newest(mark) > at => {}
+            Ok(true) if self.has_reached(mark, at + 1) => {}
             Ok(_) => violate(Property::Progress, format!("A wait ends with its mark still at {}.", lsn(at))),
             Err(error) => {
                 self.excuse(&error);
@@ -153,6 +152,15 @@ impl<S: Engine> RingRig<S> {
     /// A mark's newest value, whatever this thread has seen of it. It takes no step under an engine.
     pub(super) fn newest(&self, mark: Mark) -> u64 {
         if S::IS_OBSERVED { observer::marks().get(mark) } else { self.ring.mark(mark) }
+    }
+
+    /// Whether that value is at least `at`.
+    pub(super) fn has_reached(&self, mark: Mark, at: u64) -> bool {
+        if S::IS_OBSERVED {
+            observer::fact_of_marks(|marks| marks.get(mark) >= at)
+        } else {
+            self.ring.mark(mark) >= at
+        }
     }
 
     /// Reads the marks as a user does, and checks their order.

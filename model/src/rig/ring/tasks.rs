@@ -81,7 +81,7 @@ impl<S: Engine> TaskRig<S> {
     /// Waits until `mark` has reached `upto`, or the log has stopped.
     pub fn await_mark(&self, mark: Mark, upto: u64) {
         let reached = self.executor.block_on(self.tasks.reached(&self.ring.ring, mark, upto));
-        if self.ring.unless_stopped(reached).is_some() && self.ring.newest(mark) < upto {
+        if self.ring.unless_stopped(reached).is_some() && !self.ring.has_reached(mark, upto) {
             violate(Property::Progress, format!("A task's wait ends with its mark short of {}.", lsn(upto)));
         }
     }

@@ -18,7 +18,7 @@ fn search(plan: fn() -> Plan) -> Findings {
 /// Writes the log's first bytes up to each of `ends`, syncs where told, and acknowledges them all.
 fn acknowledge(geometry: Geometry, ends: [(u64, bool); 2]) -> Option<Property> {
     let rig = RingRig::<Std>::new(geometry);
-    let log = super::unmodelled(&rig.expected).spec.append(16, false).payload;
+    let log = rig.expected.lock().spec.append(16, false).payload;
     let mut file = FlatFile::<Std>::new(rig.file.clone(), geometry);
     for (end, syncs) in ends {
         let at = geometry.layout.page_start(end - 1);

@@ -4,6 +4,8 @@
 //! from the window. A longer one is put together page by page, so memory grows only with bytes
 //! that were really read, never by a length field.
 
+mod shortcuts;
+
 use std::ops::Range;
 
 use super::window::{Source, Window};
@@ -75,6 +77,8 @@ pub struct Decoder {
     /// The bytes so far of a record that spans pages.
     assembly: Vec<u8>,
     last: Option<Decoded>,
+    /// The start of the record before the next, whether that was decoded or skimmed.
+    previous: Option<StartLsn>,
     fragment: Option<Fragment>,
     skipped_continuation: bool,
     /// The skipped bytes look like the end of a segment switch's header.
@@ -87,9 +91,9 @@ impl Decoder {
         Self::with_window(log, range, READ_AHEAD)
     }
 
-    /// The same, but it asks its source for no page that it does not need.
-    pub fn page_by_page(log: Identity, range: Range<u64>) -> Self {
-        Self::with_window(log, range, 1)
+    /// A decoder that asks its source for no page that it does not need. [`Self::restart`] gives it a range.
+    pub fn page_by_page(log: Identity) -> Self {
+        Self::with_window(log, 0..0, 1)
     }
 
     fn with_window(log: Identity, range: Range<u64>, pages: u64) -> Self {
@@ -104,6 +108,7 @@ impl Decoder {
             timeline: 0,
             assembly: Vec::new(),
             last: None,
+            previous: None,
             fragment: None,
             skipped_continuation: false,
             skipped_switch: false,
@@ -113,11 +118,19 @@ impl Decoder {
     /// Moves to the next record. After a halt it stays where it is, and can be called again.
     #[inline]
     pub fn advance(&mut self, source: &mut impl Source) -> Result<Span, Halt> {
+        match self.take_whole_record() {
+            Some(span) => Ok(span),
+            None => self.advance_by_steps(source),
+        }
+    }
+
+    #[inline(never)]
+    fn advance_by_steps(&mut self, source: &mut impl Source) -> Result<Span, Halt> {
         loop {
             match self.step(source) {
                 Ok(Some(span)) if span.start.0 >= self.range.start => return Ok(span),
                 Ok(_) => {}
-                Err(Halt::Flaw(_, flaw)) if self.last.is_none() && self.seek_again(flaw) => {}
+                Err(Halt::Flaw(_, flaw)) if self.previous.is_none() && self.seek_again(flaw) => {}
                 Err(halt) => return Err(halt),
             }
         }
@@ -128,7 +141,7 @@ impl Decoder {
     pub fn record(&self) -> Record<'_> {
         let last = self.last.as_ref().expect("advance has found a record");
         let bytes = match &last.place {
-            Some(place) => &self.window.bytes[place.clone()],
+            Some(place) => &self.window.bytes()[place.clone()],
             None => &self.assembly,
         };
         last.sections.record(last.span, bytes)
@@ -186,6 +199,14 @@ impl Decoder {
         }
     }
 
+    /// Begins again on `range`, and keeps nothing but its memory.
+    pub fn restart(&mut self, range: Range<u64>) {
+        self.range = range;
+        self.last = None;
+        self.skipped_continuation = false;
+        self.rewind(self.log);
+    }
+
     /// Before the first record: decides whether `flaw` only shows that decoding began in the wrong
     /// place, and if so moves. It may have begun behind a segment switch, where there are only zeros.
     #[cold]
@@ -210,6 +231,7 @@ impl Decoder {
 
     fn seek_from(&mut self, page: u64) {
         self.first_page = page;
+        self.previous = None;
         self.go_to(page, Phase::Seeking);
     }
 
@@ -255,7 +277,7 @@ impl Decoder {
             self.fragment = Some(Fragment { start: StartLsn(start), page });
         }
         let place = self.fetch(source, len)?;
-        let header = PageHeader::parse(&self.window.bytes[place]).expect("the header is whole");
+        let header = PageHeader::parse(&self.window.bytes()[place]).expect("the header is whole");
         let lowest_timeline = self.timeline.max(source.lowest_timeline(page));
         let opening =
             header.check(&self.log, page, lowest_timeline).map_err(|flaw| Halt::Flaw(page, flaw))?;
@@ -280,7 +302,7 @@ impl Decoder {
         // A switch is a bare header, whose last word starts with its operation and resource manager.
         let Head { info, rmgr, .. } = Head::SWITCH;
         self.skipped_switch = matches!(owed, 8 | 16)
-            && self.window.bytes[place.end - WORD..place.end].starts_with(&[info, rmgr.0, 0, 0]);
+            && self.window.bytes()[place.end - WORD..place.end].starts_with(&[info, rmgr.0, 0, 0]);
         self.skipped_continuation = true;
         self.at += len.next_multiple_of(WORD as u64);
         self.phase =
@@ -292,7 +314,7 @@ impl Decoder {
     fn begin_record(&mut self, source: &mut impl Source, room: u64) -> Result<Option<Span>, Halt> {
         let start = self.at;
         let place = self.fetch(source, size_of::<u32>() as u64)?;
-        let len = u32::from_le_bytes(self.window.bytes[place].try_into().expect("four bytes"));
+        let len = u32::from_le_bytes(self.window.bytes()[place].try_into().expect("four bytes"));
         if !(RECORD_HEADER..=MAX_RECORD_LEN).contains(&(len as usize)) {
             return Err(self.refuse_length(source, len, room));
         }
@@ -303,7 +325,7 @@ impl Decoder {
             return Ok(None);
         }
         let place = self.fetch(source, len.into())?;
-        let sections = self.check(start, &self.window.bytes[place.clone()])?;
+        let sections = self.check(start, &self.window.bytes()[place.clone()])?;
         Ok(Some(self.finish(start, len.into(), sections, Some(place))))
     }
 
@@ -315,7 +337,7 @@ impl Decoder {
         if len as usize > MAX_RECORD_LEN
             && let Ok(Some(place)) =
                 self.window.fetch(source, next_page, self.log.layout.header_len(next_page))
-            && let Some(header) = PageHeader::parse(&self.window.bytes[place])
+            && let Some(header) = PageHeader::parse(&self.window.bytes()[place])
             && header.check(&self.log, next_page, self.timeline)
                 == Ok(Opening::Continuation(len - room as u32))
         {
@@ -339,7 +361,7 @@ impl Decoder {
         if self.assembly.capacity() - before < place.len() {
             self.grow_assembly(start, place.len(), owed as usize)?;
         }
-        self.assembly.extend_from_slice(&self.window.bytes[place]);
+        self.assembly.extend_from_slice(&self.window.bytes()[place]);
         if len == u64::from(owed) {
             let sections =
                 self.check(start, &self.assembly).inspect_err(|_| self.assembly.truncate(before))?;
@@ -366,8 +388,9 @@ impl Decoder {
     #[inline]
     fn check_header(&self, start: u64, bytes: &[u8]) -> Result<RecordHeader, Halt> {
         let header = RecordHeader::parse(bytes).expect("the header is whole");
-        let previous = self.last.as_ref().map(|last| last.span.start);
-        header.check(self.log.version, self.first_page, previous).map_err(|flaw| Halt::Flaw(start, flaw))?;
+        header
+            .check(self.log.version, self.first_page, self.previous)
+            .map_err(|flaw| Halt::Flaw(start, flaw))?;
         Ok(header)
     }
 
@@ -386,7 +409,7 @@ impl Decoder {
     }
 
     /// Steps over the last `len` bytes of a record.
-    #[inline]
+    #[inline(always)]
     fn finish(&mut self, start: u64, len: u64, sections: Sections, place: Option<Range<usize>>) -> Span {
         self.at += len.next_multiple_of(WORD as u64);
         if sections.header.head.is_switch() {
@@ -395,6 +418,7 @@ impl Decoder {
         let span = Span { start: StartLsn(start), end: EndLsn(self.at) };
         self.phase = Phase::Between;
         self.fragment = None;
+        self.previous = Some(span.start);
         self.last = Some(Decoded { span, sections, place });
         span
     }

@@ -1,124 +1,24 @@
 //! The weak-memory engine itself, on the standard litmus shapes.
 //!
-//! Each test searches every execution, and says whether the C++20 model allows the telling outcome.
+//! Each test searches every execution, and says whether the C++20 model allows the telling outcome. It does
+//! so with and without reduction.
+
+mod generated;
+mod program;
 
 use std::collections::BTreeSet;
-use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Arc, LazyLock, Mutex};
 
-use Op::{Await, CompareExchange, Fence, Load, Locked, Store, Swap, Update};
-use walbuf::checking::{
-    self, Atomic, Fetch, Role, Site, SiteDescription, SiteKind, Sys, Var, VarDescription,
-};
+use program::Op::{self, Await, CompareExchange, Fence, Load, Locked, Store, Swap, Update};
+use program::{NUMBER, PAGE, X, Y, plan, search, site};
+use walbuf::checking::{Atomic, Fetch, SiteKind, Var};
 use walbuf_model::engine::weak::{
-    Bounds, Driver, Exploration, MemoryModel, Operation, Search, Weak, WeakAtomic,
+    Bounds, Choice, Driver, Exploration, MemoryModel, Operation, Search, Weak, WeakAtomic,
 };
-use walbuf_model::engine::{Engine, Plan};
+use walbuf_model::engine::{Engine, Plan, Shared};
 use walbuf_model::property::Property;
-
-const X: usize = 0;
-const Y: usize = 1;
-/// A word of a page, which has one writer at a time.
-const PAGE: usize = 2;
-
-static NUMBER: VarDescription = VarDescription { name: "word {}", role: Role::Number };
-
-#[derive(Clone, Copy)]
-enum Op {
-    Load(usize, Ordering),
-    Store(usize, u64, Ordering),
-    Swap(usize, u64, Ordering),
-    /// A relaxed fetch-and-add, or one of its kin.
-    Update(usize, Fetch, u64),
-    /// From the first value to the second. The ordering is that of a failure.
-    CompareExchange(usize, u64, u64, Ordering),
-    Fence(Ordering),
-    /// Holds one of two mutexes around other operations.
-    Locked(usize, &'static [Op]),
-    /// Spins on an acquire load until the word has this value.
-    Await(usize, u64),
-}
-
-struct Shared {
-    words: [WeakAtomic; 3],
-    mutexes: [checking::Mutex<Weak, ()>; 2],
-}
-
-/// The site for a kind of access and an ordering.
-fn site(kind: SiteKind, ordering: Ordering) -> Site {
-    static SITES: LazyLock<Mutex<Vec<(Ordering, Site)>>> = LazyLock::new(Mutex::default);
-    let mut sites = SITES.lock().unwrap();
-    if let Some(&(_, site)) = sites.iter().find(|(known, site)| *known == ordering && site.kind == kind) {
-        return site;
-    }
-    let name = format!("{ordering:?}{kind:?}").leak();
-    let site = Site::new(Box::leak(Box::new(SiteDescription::new(name, kind, "Litmus"))));
-    sites.push((ordering, site));
-    site
-}
-
-fn run(ops: &[Op], shared: &Shared, seen: &mut Vec<u64>) {
-    let (words, update) = (&shared.words, |ordering| site(SiteKind::Update, ordering));
-    for &op in ops {
-        match op {
-            Load(word, ordering) => seen.push(words[word].load(site(SiteKind::Load, ordering), ordering)),
-            Store(word, value, ordering) => {
-                words[word].store(site(SiteKind::Store, ordering), value, ordering)
-            }
-            Swap(word, value, ordering) => seen.push(words[word].swap(update(ordering), value, ordering)),
-            Update(word, operator, operand) => {
-                seen.push(words[word].fetch(update(Relaxed), operator, operand, Relaxed))
-            }
-            CompareExchange(word, old, new, failure) => {
-                let (Ok(saw) | Err(saw)) =
-                    words[word].compare_exchange(update(Acquire), old, new, Acquire, failure);
-                seen.push(saw);
-            }
-            Fence(ordering) => Weak::fence(site(SiteKind::Fence, ordering), ordering),
-            Locked(mutex, ops) => {
-                let _held = shared.mutexes[mutex].lock(site(SiteKind::Lock, Relaxed));
-                run(ops, shared, seen);
-            }
-            Await(word, value) => while words[word].load(site(SiteKind::Load, Acquire), Acquire) != value {},
-        }
-    }
-}
-
-/// One execution of `threads`, and then of `last`. `each` gets all loaded values, in the order of the
-/// threads and their loads.
-fn plan(threads: &[Vec<Op>], last: &'static [Op], each: impl FnOnce(Vec<u64>) + Send + 'static) -> Plan {
-    let words = [Var::new(&NUMBER, X), Var::new(&NUMBER, Y), Var::Word(0)].map(|var| WeakAtomic::new(var, 0));
-    let shared =
-        Arc::new(Shared { words, mutexes: [(); 2].map(|()| checking::Mutex::new(Var::Mapping, ())) });
-    let seen = Arc::new(Mutex::new(vec![Vec::new(); threads.len()]));
-    let mut plan = Plan::new(None);
-    for (index, ops) in threads.iter().cloned().enumerate() {
-        let (shared, seen) = (Arc::clone(&shared), Arc::clone(&seen));
-        plan = plan.thread(["first", "second", "third", "fourth"][index], move || {
-            let mut own = Vec::new();
-            run(&ops, &shared, &mut own);
-            seen.lock().unwrap()[index] = own;
-        });
-    }
-    plan.finish(move || {
-        let mut all = seen.lock().unwrap().concat();
-        run(last, &shared, &mut all);
-        each(all);
-    })
-}
-
-/// Every combination of loaded values.
-fn search(search: Search, threads: &[&[Op]], last: &'static [Op]) -> (BTreeSet<Vec<u64>>, Exploration) {
-    let threads: Vec<Vec<Op>> = threads.iter().map(|ops| ops.to_vec()).collect();
-    let outcomes = Arc::new(Mutex::new(BTreeSet::new()));
-    let all = Arc::clone(&outcomes);
-    let found = search.run(move || {
-        let all = Arc::clone(&all);
-        plan(&threads, last, move |seen| _ = all.lock().unwrap().insert(seen))
-    });
-    (outcomes.lock().unwrap().clone(), found)
-}
 
 fn explore(bounds: Bounds, threads: &[&[Op]]) -> (BTreeSet<Vec<u64>>, Exploration) {
     search(Search { bounds, ..Search::new(Driver::depth_first()) }, threads, &[])
@@ -386,6 +286,17 @@ fn a_spin_ends_when_another_thread_can_end_it() {
 }
 
 #[test]
+fn a_search_with_no_bound_takes_one_only_if_a_thread_spins() {
+    let needs_a_bound = |waiter| {
+        let threads = [vec![waiter, Load(X, Relaxed)], vec![Store(X, 1, Relaxed), Store(Y, 1, Release)]];
+        let found = Search::new(Driver::depth_first()).run(move || plan(&threads, &[], drop));
+        assert!(found.exhausted);
+        found.findings.has_needed_a_bound
+    };
+    assert!(needs_a_bound(Await(Y, 1)) && !needs_a_bound(Load(Y, Acquire)));
+}
+
+#[test]
 fn a_spin_that_nothing_can_end_violates_progress_with_a_short_trace() {
     let threads = [vec![Await(X, 1), Store(Y, 1, Release)], vec![Store(X, 2, Release), Await(Y, 1)]];
     for driver in [Driver::depth_first(), Driver::random(0), Driver::pct(0, 3)] {
@@ -423,16 +334,46 @@ fn a_loop_that_keeps_storing_violates_progress_too() {
 #[test]
 fn a_thread_that_polls_without_a_load_lets_the_others_run() {
     let found = Search { bounds: Bounds::preemptions(0), ..Search::new(Driver::depth_first()) }.run(|| {
-        let files = Arc::new(AtomicUsize::new(0));
+        let files = Arc::new(Shared::new(0));
         let same_files = Arc::clone(&files);
         let poll = move || {
-            while files.load(Relaxed) == 0 {
+            while *files.lock() == 0 {
                 Weak::pause();
             }
         };
-        Plan::new(None).thread("poller", poll).thread("creator", move || same_files.store(1, Relaxed))
+        Plan::new(None).thread("poller", poll).thread("creator", move || *same_files.lock() = 1)
     });
     assert!(found.exhausted && found.findings.violation.is_none(), "{found:?}");
+}
+
+#[test]
+fn a_reduced_search_runs_each_execution_to_its_end_once() {
+    let reader = |first, second| [Load(first, Acquire), Load(second, Acquire)];
+    let threads = [&[Store(X, 1, Release)][..], &[Store(Y, 1, Release)], &reader(X, Y), &reader(Y, X)];
+    let (seen, found) = explore(Bounds::NONE, &threads);
+    assert_eq!((seen.len(), found.findings.executions - found.findings.repeats), (16, 16));
+
+    let threads =
+        [&[Store(X, 1, Relaxed), Store(X, 2, Relaxed)][..], &[Store(X, 3, Relaxed), Store(X, 4, Relaxed)]];
+    let findings = explore(Bounds::NONE, &threads).1.findings;
+    assert_eq!(findings.executions - findings.repeats, 6, "one for each order of the four stores");
+}
+
+#[test]
+fn a_step_that_turns_out_to_depend_on_something_unseen_is_no_pass() {
+    let plan = || {
+        let hidden = Arc::new(AtomicUsize::new(0));
+        let same = Arc::clone(&hidden);
+        let look = move || {
+            Weak::choose(Choice::Other, 1 + hidden.load(Relaxed));
+            Weak::pause();
+            Weak::pause();
+        };
+        Plan::new(None).thread("looker", look).thread("changer", move || same.store(1, Relaxed))
+    };
+    let found = Search { bounds: Bounds::preemptions(0), ..Search::new(Driver::depth_first()) }.run(plan);
+    assert!(found.findings.doubt().unwrap().ends_with("try --no-reduction"));
+    assert!(Search { reduction: None, ..Search::new(Driver::depth_first()) }.run(plan).exhausted);
 }
 
 #[test]
