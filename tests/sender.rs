@@ -108,6 +108,34 @@ fn the_socket_is_private_exclusive_and_removed_afterwards() {
 }
 
 #[test]
+fn the_private_folder_of_a_killed_sender_is_replaced_and_other_files_are_kept() {
+    let Server { sender, wal, sockets, dir: _dir } = serve(|options| options.port = 7);
+    drop(sender);
+    let start = || {
+        let mut options = SenderOptions::default();
+        options.port = 7;
+        Sender::start(&wal, &sockets, options)
+    };
+    let private = sockets.path().join(".wal7");
+    let draft = private.join("s");
+
+    for killed_after_binding in [false, true] {
+        fs::create_dir(&private).unwrap();
+        if killed_after_binding {
+            drop(UnixListener::bind(&draft).unwrap());
+        }
+        drop(start().unwrap());
+        assert_eq!(sockets.path().read_dir().unwrap().count(), 0);
+    }
+
+    fs::create_dir(&private).unwrap();
+    fs::write(&draft, "not a socket").unwrap();
+    let error = start().err().unwrap().to_string();
+    assert!(error.contains(".wal7"), "{error}");
+    assert_eq!(fs::read_to_string(&draft).unwrap(), "not a socket");
+}
+
+#[test]
 fn a_stalled_or_vanished_client_delays_neither_commits_nor_other_clients() {
     let server = serve(|_| ());
     let [mut stalled, mut vanished, mut healthy] = [(); 3].map(|()| Client::connect(&server));

@@ -6,7 +6,6 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
 use super::system::process_exists;
@@ -56,21 +55,22 @@ pub fn bind(path: &Path, port: u16) -> io::Result<(UnixListener, SocketFiles)> {
             return Err(io::Error::new(ErrorKind::AddrInUse, problem));
         }
     }
-    let (listener, file) = bind_privately(path)?;
+    let (listener, file) = bind_privately(path, port)?;
     let socket = OwnedName { path: absolute, file };
     let files = SocketFiles { _socket: socket, _lock: lock, _open: (listener.try_clone()?, lock_file) };
     Ok((listener, files))
 }
 
 /// A socket is born with the umask's permissions, so it is made where nobody else can reach it.
-fn bind_privately(path: &Path) -> io::Result<(UnixListener, Metadata)> {
-    // The private folder is named after the process.
-    static BINDING: Mutex<()> = Mutex::new(());
-    let _binding = BINDING.lock().unwrap_or_else(PoisonError::into_inner);
-
-    let private = path.with_file_name(format!(".w{:x}", std::process::id()));
-    DirBuilder::new().mode(0o700).create(&private)?;
+/// The caller holds the lock of `port`, so no live sender uses that port's private folder.
+fn bind_privately(path: &Path, port: u16) -> io::Result<(UnixListener, Metadata)> {
+    // The draft's path is shorter than `path`, which is known to fit a socket.
+    let private = path.with_file_name(format!(".wal{port}"));
     let draft = private.join("s");
+    remove_leftover(&private, &draft);
+    DirBuilder::new().mode(0o700).create(&private).map_err(|error| {
+        io::Error::new(error.kind(), format!("cannot make the folder {}: {error}", private.display()))
+    })?;
     let bound = UnixListener::bind(&draft).and_then(|listener| {
         fs::set_permissions(&draft, Permissions::from_mode(0o600))?;
         let file = draft.symlink_metadata()?;
@@ -79,6 +79,18 @@ fn bind_privately(path: &Path) -> io::Result<(UnixListener, Metadata)> {
     });
     fs::remove_dir_all(&private)?;
     bound
+}
+
+/// Removes the private folder of a sender that was killed while it bound. A link, or a folder
+/// that holds anything but the draft socket, is somebody else's and stays.
+fn remove_leftover(private: &Path, draft: &Path) {
+    if !private.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        return;
+    }
+    if draft.symlink_metadata().is_ok_and(|found| found.file_type().is_socket()) {
+        let _ = fs::remove_file(draft);
+    }
+    let _ = fs::remove_dir(private);
 }
 
 /// `CreateSocketLockFile`.
