@@ -97,26 +97,15 @@ pub struct Args {
 impl Args {
     /// How much to search, with nothing switched off.
     pub fn campaign(&self) -> Campaign {
-        let Self {
-            deep,
-            preemptions,
-            no_reduction: is_unreduced,
-            seed,
-            executions,
-            time: budget,
-            shard,
-            keep_going,
-            ..
-        } = *self;
         Campaign {
-            deep,
-            preemptions,
-            is_unreduced,
-            seed,
-            executions,
-            budget,
-            shard,
-            keep_going,
+            deep: self.deep,
+            preemptions: self.preemptions,
+            is_unreduced: self.no_reduction,
+            seed: self.seed,
+            executions: self.executions,
+            budget: self.time,
+            shard: self.shard,
+            keep_going: self.keep_going,
             sabotage: Sabotage::None,
         }
     }

@@ -4,12 +4,12 @@ use std::io::{self, PipeReader, PipeWriter, Read};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use walbuf_model::check::{Campaign, Job, Method, Shard, Verdict};
+use walbuf_model::check::{Campaign, Job, Method, Verdict};
 use walbuf_model::counterexample::Replay;
 use walbuf_model::postgres::{Coverage, Library, SELF_TEST_SCENARIO, Subject, Weakening};
 use walbuf_model::property::Property;
@@ -39,39 +39,16 @@ struct Request {
 
 #[derive(Serialize, Deserialize)]
 enum Task {
-    Search {
-        method: Method,
-        shrinks: bool,
-        deep: bool,
-        preemptions: Option<u32>,
-        is_unreduced: bool,
-        seed: u64,
-        executions: Option<u64>,
-        budget: Option<Duration>,
-        shard: Option<Shard>,
-    },
-    Replay {
-        schedule: String,
-        learned: Option<String>,
-    },
+    Search { campaign: Campaign, method: Method, shrinks: bool },
+    Replay { schedule: String, learned: Option<String> },
     SelfTest,
 }
 
 impl Task {
     fn search(campaign: &Campaign, job: Job, deadline: Option<Instant>, wanted: Wanted) -> Self {
-        let Campaign { deep, preemptions, is_unreduced, seed, executions, shard, .. } = *campaign;
         let budget = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        Self::Search {
-            method: job.method,
-            shrinks: wanted == Wanted::Witness,
-            deep,
-            preemptions,
-            is_unreduced,
-            seed,
-            executions,
-            budget,
-            shard,
-        }
+        let campaign = Campaign { budget, ..*campaign };
+        Self::Search { campaign, method: job.method, shrinks: wanted == Wanted::Witness }
     }
 }
 
@@ -269,29 +246,7 @@ pub fn run(request: &str, out: &mut Output) -> Result<Status> {
     let child = Child { request: &request, subject, weakened };
 
     let mut answer = match request.task {
-        Task::Search {
-            method,
-            shrinks,
-            deep,
-            preemptions,
-            is_unreduced,
-            seed,
-            executions,
-            budget,
-            shard,
-        } => {
-            let campaign = Campaign {
-                deep,
-                preemptions,
-                is_unreduced,
-                seed,
-                executions,
-                budget,
-                shard,
-                ..Campaign::default()
-            };
-            child.search(campaign, method, shrinks)
-        }
+        Task::Search { campaign, method, shrinks } => child.search(campaign, method, shrinks),
         Task::Replay { ref schedule, ref learned } => {
             let learned = learned.as_deref().map(parse).transpose()?;
             match child.subject.replay(&parse(schedule)?, learned.as_ref()) {

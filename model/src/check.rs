@@ -56,9 +56,10 @@ impl Method {
 }
 
 /// How much to search.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Campaign {
-    /// What is switched off.
+    /// What is switched off. It refers to this process's sites, so it is not sent to another.
+    #[serde(skip)]
     pub sabotage: Sabotage,
     /// Raises the bounds.
     pub deep: bool,
