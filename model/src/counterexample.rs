@@ -134,8 +134,8 @@ fn sequential_samples() -> Search {
 /// The smallest execution that violates the same property as the one in `report`.
 ///
 /// It prefers one that is sequentially consistent, then the fewest preemptions, then the fewest stale
-/// reads. For a complete search that is the true minimum, if it has at most three preemptions. Otherwise no single choice of the
-/// result can be dropped.
+/// reads. For a complete search that is the true minimum, if it has at most three preemptions.
+/// Otherwise no single choice of the result can be dropped.
 pub fn shrink(report: &Report, sabotage: Sabotage) -> Option<Replay> {
     let (scenario, found) = (report.job.scenario, report.schedule.clone()?);
     let shrinker = Shrinker { scenario, sabotage, property: report.findings.violation.as_ref()?.property };

@@ -171,10 +171,7 @@ pub fn marks() -> Marks {
 
 /// One fact about those values. As with [`Shared::look`](super::Shared::look), the caller learns no more.
 pub fn fact_of_marks<T: Hash>(fact: impl Fn(Marks) -> T) -> T {
-    let result = fact(MARKS.get());
-    state::consult(Object::MARKS);
-    state::learn(|| Digest::of(&result));
-    result
+    state::read_fact(Object::MARKS, fact(MARKS.get()))
 }
 
 fn set_marks(marks: Marks) {

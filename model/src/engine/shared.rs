@@ -52,10 +52,7 @@ impl<T> Shared<T> {
 
     /// One fact about the value, which is all that the caller learns. `fact` must have no effect.
     pub fn look<R: Hash>(&self, fact: impl Fn(&T) -> R) -> R {
-        let result = fact(&self.value());
-        state::consult(self.object);
-        state::learn(|| Digest::of(&result));
-        result
+        state::read_fact(self.object, fact(&self.value()))
     }
 
     /// Changes the value, and learns nothing. `change` must have no other effect.

@@ -14,6 +14,7 @@
 //! Outside a reduced search, and while one thread sets up or finishes, none of this does anything.
 
 use std::cell::{Cell, RefCell};
+use std::hash::Hash;
 
 use super::THREADS;
 use super::digest::Digest;
@@ -211,6 +212,13 @@ pub fn consult(object: Object) {
 #[inline]
 pub fn learn<T: Into<Digest>>(item: impl FnOnce() -> T) {
     with(|state| state.learn(item()));
+}
+
+/// The present thread learns this one fact about an object, which is returned.
+pub fn read_fact<T: Hash>(object: Object, fact: T) -> T {
+    consult(object);
+    learn(|| Digest::of(&fact));
+    fact
 }
 
 /// The present thread may learn anything about an object.
