@@ -9,7 +9,7 @@ use tokio::runtime::Runtime;
 
 use crate::contenders::{Log, Purpose};
 use crate::figures::Figures;
-use crate::{Bench, on_threads};
+use crate::{Bench, on_threads, take_turns};
 
 const TURNS: u32 = 10;
 const TURN: Duration = Duration::from_millis(60);
@@ -29,8 +29,8 @@ impl Bench {
     pub fn commits_round(&self, figures: &mut Figures) -> Result<()> {
         const DEVICE: &str = "Device: 4 KiB overwrite and sync, a second";
         for &threads in self.threads_or(&[1, 16]) {
-            let logs = self.open_for_commits()?;
-            let rates = take_turns(&logs, TURNS, |open| self.threads_turn(&*open.log, threads, TURN))?;
+            let mut logs = self.open_for_commits()?;
+            let rates = take_turns(&mut logs, TURNS, |open| self.threads_turn(&*open.log, threads, TURN))?;
             for (open, rate) in logs.iter().zip(rates) {
                 figures.add(&format!("Commits a second, {threads} threads"), open.name, rate);
             }
@@ -47,8 +47,9 @@ impl Bench {
             let mut logs = self.open_for_commits()?;
             logs.retain(|open| open.log.commit_async(&[]).is_some());
             let threads =
-                take_turns(&logs, CROWD_TURNS, |open| self.threads_turn(&*open.log, count, CROWD_TURN))?;
-            let tasks = take_turns(&logs, CROWD_TURNS, |open| self.tasks_turn(&runtime, &open.log, count))?;
+                take_turns(&mut logs, CROWD_TURNS, |open| self.threads_turn(&*open.log, count, CROWD_TURN))?;
+            let tasks =
+                take_turns(&mut logs, CROWD_TURNS, |open| self.tasks_turn(&runtime, &open.log, count))?;
             for (index, open) in logs.iter().enumerate() {
                 figures.add(&format!("Commits a second, {count} threads"), open.name, threads[index]);
                 figures.add(&format!("Commits a second, {count} tasks"), open.name, tasks[index]);
@@ -108,15 +109,4 @@ impl Bench {
         }
         Ok(commits as f64 / started.elapsed().as_secs_f64())
     }
-}
-
-/// Each log's mean rate over `turns` turns.
-fn take_turns(logs: &[OpenLog], turns: u32, turn: impl Fn(&OpenLog) -> Result<f64>) -> Result<Vec<f64>> {
-    let mut rates = vec![0.0; logs.len()];
-    for _ in 0..turns {
-        for (open, rate) in logs.iter().zip(&mut rates) {
-            *rate += turn(open)? / f64::from(turns);
-        }
-    }
-    Ok(rates)
 }

@@ -109,6 +109,17 @@ fn on_threads<T: Send>(threads: u64, work: impl Fn() -> Result<T> + Sync) -> Res
     })
 }
 
+/// Each log's mean figure over `turns` turns, which the logs take one after another.
+fn take_turns<T>(logs: &mut [T], turns: u32, turn: impl Fn(&mut T) -> Result<f64>) -> Result<Vec<f64>> {
+    let mut means = vec![0.0; logs.len()];
+    for _ in 0..turns {
+        for (log, mean) in logs.iter_mut().zip(&mut means) {
+            *mean += turn(log)? / f64::from(turns);
+        }
+    }
+    Ok(means)
+}
+
 fn main() -> Result<()> {
     let args = Args::parse();
     let is_chosen = |name| args.only.is_empty() || args.only.iter().any(|only| only == name);

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use protobuf::well_known_types::BytesValue;
 
 use crate::figures::Figures;
-use crate::{Bench, RECORD_LEN, timed};
+use crate::{Bench, RECORD_LEN, take_turns, timed};
 
 /// So many of the newest records are all in walbuf's ring, and none is but the newest `NOT_OLD`.
 const NEWEST: usize = 20_000;
@@ -39,12 +39,7 @@ impl Bench {
             ("A point read of an old record, ns", 0..count - NOT_OLD),
             ("A point read of a recent record, ns", count - NEWEST..count),
         ] {
-            let mut times = vec![0.0; logs.len()];
-            for _ in 0..TURNS {
-                for ((_, read, _), time) in logs.iter_mut().zip(&mut times) {
-                    *time += turn(read, &numbers)? / f64::from(TURNS);
-                }
-            }
+            let times = take_turns(&mut logs, TURNS, |(_, read, _)| turn(read, &numbers))?;
             for ((name, ..), time) in logs.iter().zip(times) {
                 figures.add(heading, name, time);
             }
