@@ -68,6 +68,7 @@ fn json_has_the_promised_keys_and_verdicts_set_the_exit_status() {
     let rows = walbuf(&["check", "--json", "--scenario", "reader-vs-replacer"]).exits(0).rows();
     assert_eq!(rows.iter().map(|row| row["engine"].as_str().unwrap()).collect::<Vec<_>>(), ["weak", "loom"]);
     assert!(rows.iter().all(|row| row["verdict"] == "holds" && row["executions"].as_u64().unwrap() > 10));
+    assert!(rows[1]["executions"].as_u64().unwrap() > 100, "loom's search is not reduced");
     assert!(rows[0]["unbounded"] == true && rows[0]["repeats"].as_u64() > Some(0));
     let broken = &walbuf(&["check", "--json", "--break", "lost-wakeup"]).exits(1).rows()[0];
     assert_eq!((&broken["verdict"], &broken["property"]), (&"violated".into(), &"progress".into()));
