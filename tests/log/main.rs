@@ -1,0 +1,30 @@
+//! The library on real threads and files, and the commands that read and write logs.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod batches;
+mod commands;
+mod conventions;
+mod damage;
+mod faults;
+mod folders;
+mod follow;
+mod full_disk;
+mod kill;
+mod large_records;
+mod live_folder;
+mod point_reads;
+mod pool;
+mod postgres;
+mod promotions;
+mod properties;
+mod read_ahead;
+mod readers;
+mod recovery;
+mod ring;
+mod sender;
+mod stale_readers;
+mod tasks;
+mod timelines;
+mod wal;
