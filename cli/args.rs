@@ -122,6 +122,12 @@ pub struct Postgres {
     /// The C compiler for the tree [default: gcc, or else clang]
     #[arg(long, value_name = "PROGRAM", requires = "tree")]
     pub cc: Option<String>,
+    /// An option for the tree's configure script, such as --enable-injection-points; may be repeated
+    #[arg(long, value_name = "OPTION", requires = "tree", allow_hyphen_values = true)]
+    pub configure: Vec<String>,
+    /// Run only the scenarios of this subsystem of the tree; may be repeated
+    #[arg(long, value_name = "NAME", requires = "tree")]
+    pub subsystem: Vec<String>,
     /// A C file with stubs, start-up lines or scenarios for the tree
     #[arg(long, value_name = "FILE", requires = "tree")]
     pub harness: Option<std::path::PathBuf>,

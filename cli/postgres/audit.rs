@@ -100,7 +100,7 @@ pub fn run(args: &Args, tree: &Path, out: &mut Output) -> Result<Status> {
         }
     }
 
-    let unreached = coverage.unreached(built.library).barriers.join(" ");
+    let unreached = coverage.unreached(built.newest_library()?).barriers.join(" ");
     if !unreached.is_empty() {
         let text = paragraph(&format!("Barriers that no scenario has come to: {unreached}"), "", "  ");
         out.text(format_args!("\n{text}"))?;

@@ -82,12 +82,17 @@ fn search(
 
     if total.worst == Outcome::Holds {
         require_weakened_barriers(weakened, &total.coverage, built)?;
-        let unreached = total.coverage.unreached(built.library);
+        let unreached = total.coverage.unreached(built.newest_library()?);
         let mut answer = built.self_test();
         answer.row["unreached"] = json!(unreached);
         out.text(describe(&unreached))?;
         total.add(answer, out)?;
     }
+    out.text(paragraph(
+        &format!("Also compiled, as the scenarios came to them: {}", built.newest().added.iter().format(" ")),
+        "",
+        "  ",
+    ))?;
     out.text(limits())?;
     out.text(match total.worst {
         Outcome::Holds if campaign.shard.is_some_and(|shard| shard.count > 1) => {

@@ -15,7 +15,7 @@ use walbuf_model::postgres::{Coverage, Library, SELF_TEST_SCENARIO, Subject, Wea
 use walbuf_model::property::Property;
 use walbuf_model::trace::{self, Trace};
 
-use super::{Built, paragraph, parse, path_of};
+use super::{Built, paragraph, parse};
 use crate::output::{Output, escape};
 use crate::what_if::{Trial, Wanted};
 use crate::{Status, broken, check, machines, rows};
@@ -91,6 +91,7 @@ pub struct Answer {
     pub text: String,
     pub trace: Option<PrintedTrace>,
     pub coverage: Coverage,
+    undefined: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -178,8 +179,8 @@ impl Built {
         property: Option<Property>,
         task: Task,
     ) -> Answer {
-        let request = Request {
-            library: path_of(&self.file),
+        let mut request = Request {
+            library: PathBuf::new(),
             scenario: scenario.into(),
             weakened: weakened.iter().map(Weakening::to_string).collect(),
             flags: self.flags.clone(),
@@ -188,7 +189,25 @@ impl Built {
             machines: self.machines.clone(),
             task,
         };
-        let mut answer = self.children.run(&request).unwrap_or_else(|error| {
+        let mut run = || loop {
+            let linked = self.newest();
+            request.library = linked.path();
+            let answer = self.children.run(&request)?;
+            let Some(name) = answer.undefined.as_ref().filter(|_| answer.outcome == Outcome::Unsupported)
+            else {
+                if answer.outcome != Outcome::Unsupported {
+                    self.build.remember(&linked)?;
+                }
+                return anyhow::Ok(answer);
+            };
+            if let Some(why) = self.add_definition(&linked, name)? {
+                let place = answer.row["reason"].as_str().unwrap_or_default().trim_end_matches('.');
+                let reason =
+                    format!("{place}, {why}. Define it in a C file, and pass that as --harness FILE.");
+                return Ok(Answer::failed(scenario, engine, Outcome::Unsupported, &reason));
+            }
+        };
+        let mut answer = run().unwrap_or_else(|error| {
             Answer::failed(scenario, engine, Outcome::Inconclusive, &format!("{error:#}"))
         });
         answer.row = self.complete(answer.row);
@@ -242,7 +261,7 @@ pub fn run(request: &str, out: &mut Output) -> Result<Status> {
     let script = library.script(name).context("no such scenario")?;
     let weakened = request.weakened.iter().map(|text| parse(text)).collect::<Result<Vec<Weakening>>>()?;
     let property = request.property.as_deref().map(str::parse).transpose()?;
-    let subject = Subject::start(library, script, weakened.clone()).only(property);
+    let subject = Subject::start(library, script, weakened.clone(), property);
     let child = Child { request: &request, subject, weakened };
 
     let mut answer = match request.task {
@@ -256,6 +275,7 @@ pub fn run(request: &str, out: &mut Output) -> Result<Status> {
         }
         Task::SelfTest => self_test(&child.subject),
     };
+    answer.undefined = child.subject.undefined().map(String::from);
     answer.coverage = child.subject.coverage();
     out.text(serde_json::to_string(&answer)?)?;
     Ok(Status::Fine)

@@ -6,13 +6,14 @@ mod audit;
 mod check;
 mod child;
 
-use std::fs::File;
-use std::os::fd::AsRawFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
-use walbuf_model::postgres::{ASSUMPTIONS, Build, Compiler, Library, NOT_MODELLED, Tree};
+use walbuf_model::postgres::{
+    ASSUMPTIONS, Build, Compiler, Extension, Library, Linked, NOT_MODELLED, Tree, subsystems,
+};
 use walbuf_model::property::Property;
 use walbuf_model::scenarios::Scenario;
 
@@ -29,12 +30,11 @@ const WIDTH: usize = 80;
 
 /// A tree that is built and loaded.
 struct Built {
-    /// Such as `18.6`.
-    version: String,
-    compiler: Compiler,
+    build: Build,
+    /// The newest library. Its scenarios are those of the first.
+    linked: Mutex<Vec<Arc<Linked>>>,
     library: &'static Library,
-    /// The library, kept open so that children load this build even if another replaces it.
-    file: File,
+    subsystems: Vec<String>,
     /// The options that name this tree, compiler and harness in a replay command.
     flags: String,
     /// The only property that can fail, if `--property` has named one.
@@ -69,22 +69,35 @@ impl Built {
     ) -> Result<Self> {
         let tree = Tree::open(folder)?;
         let compiler = Compiler::find(options.cc.as_deref())?;
-        let build = Build { tree: &tree, compiler: &compiler, user_file: options.harness.as_deref(), jobs };
-        let file = build.run(|work| warn(work)).map_err(print_all_but_the_last_line)?;
+        for name in &options.subsystem {
+            let mut known: Vec<&str> = subsystems::all().iter().map(|subsystem| subsystem.name).collect();
+            known.extend(options.harness.as_ref().map(|_| subsystems::USERS_SUBSYSTEM));
+            ensure!(
+                known.contains(&name.as_str()),
+                "no such subsystem: {name}; there are {}",
+                known.join(", ")
+            );
+        }
+        let (user_file, configure_options) = (options.harness.clone(), options.configure.clone());
+        let build = Build { tree, compiler, configure_options, user_file, jobs };
+        let linked = build.run(|work| warn(work)).map_err(print_all_but_the_last_line)?;
 
         let mut flags = format!(" --postgres {}", quoted(&folder.to_string_lossy())?);
         if let Some(cc) = &options.cc {
             flags += &format!(" --cc {}", quoted(cc)?);
         }
+        for option in &options.configure {
+            flags += &format!(" --configure {}", quoted(option)?);
+        }
         if let Some(harness) = &options.harness {
             flags += &format!(" --harness {}", quoted(&harness.to_string_lossy())?);
         }
-        let library = Library::load(&path_of(&file))?;
+        let library = Library::load(&linked.path())?;
         Ok(Self {
-            version: tree.version,
-            compiler,
+            build,
             library,
-            file,
+            linked: Mutex::new(vec![Arc::new(linked)]),
+            subsystems: options.subsystem.clone(),
             flags,
             property,
             machines,
@@ -95,7 +108,15 @@ impl Built {
     /// The scenarios of these names, or all of them.
     fn scenarios(&self, names: &[String]) -> Result<Vec<&'static Scenario>> {
         if names.is_empty() {
-            return Ok(self.library.scripts.iter().map(|script| script.scenario()).collect());
+            return Ok(self
+                .library
+                .scripts
+                .iter()
+                .filter(|script| {
+                    self.subsystems.is_empty() || self.subsystems.iter().any(|name| name == script.subsystem)
+                })
+                .map(|script| script.scenario())
+                .collect());
         }
         let find = |name: &String| {
             let unknown =
@@ -105,8 +126,32 @@ impl Built {
         names.iter().map(find).collect()
     }
 
+    fn newest(&self) -> Arc<Linked> {
+        Arc::clone(self.linked.lock().unwrap().last().unwrap())
+    }
+
+    fn newest_library(&self) -> Result<&'static Library> {
+        Library::load(&self.newest().path())
+    }
+
+    /// Makes a newer library than `used`, or says why none can have `name`.
+    fn add_definition(&self, used: &Arc<Linked>, name: &str) -> Result<Option<String>> {
+        let mut all = self.linked.lock().unwrap();
+        if Arc::ptr_eq(all.last().unwrap(), used) {
+            match self.build.extend(used, name)? {
+                Extension::Linked(linked) => all.push(Arc::new(linked)),
+                Extension::Refused(reason) => return Ok(Some(reason)),
+            }
+        }
+        Ok(None)
+    }
+
     fn describe(&self) -> String {
-        format!("PostgreSQL {}, built by {}", self.version, escape(self.compiler.version.as_bytes()))
+        format!(
+            "PostgreSQL {}, built by {}",
+            self.build.tree.version,
+            escape(self.build.compiler.version.as_bytes())
+        )
     }
 
     fn heading(&self) -> String {
@@ -115,17 +160,15 @@ impl Built {
 
     /// Adds to a row of JSON what its verdict rests on.
     fn complete(&self, mut row: Value) -> Value {
-        row["postgres"] = self.version.as_str().into();
-        row["compiler"] = self.compiler.version.as_str().into();
+        row["postgres"] = self.build.tree.version.as_str().into();
+        row["compiler"] = self.build.compiler.version.as_str().into();
+        let script = self.library.script(row["scenario"].as_str().unwrap_or_default());
+        row["subsystem"] = script.map_or("wal", |script| script.subsystem).into();
+        row["added_files"] = json!(self.newest().added);
         row["assumptions"] = json!(ASSUMPTIONS);
         row["not_modelled"] = json!(NOT_MODELLED);
         row
     }
-}
-
-/// A path by which this process and its children can open `file`.
-fn path_of(file: &File) -> PathBuf {
-    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into()
 }
 
 fn parse<T: std::str::FromStr<Err = &'static str>>(text: &str) -> Result<T> {

@@ -141,11 +141,11 @@ impl Builder {
             // A lock is an exchange that acquires and a store that releases, as in a spinlock.
             Operation::Lock { site, var } => self.append(thread, Some(site), var, Acquire, true),
             Operation::Unlock { var } => self.append(thread, None, var, Release, false),
-            Operation::Post { owner } => {
-                self.append(thread, None, Var::new(&SEMAPHORE, owner), Release, true)
+            Operation::Post { number } => {
+                self.append(thread, None, Var::new(&SEMAPHORE, number), Release, true)
             }
-            Operation::Await { owner } => {
-                self.append(thread, None, Var::new(&SEMAPHORE, owner), Acquire, true)
+            Operation::Await { number } => {
+                self.append(thread, None, Var::new(&SEMAPHORE, number), Acquire, true)
             }
             Operation::Skipped { .. }
             | Operation::Sleep { .. }

@@ -4,18 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Library;
 use super::barriers::Barrier;
-use super::places::Place;
-use super::tree::CHECKED_FILES;
+use super::host::places::Place;
+use super::{Library, subsystems};
 
 /// What has run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Coverage {
     /// The barriers that a backend has come to while others were running.
     pub barriers: BTreeSet<Barrier>,
-    /// Indices into the library's blocks. The setup's count too.
-    pub(super) blocks: BTreeSet<usize>,
+    /// By the name of their file, the lines of which some code has run. Those of start-up count too.
+    pub lines: BTreeMap<String, BTreeSet<u32>>,
 }
 
 /// What has not run, in the checked files.
@@ -30,14 +29,20 @@ pub struct Unreached {
 }
 
 fn is_checked(place: &Place) -> bool {
-    CHECKED_FILES.iter().any(|path| path.rsplit('/').next() == Some(place.file))
+    subsystems::checked_files().any(|path| path.rsplit('/').next() == Some(place.file))
 }
 
 impl Coverage {
     /// Adds what another search has run.
     pub fn add(&mut self, other: &Self) {
         self.barriers.extend(other.barriers.iter().cloned());
-        self.blocks.extend(&other.blocks);
+        for (file, lines) in &other.lines {
+            self.lines.entry(file.clone()).or_default().extend(lines);
+        }
+    }
+
+    fn has_run(&self, place: &Place) -> bool {
+        self.lines.get(place.file).is_some_and(|lines| lines.contains(&place.line))
     }
 
     /// What `library` has beyond this.
@@ -51,13 +56,13 @@ impl Coverage {
             places.fences.iter().map(|&id| places.get(id)).filter(is_checked).collect();
         unreached.barriers = fences.iter().filter(|place| !has_run(place)).map(Place::to_string).collect();
 
-        let place_of = |block: usize| places.get(places.blocks[block].1);
-        let run: BTreeSet<Place> = self.blocks.iter().map(|&block| place_of(block)).collect();
-        let functions_run: BTreeSet<_> = run.iter().map(|place| (place.file, place.function)).collect();
-        for place in (0..places.blocks.len()).map(place_of).filter(is_checked) {
+        let starts = || places.blocks.iter().map(|block| block.lines[0]).filter(is_checked);
+        let functions_run: BTreeSet<_> =
+            starts().filter(|place| self.has_run(place)).map(|place| (place.file, place.function)).collect();
+        for place in starts() {
             if !functions_run.contains(&(place.file, place.function)) {
                 unreached.functions.entry(place.file).or_default().insert(place.function);
-            } else if !run.contains(&place) {
+            } else if !self.has_run(&place) {
                 unreached.lines.entry(place.file).or_default().insert(place.line);
             }
         }

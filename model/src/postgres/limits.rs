@@ -8,7 +8,7 @@ pub const ASSUMPTIONS: [&str; 7] = [
     "A write barrier also keeps earlier loads before later stores to a page, as hardware does.",
     "pwrite has read all its bytes when it returns. A word that races with it reaches the file as rubbish.",
     "A copy from a page is one step, and may be stale up to any word.",
-    "A wait on a latch or a condition variable ends when something that the waiter has read changes.",
+    "A wait with a time-out ends when something that the waiter has read changes.",
     "The compiler reorders nothing, and no load sees a store that runs later.",
 ];
 
@@ -19,6 +19,6 @@ pub const NOT_MODELLED: [&str; 7] = [
     "failed or partial system calls",
     "creating segment files",
     "checkpoints, backups and full-page writes",
-    "lost wake-ups of latches and condition variables, and stray posts of semaphores",
+    "lost wake-ups that a time-out makes up for, and stray posts of semaphores",
     "real sizes, as pages have 64 bytes and segments have four pages",
 ];

@@ -6,36 +6,32 @@
 //!
 //! | File | Holds |
 //! |---|---|
-//! | `tree`, `build` | Recognising a tree, and making a library of it in the cache. |
-//! | `library`, `places`, `abi`, `faults` | The loaded library: its scenarios, its lines, its types and its crashes. |
-//! | `server` | Backends, shared memory, files and records, and what must hold of them. |
-//! | `calls` | What the harness calls, in the engine's terms. |
+//! | `trees/` | What is read from a tree's text: its version, its definitions and its list of modules. |
+//! | `build/` | Making a library of a tree in the cache, and adding the files that a run turns out to need. |
+//! | `host/` | Running that library as several backends: hooks, shared memory and waits. |
+//! | `subsystems/` | The manifests, and each subsystem's specification. |
 //! | `search`, `self_test` | Searching one scenario, in a process of its own. |
 //! | `barriers`, `coverage`, `limits` | What is weakened, what has run, and what a verdict rests on. |
 
 // Running C is unsafe by nature. A tree that corrupts memory can only end the process that searches it.
 #![allow(unsafe_code)]
 
-mod abi;
 mod barriers;
 mod build;
-mod calls;
 mod coverage;
-mod faults;
-mod library;
+mod host;
 mod limits;
-mod places;
 mod search;
 mod self_test;
-mod server;
-mod tree;
+pub mod subsystems;
+mod trees;
 
 pub use barriers::{Barrier, BarrierKind, Weakening};
-pub use build::{Build, Compiler};
+pub use build::{Build, Compiler, Extension, Linked};
 pub use coverage::{Coverage, Unreached};
-pub use library::{Library, Script};
+pub use host::cells::Steps;
+pub use host::library::{Library, Script};
 pub use limits::{ASSUMPTIONS, NOT_MODELLED};
 pub use search::Subject;
 pub use self_test::{SCENARIO as SELF_TEST_SCENARIO, SelfTest};
-pub use server::cells::Steps;
-pub use tree::Tree;
+pub use trees::Tree;

@@ -1,11 +1,13 @@
 //! Searching one of the harness's scenarios, in the process that has loaded the library.
 
+use std::cell::Cell;
 use std::time::Instant;
 
 use super::barriers::{Barrier, Weakening};
 use super::coverage::Coverage;
-use super::server::cells::Steps;
-use super::{Library, Script, server};
+use super::host::cells::Steps;
+use super::host::server;
+use super::{Library, Script};
 use crate::check::{Campaign, Job, Method, Report};
 use crate::counterexample::{self, Replay};
 use crate::engine::Sabotage;
@@ -35,6 +37,11 @@ pub struct Subject {
     scenario: &'static Scenario,
     /// The steps that the survey has found. A replay finds the same.
     surveyed: Steps,
+    /// The survey, and its execution that failed if one did.
+    survey: Report,
+    survey_failure: Option<Replay>,
+    /// Whether a search has given that failure as its result. Its replay then needs no further steps.
+    has_used_survey: Cell<bool>,
 }
 
 /// Runs `work` until it has needed no cell that was unknown.
@@ -56,24 +63,28 @@ fn unseen_store() -> Option<String> {
 }
 
 impl Subject {
-    /// Boots the library, runs the scenario's setup, and surveys it.
-    pub fn start(library: &'static Library, script: &'static Script, weakened: Vec<Weakening>) -> Self {
+    /// Boots the library, runs the scenario's setup, and surveys it. Only `property` can fail, if one is given.
+    pub fn start(
+        library: &'static Library,
+        script: &'static Script,
+        weakened: Vec<Weakening>,
+        property: Option<Property>,
+    ) -> Self {
         server::start(library, script, weakened);
-        let scenario = script.scenario();
-        until_settled(|| {
-            Search { executions: SURVEY_EXECUTIONS, ..Search::new(Driver::random(0)) }.run(scenario.plan)
+        let scenario = script.scenario().only(property);
+        let job = Job { scenario, method: Method::Random(SURVEY_EXECUTIONS) };
+        let (survey, survey_failure) = until_settled(|| {
+            let survey = Campaign::default().run_job(job, None);
+            let failure = survey.schedule.clone().map(|found| Replay::run(scenario, Sabotage::None, found));
+            (survey, failure)
         });
-        Self { scenario, surveyed: server::with(|server| server.memory.cells.steps()) }
+        let surveyed = server::with(|server| server.memory.cells.steps());
+        Self { scenario, surveyed, survey, survey_failure, has_used_survey: Cell::new(false) }
     }
 
     /// The scenario.
     pub fn scenario(&self) -> &'static Scenario {
         self.scenario
-    }
-
-    /// Lets only this property fail, if one is given.
-    pub fn only(self, property: Option<Property>) -> Self {
-        Self { scenario: self.scenario.only(property), ..self }
     }
 
     /// Every distinct counterexample of a search. It may learn of more steps.
@@ -95,6 +106,14 @@ impl Subject {
             let replay = if shrinks { counterexample::shrink(&report, Sabotage::None) } else { None };
             (report, replay)
         });
+        // The survey keeps to no bound, so it may have come where this search has not.
+        let survey = &self.survey.findings;
+        if report.findings.violation.is_none() && (survey.violation.is_some() || survey.unsupported.is_some())
+        {
+            report = self.survey.clone();
+            replay = self.survey_failure.clone().filter(|_| shrinks);
+            self.has_used_survey.set(true);
+        }
         report.elapsed = started.elapsed();
         if let Some(what) = unseen_store() {
             report.findings.unsupported = Some(what);
@@ -122,7 +141,13 @@ impl Subject {
 
     /// The steps that were learned after the survey, which a replay must be told of.
     pub fn learned(&self) -> Option<Steps> {
-        server::with(|server| server.memory.cells.steps()).since(&self.surveyed)
+        let steps = server::with(|server| server.memory.cells.steps());
+        steps.since(&self.surveyed).filter(|_| !self.has_used_survey.get())
+    }
+
+    /// The name that a backend has come to, and that no compiled file defines.
+    pub fn undefined(&self) -> Option<&'static str> {
+        server::with(|server| server.undefined)
     }
 
     /// What has run in this process so far.
@@ -133,7 +158,11 @@ impl Subject {
                 let place = places.get(place);
                 Barrier { file: place.file.into(), line: place.line, function: place.function.into(), kind }
             });
-            Coverage { barriers: barriers.collect(), blocks: server.blocks_run().into_iter().collect() }
+            let mut coverage = Coverage { barriers: barriers.collect(), ..Coverage::default() };
+            for place in server.blocks_run().flat_map(|block| &block.lines) {
+                coverage.lines.entry(place.file.into()).or_default().insert(place.line);
+            }
+            coverage
         })
     }
 }

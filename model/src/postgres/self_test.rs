@@ -6,16 +6,17 @@ use std::ffi::c_int;
 
 use itertools::Itertools;
 
-use super::abi::{AccessKind, Calls, Frame, Update};
-use super::calls::{TABLE, accesses};
+use super::host::calls::{TABLE, accesses};
+use super::host::interface::{AccessKind, Calls, Frame, Update};
+use super::host::server;
 use super::search::until_settled;
-use super::{BarrierKind, Subject, server};
+use super::{BarrierKind, Subject};
 use crate::check::{Campaign, Job};
 
 /// The scenario in which dropping the read barriers must give a violation.
 pub const SCENARIO: &str = "reader-vs-replacer";
 
-/// What the harness's tree/probe.c does.
+/// What the harness's host/with_atomics.c does.
 const EXPECTED: [&str; 10] = [
     "Load of 8",
     "Store of 8",
@@ -31,7 +32,7 @@ const EXPECTED: [&str; 10] = [
 
 thread_local!(static SEEN: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) });
 
-extern "C-unwind" fn access(_: Frame, _: usize, length: usize, access: AccessKind) {
+extern "C-unwind" fn access(_: Frame, _: usize, length: usize, access: AccessKind, _: c_int) {
     SEEN.with_borrow_mut(|seen| seen.push(format!("{access:?} of {length}")));
 }
 
@@ -95,7 +96,7 @@ impl Subject {
             server.backends.reset();
             let host = server.host();
             host.calls = Calls { access_memory: access, update, fence, ..TABLE };
-            host.shared_modelled = host.shared_used;
+            host.shared_modelled = 0;
             server.library.probe
         });
         server::run_backend(0, probe);

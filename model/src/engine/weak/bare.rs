@@ -50,10 +50,13 @@ impl BareWord {
     }
 
     /// A load that may be stale.
-    pub fn load(self, site: Site) -> u64 {
+    pub fn load(self, site: Site, ordering: Ordering, written: Ordering) -> u64 {
         with(|execution| {
             let store = execution.choose_for_load(self.word);
-            execution.read_and_watch(site, self.word, store)
+            let value = execution.memory[store].value;
+            execution.read(site, self.word, store, ordering, written);
+            execution.polling.watch(execution.me, self.word, value);
+            value
         })
     }
 
@@ -97,12 +100,13 @@ impl BareWord {
     }
 
     /// A store, which may take effect before others that it is not ordered after.
-    pub fn store(self, site: Site, value: u64) {
+    pub fn store(self, site: Site, value: u64, ordering: Ordering, written: Ordering) {
         with(|execution| {
             let after = execution.choose_store(self.word, Store::can_be_followed);
             execution.write_and_watch(
                 self.word,
-                NewStore { site, value, ordering: Relaxed, after, modifies: false },
+                NewStore { site, value, ordering, after, modifies: false },
+                written,
             );
         });
     }
@@ -186,6 +190,7 @@ impl BareWord {
                     execution.write_and_watch(
                         word,
                         NewStore { site, value, ordering: Relaxed, after: read, modifies: true },
+                        Relaxed,
                     );
                 }
                 None => _ = execution.read_and_watch(site, word, read),
@@ -239,10 +244,10 @@ impl Execution {
         value
     }
 
-    fn write_and_watch(&mut self, word: usize, new: NewStore) {
+    fn write_and_watch(&mut self, word: usize, new: NewStore, written: Ordering) {
         let old = self.memory[new.after].value;
         state::learn(|| old);
         self.polling.changed_by_itself(self.me, word, old, new.value);
-        self.write(word, new, Relaxed);
+        self.write(word, new, written);
     }
 }

@@ -40,7 +40,10 @@ impl BareMutex {
     }
 }
 
-/// A thread's own semaphore.
+/// How many semaphores there are: two for each thread.
+pub const SEMAPHORES: usize = 2 * THREADS;
+
+/// A count that a thread can wait for.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Semaphore {
     pub count: u32,
@@ -98,27 +101,27 @@ impl Polling {
 }
 
 impl Weak {
-    /// Raises the semaphore of thread `owner`, which is a step.
-    pub fn post_semaphore(owner: usize) {
+    /// Raises the semaphore of this number, which is a step.
+    pub fn post_semaphore(number: usize) {
         step(WaitsFor::Nothing);
         with(|execution| {
-            let semaphore = &mut execution.semaphores[owner];
-            state::change(Object::new(Kind::Semaphore, owner));
+            let semaphore = &mut execution.semaphores[number];
+            state::change(Object::new(Kind::Semaphore, number));
             semaphore.count += 1;
             semaphore.view.join(&execution.memory.view(execution.me));
-            execution.record(|| Operation::Post { owner });
+            execution.record(|| Operation::Post { number });
         });
     }
 
     /// Waits until that semaphore is above zero, and lowers it.
-    pub fn await_semaphore(owner: usize) {
-        step(WaitsFor::Semaphore { owner });
+    pub fn await_semaphore(number: usize) {
+        step(WaitsFor::Semaphore { number });
         with(|execution| {
-            let semaphore = &mut execution.semaphores[owner];
-            state::change(Object::new(Kind::Semaphore, owner));
+            let semaphore = &mut execution.semaphores[number];
+            state::change(Object::new(Kind::Semaphore, number));
             semaphore.count -= 1;
             execution.memory.learn(execution.me, &semaphore.view);
-            execution.record(|| Operation::Await { owner });
+            execution.record(|| Operation::Await { number });
         });
     }
 

@@ -49,10 +49,10 @@ pub enum Operation {
     Lock { site: Site, var: Var },
     /// A mutex is released, also at the start of a wait.
     Unlock { var: Var },
-    /// The semaphore of thread `owner` is raised.
-    Post { owner: usize },
+    /// A semaphore is raised.
+    Post { number: usize },
     /// It is lowered.
-    Await { owner: usize },
+    Await { number: usize },
     /// The thread goes to sleep.
     Sleep { site: Site, var: Var },
     /// Sleepers are woken.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use shuttle::scheduler::Task;
 use walbuf::checking::{Site, SiteKind, Var};
 
-use super::bare_waits::{Polling, Semaphore};
+use super::bare_waits::{Polling, SEMAPHORES, Semaphore};
 use super::endless::STEP_LIMIT;
 use super::fairness::Fairness;
 use super::memory::{Memory, View};
@@ -52,9 +52,9 @@ pub(super) enum WaitsFor {
         mutex: usize,
         site: Site,
     },
-    /// The semaphore of this thread is above zero.
+    /// This semaphore is above zero.
     Semaphore {
-        owner: usize,
+        number: usize,
     },
     /// A word that it has read has another value.
     Change,
@@ -115,7 +115,7 @@ pub(super) struct Execution {
     pub mutexes: Vec<MutexState>,
     /// How many condition variables there are.
     pub condvars: usize,
-    pub semaphores: [Semaphore; THREADS],
+    pub semaphores: [Semaphore; SEMAPHORES],
     pub polling: Polling,
     pub threads: [ThreadState; THREADS],
     /// The present thread. Thread 0 sets up and finishes.
@@ -221,7 +221,7 @@ impl Execution {
         let is_ready = match self.threads[thread].waits_for {
             WaitsFor::Nothing => true,
             WaitsFor::Mutex { mutex, .. } => !self.mutexes[mutex].held,
-            WaitsFor::Semaphore { owner } => self.semaphores[owner].count > 0,
+            WaitsFor::Semaphore { number } => self.semaphores[number].count > 0,
             WaitsFor::Change => self.polling.changed(thread, &self.memory).next().is_some(),
             WaitsFor::OthersEnded => {
                 self.threads[1..].iter().all(|other| matches!(other.waits_for, WaitsFor::Never))
@@ -286,7 +286,7 @@ impl Execution {
     pub fn consult_wait(&self, waits_for: WaitsFor) {
         match waits_for {
             WaitsFor::Mutex { mutex, .. } => state::consult(Object::new(Kind::Mutex, mutex)),
-            WaitsFor::Semaphore { owner } => state::consult(Object::new(Kind::Semaphore, owner)),
+            WaitsFor::Semaphore { number } => state::consult(Object::new(Kind::Semaphore, number)),
             WaitsFor::Change => self.polling.consult(self.me),
             WaitsFor::Nothing | WaitsFor::Wakeup { .. } | WaitsFor::OthersEnded | WaitsFor::Never => {}
         }

@@ -3,19 +3,50 @@
 //! It gives the library a table of its own lines, blocks and barriers, which [`places`] reads. It also puts
 //! a trap before inline assembly, whose loads, stores and barriers would call no hook.
 //!
-//! [`places`]: crate::postgres::places
+//! [`places`]: crate::postgres::host::places
 
 use std::collections::HashMap;
 
-use crate::postgres::abi::{INLINE_ASSEMBLY, MarkKind};
-
+/// The symbol that is called before any inline assembly. Nothing defines it, so it becomes a trap.
+pub const INLINE_ASSEMBLY: &str = "walbuf_inline_assembly";
+/// The section that holds the table.
+pub const MARKS_SECTION: &str = "walbuf_marks";
 /// Objects are made again when this file changes.
 pub const VERSION: &str = include_str!("assembly.rs");
+
+/// How the functions begin by which a module gets its shared memory.
+const REQUESTS: [&str; 3] = ["ShmemInit", "ShmemRequest", "ShmemAlloc"];
+
+/// A row of the table. Its first three fields are offsets from their own addresses.
+#[repr(C)]
+pub struct Mark {
+    pub code: i32,
+    pub file: i32,
+    pub function: i32,
+    pub line: u32,
+    pub kind: MarkKind,
+}
+
+/// What begins at a [`Mark`].
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MarkKind {
+    /// The code of a line.
+    Line,
+    /// The call that counts a block as run.
+    Block,
+    /// The call of a barrier.
+    Fence,
+    /// A call that asks for shared memory.
+    Request,
+    /// Whatever follows a function.
+    End,
+}
 
 #[derive(Default)]
 struct Marker<'a> {
     code: String,
-    /// Rows of [`Mark`](crate::postgres::abi::Mark).
+    /// Rows of [`Mark`].
     table: String,
     marks: usize,
     /// The number of each file's and function's name.
@@ -36,7 +67,7 @@ pub fn mark(code: &str) -> String {
     }
     let mut names: Vec<_> = marker.names.iter().collect();
     names.sort();
-    let mut code = format!("{}.section walbuf_marks,\"a\"\n.balign 4\n{}", marker.code, marker.table);
+    let mut code = format!("{}.section {MARKS_SECTION},\"a\"\n.balign 4\n{}", marker.code, marker.table);
     code += ".section .rodata\n";
     for (name, number) in names {
         code += &format!(".Lwalbuf_name{number}: .asciz \"{name}\"\n");
@@ -69,6 +100,14 @@ impl<'a> Marker<'a> {
             }
             "call" | "callq" if second.starts_with("__sanitizer_cov_trace_pc") => self.add(MarkKind::Block),
             "call" | "callq" if second.starts_with("__tsan_atomic_thread_fence") => self.add(MarkKind::Fence),
+            "call" | "callq" if REQUESTS.iter().any(|start| second.starts_with(start)) => {
+                self.add(MarkKind::Request);
+            }
+            // The processor's hint that a loop spins is the one instruction that we understand.
+            _ if self.in_inline_assembly && ["pause", "rep; nop"].contains(&line.trim()) => {
+                self.code += "call walbuf_spin@PLT\n";
+                return;
+            }
             // Loading the library must run none of the tree's code.
             ".section" if second.starts_with(".init_array") => {
                 self.code += ".section .data.constructors,\"aw\"\n";

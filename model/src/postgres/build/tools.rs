@@ -44,7 +44,7 @@ impl Compiler {
 
 /// Checks for the programs other than the compiler.
 pub fn require_all() -> Result<()> {
-    for (program, package) in [("make", "GNU make"), ("perl", "perl"), ("nm", "binutils")] {
+    for (program, package) in [("make", "GNU make"), ("perl", "perl"), ("ld", "binutils")] {
         if output_of(Command::new(program).arg("--version")).is_err() {
             bail!("cannot run {program}, which the build of a tree needs; install {package}");
         }

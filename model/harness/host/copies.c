@@ -1,0 +1,73 @@
+/*
+ * The C library's functions on memory. The linker sends each call of memcpy to __wrap_memcpy, and so on.
+ * The host sees a whole range as one access.
+ */
+#include "host.h"
+
+extern void *__real_memmove(void *to, const void *from, size_t length);
+extern void *__real_memset(void *to, int byte, size_t length);
+extern int __real_memcmp(const void *left, const void *right, size_t length);
+extern size_t __real_strlen(const char *text);
+extern int __real_strcmp(const char *left, const char *right);
+
+/* The most that is copied to or from shared memory at once. It is more than all the buffers. */
+#define MAX_COPY 4096
+
+/*
+ * Returns the bytes that a load of the range sees. Shared memory holds them only until the host is next
+ * called, so they are moved to `held`.
+ */
+static const void *load(const void *from, size_t length, char held[MAX_COPY]) {
+    if (length == 0 || !is_modelled(from))
+        return from;
+    if (length > MAX_COPY)
+        unsupported("a read of %zu bytes of shared memory at once", length);
+    host->calls.access_memory(HERE, (size_t)from, length, HOST_ACCESS_LOAD, __ATOMIC_RELAXED);
+    return __real_memmove(held, from, length);
+}
+
+static void announce_store(void *to, size_t length) {
+    if (length > 0 && is_modelled(to))
+        host->calls.access_memory(HERE, (size_t)to, length, HOST_ACCESS_STORE, __ATOMIC_RELAXED);
+}
+
+void *__wrap_memmove(void *to, const void *from, size_t length) {
+    char held[MAX_COPY];
+    const void *bytes = load(from, length, held);
+
+    announce_store(to, length);
+    return __real_memmove(to, bytes, length);
+}
+
+void *__wrap_memset(void *to, int byte, size_t length) {
+    announce_store(to, length);
+    return __real_memset(to, byte, length);
+}
+
+int __wrap_memcmp(const void *left, const void *right, size_t length) {
+    char held_left[MAX_COPY];
+    char held_right[MAX_COPY];
+    const void *left_bytes = load(left, length, held_left);
+    const void *right_bytes = load(right, length, held_right);
+
+    return __real_memcmp(left_bytes, right_bytes, length);
+}
+
+void *__wrap_memcpy(void *, const void *, size_t) __attribute__((alias("__wrap_memmove")));
+
+/* Newer versions of clang call these for a copy of a structure. */
+void *__tsan_memcpy(void *, const void *, size_t) __attribute__((alias("__wrap_memmove")));
+void *__tsan_memmove(void *, const void *, size_t) __attribute__((alias("__wrap_memmove")));
+void *__tsan_memset(void *, int, size_t) __attribute__((alias("__wrap_memset")));
+
+size_t __wrap_strlen(const char *text) {
+    if (is_modelled(text))
+        unsupported("strlen of shared memory");
+    return __real_strlen(text);
+}
+
+int __wrap_strcmp(const char *left, const char *right) {
+    if (is_modelled(left) || is_modelled(right))
+        unsupported("strcmp of shared memory");
+    return __real_strcmp(left, right);
+}

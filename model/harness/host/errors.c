@@ -1,0 +1,84 @@
+/*
+ * ereport, Assert and formatting. A report of ERROR or worse fails the execution. Lesser ones are dropped.
+ */
+#include "host.h"
+
+/* port.h renames these to the pg_ functions below. */
+#undef snprintf
+#undef vsnprintf
+
+static int backend_errno;
+static int report_level;
+static char report_message[300];
+static const char *allowed_text;
+static const char *allowed_outcome;
+
+sigjmp_buf *PG_exception_stack;
+ErrorContextCallback *error_context_stack;
+
+int *__errno_location(void) {
+    return &backend_errno;
+}
+
+/* No error is ever thrown, so PG_TRY needs no way back. */
+int never_caught(void) __asm__("__sigsetjmp");
+int never_caught(void) {
+    return 0;
+}
+
+int pg_vsnprintf(char *to, size_t room, const char *format, va_list arguments) {
+    return vsnprintf(to, room, format, arguments);
+}
+
+int pg_snprintf(char *to, size_t room, const char *format, ...) {
+    va_list arguments;
+    int length;
+
+    va_start(arguments, format);
+    length = vsnprintf(to, room, format, arguments);
+    va_end(arguments);
+    return length;
+}
+
+void ExceptionalCondition(const char *condition, const char *file, int line) {
+    walbuf_fail("fails Assert(%s)", condition);
+}
+
+bool errstart(int level, const char *domain) {
+    report_level = level;
+    return level >= ERROR;
+}
+
+bool errstart_cold(int level, const char *domain) {
+    return errstart(level, domain);
+}
+
+int errmsg(const char *format, ...) {
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(report_message, sizeof(report_message), format, arguments);
+    va_end(arguments);
+    return 0;
+}
+
+int errmsg_internal(const char *format, ...) __attribute__((alias("errmsg")));
+
+void allow_error(const char *text, const char *outcome) {
+    allowed_text = text;
+    allowed_outcome = outcome;
+}
+
+static bool ends_with(const char *text, const char *end) {
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+void errfinish(const char *file, int line, const char *function) {
+    const char *level = report_level == PANIC ? "PANIC" : report_level == FATAL ? "FATAL" : "ERROR";
+
+    if (report_level == ERROR && allowed_text != NULL && ends_with(report_message, allowed_text)) {
+        walbuf_reach(allowed_outcome);
+        walbuf_end_backend();
+    }
+    walbuf_fail("reports %s: %s", level, report_message);
+}

@@ -1,0 +1,116 @@
+/*
+ * What the tree's code calls once it is compiled with -fsanitize=thread and -fsanitize-coverage=trace-pc.
+ * No sanitizer's library is linked.
+ *
+ * The hook of a load or a store runs just before it. So the host can put in place the value that a load is
+ * to see, and finds the value of a store when it is next called.
+ */
+#include "host.h"
+
+/* The start of this library. The linker defines it. */
+extern const char __ehdr_start[];
+
+void __tsan_init(void) {}
+
+/* Runs at the start of every block. */
+void __sanitizer_cov_trace_pc(void) {
+    host->coverage[((const char *)__builtin_return_address(0) - __ehdr_start) / 4] = 1;
+    if (host->fuel == 0)
+        walbuf_violate("progress", "loops without end");
+    host->fuel--;
+}
+
+#define ACCESS_HOOK(name, length, access)                                                                    \
+    void __tsan_##name(void *address) {                                                                      \
+        if (is_modelled(address))                                                                            \
+            host->calls.access_memory(HERE, (size_t)address, length, access, __ATOMIC_RELAXED);              \
+    }
+
+#define ACCESS_HOOKS(length)                                                                                 \
+    ACCESS_HOOK(read##length, length, HOST_ACCESS_LOAD)                                                      \
+    ACCESS_HOOK(write##length, length, HOST_ACCESS_STORE)                                                    \
+    ACCESS_HOOK(unaligned_read##length, length, HOST_ACCESS_LOAD)                                            \
+    ACCESS_HOOK(unaligned_write##length, length, HOST_ACCESS_STORE)                                          \
+    ACCESS_HOOK(volatile_read##length, length, HOST_ACCESS_VOLATILE_LOAD)                                    \
+    ACCESS_HOOK(volatile_write##length, length, HOST_ACCESS_VOLATILE_STORE)
+
+ACCESS_HOOKS(1)
+ACCESS_HOOKS(2)
+ACCESS_HOOKS(4)
+ACCESS_HOOKS(8)
+ACCESS_HOOKS(16)
+
+void __tsan_read_range(void *address, size_t length) {
+    if (is_modelled(address))
+        host->calls.access_memory(HERE, (size_t)address, length, HOST_ACCESS_LOAD, __ATOMIC_RELAXED);
+}
+
+void __tsan_write_range(void *address, size_t length) {
+    if (is_modelled(address))
+        host->calls.access_memory(HERE, (size_t)address, length, HOST_ACCESS_STORE, __ATOMIC_RELAXED);
+}
+
+void __tsan_atomic_thread_fence(int order) {
+    if (host->shared_modelled > 0)
+        host->calls.fence(HERE, order);
+}
+
+/* It binds only the compiler, which reorders nothing in this build. */
+void __tsan_atomic_signal_fence(int order) {}
+
+/* C11's atomic loads and stores. */
+#define ATOMIC_ACCESS_HOOKS(bits)                                                                            \
+    uint##bits __tsan_atomic##bits##_load(const volatile uint##bits *address, int order) {                   \
+        if (is_modelled(address))                                                                            \
+            host->calls.access_memory(HERE, (size_t)address, bits / 8, HOST_ACCESS_VOLATILE_LOAD, order);    \
+        return *address;                                                                                     \
+    }                                                                                                        \
+    void __tsan_atomic##bits##_store(volatile uint##bits *address, uint##bits value, int order) {            \
+        if (is_modelled(address))                                                                            \
+            host->calls.access_memory(HERE, (size_t)address, bits / 8, HOST_ACCESS_VOLATILE_STORE, order);   \
+        *address = value;                                                                                    \
+    }
+
+/* A read-modify-write of private memory is still a barrier. */
+#define UPDATE_HOOK(bits, name, operation, operand, builtin)                                                 \
+    uint##bits __tsan_atomic##bits##_##name(volatile uint##bits *address, uint##bits value, int order) {     \
+        if (is_modelled(address))                                                                            \
+            return host->calls.update(HERE, (size_t)address, bits / 8, operation, operand, 0, order);        \
+        __tsan_atomic_thread_fence(order);                                                                   \
+        return builtin(address, value, __ATOMIC_RELAXED);                                                    \
+    }
+
+#define COMPARE_EXCHANGE_HOOKS(bits)                                                                         \
+    uint##bits __tsan_atomic##bits##_compare_exchange_val(volatile uint##bits *address, uint##bits expected, \
+                                                          uint##bits value, int order, int failure_order) {  \
+        if (is_modelled(address))                                                                            \
+            return host->calls.update(HERE, (size_t)address, bits / 8, HOST_UPDATE_COMPARE_EXCHANGE, value,  \
+                                      expected, order);                                                      \
+        __tsan_atomic_thread_fence(order);                                                                   \
+        return __sync_val_compare_and_swap(address, expected, value);                                        \
+    }                                                                                                        \
+    int __tsan_atomic##bits##_compare_exchange_strong(volatile uint##bits *address, uint##bits *expected,    \
+                                                      uint##bits value, int order, int failure_order) {      \
+        uint##bits wanted = *expected;                                                                       \
+        *expected =                                                                                          \
+            __tsan_atomic##bits##_compare_exchange_val(address, wanted, value, order, failure_order);        \
+        return *expected == wanted;                                                                          \
+    }                                                                                                        \
+    int __tsan_atomic##bits##_compare_exchange_weak(volatile uint##bits *, uint##bits *, uint##bits, int,    \
+                                                    int)                                                     \
+        __attribute__((alias("__tsan_atomic" #bits "_compare_exchange_strong")));
+
+#define ATOMIC_HOOKS(bits)                                                                                   \
+    ATOMIC_ACCESS_HOOKS(bits)                                                                                \
+    UPDATE_HOOK(bits, exchange, HOST_UPDATE_EXCHANGE, value, __atomic_exchange_n)                            \
+    UPDATE_HOOK(bits, fetch_add, HOST_UPDATE_ADD, value, __atomic_fetch_add)                                 \
+    UPDATE_HOOK(bits, fetch_sub, HOST_UPDATE_ADD, -value, __atomic_fetch_sub)                                \
+    UPDATE_HOOK(bits, fetch_and, HOST_UPDATE_AND, value, __atomic_fetch_and)                                 \
+    UPDATE_HOOK(bits, fetch_or, HOST_UPDATE_OR, value, __atomic_fetch_or)                                    \
+    UPDATE_HOOK(bits, fetch_xor, HOST_UPDATE_XOR, value, __atomic_fetch_xor)                                 \
+    COMPARE_EXCHANGE_HOOKS(bits)
+
+ATOMIC_HOOKS(8)
+ATOMIC_HOOKS(16)
+ATOMIC_HOOKS(32)
+ATOMIC_HOOKS(64)

@@ -1,0 +1,164 @@
+/* Generated from model/src/postgres/host/interface.rs. */
+/* clang-format off */
+
+#ifndef WALBUF_INTERFACE_H
+#define WALBUF_INTERFACE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// The bytes of a page.
+#define WALBUF_PAGE 64
+
+// The bytes of a segment.
+#define WALBUF_SEGMENT (4 * WALBUF_PAGE)
+
+// The segments that have a file, counting from 0.
+#define WALBUF_SEGMENTS 16
+
+// The most backends in a scenario.
+#define WALBUF_MAX_BACKENDS 7
+
+// The most outcomes of a scenario.
+#define WALBUF_MAX_OUTCOMES 8
+
+// What a backend may take with palloc.
+#define WALBUF_HEAP_BYTES (1 << 20)
+
+// An atomic load or store counts as volatile.
+typedef enum HostAccess {
+    HOST_ACCESS_LOAD,
+    HOST_ACCESS_STORE,
+    HOST_ACCESS_VOLATILE_LOAD,
+    HOST_ACCESS_VOLATILE_STORE,
+} HostAccess;
+
+typedef enum HostUpdate {
+    HOST_UPDATE_EXCHANGE,
+    HOST_UPDATE_ADD,
+    HOST_UPDATE_AND,
+    HOST_UPDATE_OR,
+    HOST_UPDATE_XOR,
+    HOST_UPDATE_COMPARE_EXCHANGE,
+} HostUpdate;
+
+// What ends a backend's sleep. Each backend has one of each, and each counts its posts.
+typedef enum HostWaker {
+    HOST_WAKER_SEMAPHORE,
+    HOST_WAKER_SIGNAL,
+} HostWaker;
+
+// What a named variable is to the checker.
+typedef enum WalbufRole {
+    WALBUF_NUMBER,
+    WALBUF_POSITION,
+    WALBUF_LOCK_STATE,
+    WALBUF_PAGES,
+    WALBUF_TAG,
+    WALBUF_INSERTED,
+    WALBUF_WRITTEN,
+    WALBUF_FLUSHED,
+} WalbufRole;
+
+// A frame pointer: the address of the caller's frame pointer, which the return address follows.
+typedef const size_t *HostFrame;
+
+// What the library calls. The engine abandons an execution by unwinding its backends through these.
+typedef struct HostCalls {
+    // Comes just before a load or a store. Each `order` is one of the __ATOMIC_ constants.
+    void (*access_memory)(HostFrame, size_t address, size_t length, enum HostAccess, int order);
+    // Makes a read-modify-write, and returns the value that it has read.
+    uint64_t (*update)(HostFrame,
+                       size_t address,
+                       size_t length,
+                       enum HostUpdate,
+                       uint64_t operand,
+                       uint64_t expected,
+                       int order);
+    void (*fence)(HostFrame, int order);
+    void (*take_spinlock)(HostFrame, size_t address, const char *expression);
+    void (*release_spinlock)(HostFrame, size_t address);
+    void (*post)(HostFrame, size_t backend, enum HostWaker);
+    void (*await_post)(HostFrame, size_t backend, enum HostWaker);
+    // A sleep in a loop that polls shared memory. A timed one may also stand alone.
+    void (*sleep)(HostFrame, bool is_timed);
+    void (*reach)(HostFrame, const char *outcome);
+    // With no property, the message says what is unsupported.
+    void (*fail)(HostFrame, const char *property, const char *message);
+    void (*name)(HostFrame, size_t address, size_t length, enum WalbufRole, const char *name);
+    // The system calls on segment files. A position is one in the log.
+    void (*write_file)(HostFrame, uint64_t position, const uint8_t *from, size_t length);
+    void (*read_file)(HostFrame, uint64_t position, uint8_t *to, size_t length);
+    void (*sync_file)(HostFrame, uint64_t segment);
+    void (*open_to_read)(HostFrame, uint64_t segment);
+    void (*recycle_file)(HostFrame, uint64_t segment);
+    // The host watches `link` until the tree has filled in the record's xl_prev there. Returns the
+    // record's number.
+    size_t (*begin_record)(HostFrame,
+                           const uint8_t *bytes,
+                           size_t length,
+                           const uint64_t *link,
+                           bool is_switch);
+    // An `end` of 0 says that nothing was inserted, and that the caller will try again.
+    void (*end_record)(HostFrame, size_t number, uint64_t start, uint64_t end);
+    // How many records have begun and not ended.
+    size_t (*unfinished_records)(HostFrame);
+    void (*expect)(HostFrame, const char *who, uint64_t position, const uint8_t *bytes, size_t length);
+    void (*expect_durable)(HostFrame, uint64_t upto, const char *when);
+    // Whether the buffers hold this position's page, whatever any backend has seen of that.
+    bool (*is_buffered)(HostFrame, uint64_t position);
+} HostCalls;
+
+// It lies outside the library's data, so all backends see the same one.
+typedef struct Host {
+    uint8_t *shared;
+    size_t shared_capacity;
+    // The bytes of shared memory that are allocated.
+    size_t shared_used;
+    // Those whose accesses go to the host: all of them, or none while one backend runs alone.
+    size_t shared_modelled;
+    // A heap for the postmaster and for each backend.
+    uint8_t *heaps;
+    // A byte for every four of the library's code, which is set when a block there has run.
+    uint8_t *coverage;
+    // How many more blocks this execution may run.
+    uint64_t fuel;
+    // The scenario's wal_buffers.
+    size_t buffers;
+    // The library sets these while it boots, for the specification and for traces.
+    uint64_t system_identifier;
+    uint32_t page_magic;
+    uint32_t page_flags;
+    uint32_t lock_holders_mask;
+    struct HostCalls calls;
+} Host;
+
+typedef void (*WalbufFunction)(void);
+
+typedef struct WalbufBackend {
+    const char *name;
+    WalbufFunction run;
+} WalbufBackend;
+
+// Backends on a small log, and what they must get up to.
+typedef struct WalbufScenario {
+    const char *name;
+    // One sentence on what races with what.
+    const char *about;
+    // Runs first, alone and in a backend of its own. It may be NULL.
+    WalbufFunction setup;
+    struct WalbufBackend backends[WALBUF_MAX_BACKENDS];
+    // Some execution must pass each of these to walbuf_reach, or the search is inconclusive.
+    const char *outcomes[WALBUF_MAX_OUTCOMES];
+    // wal_buffers, in pages. 0 stands for 2.
+    int buffers;
+    // The bound of the complete search. --deep adds one.
+    int preemptions;
+    // The most stale reads in one execution. 0 stands for no limit.
+    int stale_reads;
+    // If this is not 0, so many executions are sampled in place of a complete search.
+    int samples;
+} WalbufScenario;
+
+#endif  /* WALBUF_INTERFACE_H */

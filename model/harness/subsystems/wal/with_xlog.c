@@ -1,0 +1,103 @@
+/*
+ * The tree's xlog.c, and what needs its static functions and variables. A --harness file is included last,
+ * so it can use them too.
+ */
+#include "access/transam/xlog.c"
+
+#include "wal.h"
+
+StaticAssertDecl(SizeOfXLogRecord == 24 && offsetof(XLogRecord, xl_prev) == 8 && SizeOfXLogShortPHD == 24 &&
+                     SizeOfXLogLongPHD == 40,
+                 "walbuf specifies the record and page headers that PostgreSQL has had since version 17");
+
+static void name_wal_variables(void) {
+    walbuf_name(XLogCtl->pages, XLOGbuffers * XLOG_BLCKSZ, WALBUF_PAGES, "pages", 0);
+    for (int slot = 0; slot < XLOGbuffers; slot++)
+        walbuf_name(&XLogCtl->xlblocks[slot], 8, WALBUF_TAG, "xlblocks[%d]", slot);
+    walbuf_name(&XLogCtl->logInsertResult, 8, WALBUF_INSERTED, "logInsertResult", 0);
+    walbuf_name(&XLogCtl->logWriteResult, 8, WALBUF_WRITTEN, "logWriteResult", 0);
+    walbuf_name(&XLogCtl->logFlushResult, 8, WALBUF_FLUSHED, "logFlushResult", 0);
+    for (int number = 0; number < NUM_XLOGINSERT_LOCKS; number++) {
+        WALInsertLock *lock = &WALInsertLocks[number].l;
+
+        walbuf_name(lock, sizeof(*lock), WALBUF_NUMBER, "WALInsertLocks[%d]", number);
+        walbuf_name(&lock->lock.state, 4, WALBUF_LOCK_STATE, "WALInsertLocks[%d]", number);
+        walbuf_name(&lock->insertingAt, 8, WALBUF_POSITION, "insertingAt[%d]", number);
+    }
+    walbuf_name(XLogCtl, sizeof(*XLogCtl), WALBUF_NUMBER, "XLogCtl", 0);
+    WALBUF_NAME(XLogCtl->Insert.CurrBytePos);
+    WALBUF_NAME(XLogCtl->lastRemovedSegNo);
+    WALBUF_NAME_LSN(XLogCtl->InitializedUpTo);
+    WALBUF_NAME_LSN(XLogCtl->LogwrtRqst.Write);
+    WALBUF_NAME_LSN(XLogCtl->LogwrtRqst.Flush);
+    WALBUF_NAME_LSN(XLogCtl->asyncXactLSN);
+}
+
+EXPORT void choose_wal_settings(void) {
+    static bool no_consistency_checks[RM_MAX_ID + 1];
+
+    XLOGbuffers = host->buffers;
+    wal_segment_size = WALBUF_SEGMENT;
+    UsableBytesInSegment = WALBUF_FIRST_ROOM + (WALBUF_SEGMENT / WALBUF_PAGE - 1) * WALBUF_ROOM;
+    wal_consistency_checking = no_consistency_checks;
+    max_wal_senders = BACKENDS;
+    /* The WAL writer flushes whatever it writes. */
+    WalWriterFlushAfter = 0;
+}
+
+/* Runs the lines of StartupXLOG that prepare the buffers, as if recovery had ended where segment 1 begins. */
+static void open_the_log(void) {
+    XLogRecPtr EndOfLog = WALBUF_PAGE_AT(0);
+    EndOfWalRecoveryInfo recovered = {.lastRec = SizeOfXLogLongPHD, .lastPageBeginPtr = EndOfLog};
+    EndOfWalRecoveryInfo *endOfRecoveryInfo = &recovered;
+    XLogCtlInsert *Insert;
+
+#include "open_the_log.inc"
+}
+
+EXPORT void start_wal(void) {
+    ControlFile->system_identifier = 0x5151515151515151;
+    XLogCtl->InsertTimeLineID = 1;
+    XLogCtl->SharedRecoveryState = RECOVERY_STATE_DONE;
+    open_the_log();
+    /* A backend is no child of the startup process, so it has not seen the marks. */
+    memset(&LogwrtResult, 0, sizeof(LogwrtResult));
+
+    host->system_identifier = ControlFile->system_identifier;
+    host->page_magic = XLOG_PAGE_MAGIC;
+#ifdef XLP_BKP_REMOVABLE
+    host->page_flags = XLP_BKP_REMOVABLE;
+#endif
+    name_wal_variables();
+}
+
+void walbuf_replace(void) {
+    /* The pass goes by this backend's copy of the written mark. */
+    GetXLogWriteRecPtr();
+    AdvanceXLInsertBuffer(InvalidXLogRecPtr, 1, true);
+}
+
+XLogRecPtr walbuf_await_insertions(XLogRecPtr upto) {
+    return WaitXLogInsertionsToFinish(upto);
+}
+
+XLogRecPtr walbuf_inserted(void) {
+    return pg_atomic_read_u64(&XLogCtl->logInsertResult);
+}
+
+bool sees_ordered_marks(void) {
+    return LogwrtResult.Flush <= LogwrtResult.Write;
+}
+
+/* What a checkpoint does to an old segment. A backend that has the file open then reads other bytes. */
+void recycle_segment(XLogSegNo segment) {
+    char name[MAXFNAMELEN];
+
+    XLogFileName(name, 1, segment, wal_segment_size);
+    UpdateLastRemovedPtr(name);
+    host->calls.recycle_file(HERE, segment);
+}
+
+#ifdef WALBUF_USER_FILE
+#include WALBUF_USER_FILE
+#endif

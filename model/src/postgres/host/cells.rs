@@ -1,0 +1,177 @@
+//! How shared memory divides into cells, and which of them a search must take steps at.
+//!
+//! C does not say which variables are shared without a lock, so this is learned by running. What is known
+//! only grows, and a search that learns anything starts again. The last one has therefore seen every store
+//! and every race within its bounds.
+
+use std::fmt;
+use std::ops::Range;
+use std::str::FromStr;
+
+use itertools::Itertools;
+
+/// The largest cell.
+const WORD: usize = 8;
+
+/// What is known of a cell.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Class {
+    /// No backend stores to it, so the engine need not hear of it.
+    Constant,
+    /// Its accesses are plain and never race. They are checked for that, and are no steps.
+    Guarded,
+    /// It is an atomic, or has a race. Each access is a step, and a load may be stale.
+    Racy,
+    /// A word of the WAL buffers. It is like a racy cell, but a whole copy is one step.
+    Page,
+}
+
+pub struct Cells {
+    /// The length of the cell that starts at each offset, or 0 inside a cell.
+    lengths: Vec<u8>,
+    classes: Vec<Class>,
+    /// Whether the first load in `LWLockAttemptLock` has always gone straight into a compare-and-swap. A
+    /// stale value then only costs a retry, so that load needs no step.
+    pub seeds_are_harmless: bool,
+}
+
+impl Cells {
+    pub fn new(size: usize, pages: Range<usize>) -> Self {
+        let lengths = (0..size).map(|offset| if offset % WORD == 0 { WORD as u8 } else { 0 }).collect();
+        let mut classes = vec![Class::Constant; size];
+        classes[pages].fill(Class::Page);
+        Self { lengths, classes, seeds_are_harmless: true }
+    }
+
+    pub fn class(&self, offset: usize) -> Class {
+        self.classes[offset]
+    }
+
+    /// The cell that holds the byte at `offset`.
+    pub fn cell(&self, offset: usize) -> Range<usize> {
+        let start = (0..=offset).rev().find(|&start| self.lengths[start] > 0).expect("a cell at 0");
+        start..start + usize::from(self.lengths[start])
+    }
+
+    /// The cells that overlap `bytes`.
+    pub fn within(&self, bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let first = (!bytes.is_empty()).then(|| self.cell(bytes.start));
+        let next = move |cell: &Range<usize>| (cell.end < bytes.end).then(|| self.cell(cell.end));
+        std::iter::successors(first, next)
+    }
+
+    /// The highest class among `bytes`.
+    pub fn highest(&self, bytes: Range<usize>) -> Class {
+        self.classes[bytes].iter().copied().max().unwrap_or(Class::Constant)
+    }
+
+    /// Takes in that `bytes` are accessed together, and are at least of `class`. Says whether that is news.
+    pub fn learn(&mut self, bytes: Range<usize>, class: Class) -> bool {
+        let mut is_news = self.cut(bytes.start);
+        is_news |= self.cut(bytes.end);
+        for known in &mut self.classes[bytes] {
+            if *known < class {
+                *known = class;
+                is_news = true;
+            }
+        }
+        is_news
+    }
+
+    /// Starts a cell at `offset`, and says whether none did. A page's words stay whole.
+    fn cut(&mut self, offset: usize) -> bool {
+        if self.lengths.get(offset) != Some(&0) || self.classes[offset] == Class::Page {
+            return false;
+        }
+        let cell = self.cell(offset);
+        self.lengths[cell.start] = (offset - cell.start) as u8;
+        self.lengths[offset] = (cell.end - offset) as u8;
+        true
+    }
+
+    /// All that decides where the steps are.
+    pub fn steps(&self) -> Steps {
+        let cells = self.within(0..self.lengths.len());
+        let racy = cells.filter(|cell| self.class(cell.start) == Class::Racy).collect();
+        Steps { racy, at_seeds: !self.seeds_are_harmless }
+    }
+
+    /// Takes steps there too. Cells beyond this shared memory are ignored.
+    pub fn add_steps(&mut self, steps: &Steps) {
+        let size = self.lengths.len();
+        for cell in steps.racy.iter().filter(|cell| cell.end <= size) {
+            self.learn(cell.clone(), Class::Racy);
+        }
+        if steps.at_seeds {
+            self.seeds_are_harmless = false;
+        }
+    }
+}
+
+/// Accesses that are steps. A schedule counts steps, so its replay needs those that its search has learned.
+/// It reads like `424+1,752+8,seeds`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Steps {
+    racy: Vec<Range<usize>>,
+    at_seeds: bool,
+}
+
+impl Steps {
+    /// Those that `earlier` lacks, if there are any.
+    pub(in crate::postgres) fn since(mut self, earlier: &Self) -> Option<Self> {
+        self.racy.retain(|cell| !earlier.racy.contains(cell));
+        self.at_seeds &= !earlier.at_seeds;
+        (self != Self::default()).then_some(self)
+    }
+}
+
+impl fmt::Display for Steps {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cells = self.racy.iter().map(|cell| format!("{}+{}", cell.start, cell.len()));
+        write!(f, "{}", cells.chain(self.at_seeds.then(|| "seeds".into())).format(","))
+    }
+}
+
+impl FromStr for Steps {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let cell = |part: &str| {
+            let (start, length) = part.split_once('+')?;
+            let (start, length) = (start.parse::<u32>().ok()? as usize, length.parse::<u8>().ok()?);
+            Some(start..start + usize::from(length))
+        };
+        let racy: Option<_> = text.split(',').filter(|&part| part != "seeds").map(cell).collect();
+        let racy = racy.ok_or("this reads like 424+1,752+8, as printed under a counterexample")?;
+        Ok(Self { racy, at_seeds: text.split(',').any(|part| part == "seeds") })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Cells, Class, Steps};
+
+    #[test]
+    fn neighbours_in_one_word_become_cells_of_their_own() {
+        let mut cells = Cells::new(32, 16..32);
+        assert!(cells.learn(4..8, Class::Racy));
+        assert!(!cells.learn(4..8, Class::Guarded));
+        assert!(!cells.learn(18..20, Class::Guarded));
+        assert_eq!(cells.within(2..18).collect::<Vec<_>>(), [0..4, 4..8, 8..16, 16..24]);
+        assert!(cells.highest(0..4) == Class::Constant && cells.highest(0..8) == Class::Racy);
+    }
+
+    #[test]
+    fn steps_that_a_search_has_learned_reach_its_replay() {
+        let (mut search, mut replay) = (Cells::new(32, 16..32), Cells::new(32, 16..32));
+        search.learn(0..8, Class::Racy);
+        replay.learn(0..8, Class::Racy);
+        assert_eq!(search.steps().since(&replay.steps()), None);
+        search.learn(9..10, Class::Racy);
+        search.seeds_are_harmless = false;
+        let late = search.steps().since(&replay.steps()).unwrap().to_string();
+        assert_eq!(late, "9+1,seeds");
+        replay.add_steps(&late.parse::<Steps>().unwrap());
+        assert_eq!(replay.steps(), search.steps());
+    }
+}

@@ -1,0 +1,229 @@
+//! The types that the harness's C shares with us. A test makes model/harness/include/interface.h from this
+//! file, and fails if that is out of date.
+
+use std::ffi::{c_char, c_int};
+
+/// The bytes of a page.
+pub const PAGE: u64 = 64;
+/// The bytes of a segment.
+pub const SEGMENT: u64 = 4 * PAGE;
+/// The segments that have a file, counting from 0.
+pub const SEGMENTS: u64 = 16;
+/// The most backends in a scenario.
+pub const MAX_BACKENDS: usize = 7;
+/// The most outcomes of a scenario.
+pub const MAX_OUTCOMES: usize = 8;
+/// What a backend may take with palloc.
+pub const HEAP_BYTES: usize = 1 << 20;
+
+pub type Function = unsafe extern "C-unwind" fn();
+pub type OptionalFunction = Option<unsafe extern "C-unwind" fn()>;
+
+#[repr(C)]
+pub struct RawBackend {
+    pub name: *const c_char,
+    pub run: OptionalFunction,
+}
+
+/// Backends on a small log, and what they must get up to.
+#[repr(C)]
+pub struct RawScenario {
+    pub name: *const c_char,
+    /// One sentence on what races with what.
+    pub about: *const c_char,
+    /// Runs first, alone and in a backend of its own. It may be NULL.
+    pub setup: OptionalFunction,
+    pub backends: [RawBackend; MAX_BACKENDS],
+    /// Some execution must pass each of these to walbuf_reach, or the search is inconclusive.
+    pub outcomes: [*const c_char; MAX_OUTCOMES],
+    /// wal_buffers, in pages. 0 stands for 2.
+    pub buffers: c_int,
+    /// The bound of the complete search. --deep adds one.
+    pub preemptions: c_int,
+    /// The most stale reads in one execution. 0 stands for no limit.
+    pub stale_reads: c_int,
+    /// If this is not 0, so many executions are sampled in place of a complete search.
+    pub samples: c_int,
+}
+
+/// What a named variable is to the checker.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[expect(dead_code, reason = "C makes the values")]
+pub enum NameRole {
+    Number,
+    Position,
+    LockState,
+    Pages,
+    Tag,
+    Inserted,
+    Written,
+    Flushed,
+}
+
+/// A frame pointer: the address of the caller's frame pointer, which the return address follows.
+pub type Frame = *const usize;
+
+/// An atomic load or store counts as volatile.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(dead_code, reason = "C makes the values")]
+pub enum AccessKind {
+    Load,
+    Store,
+    VolatileLoad,
+    VolatileStore,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[expect(dead_code, reason = "C makes the values")]
+pub enum Update {
+    Exchange,
+    Add,
+    And,
+    Or,
+    Xor,
+    CompareExchange,
+}
+
+/// What ends a backend's sleep. Each backend has one of each, and each counts its posts.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[expect(dead_code, reason = "C makes the values")]
+pub enum Waker {
+    Semaphore,
+    Signal,
+}
+
+/// What the library calls. The engine abandons an execution by unwinding its backends through these.
+#[repr(C)]
+pub struct Calls {
+    /// Comes just before a load or a store. Each `order` is one of the __ATOMIC_ constants.
+    pub access_memory: extern "C-unwind" fn(Frame, address: usize, length: usize, AccessKind, order: c_int),
+    /// Makes a read-modify-write, and returns the value that it has read.
+    pub update: extern "C-unwind" fn(
+        Frame,
+        address: usize,
+        length: usize,
+        Update,
+        operand: u64,
+        expected: u64,
+        order: c_int,
+    ) -> u64,
+    pub fence: extern "C-unwind" fn(Frame, order: c_int),
+    pub take_spinlock: extern "C-unwind" fn(Frame, address: usize, expression: *const c_char),
+    pub release_spinlock: extern "C-unwind" fn(Frame, address: usize),
+    pub post: extern "C-unwind" fn(Frame, backend: usize, Waker),
+    pub await_post: extern "C-unwind" fn(Frame, backend: usize, Waker),
+    /// A sleep in a loop that polls shared memory. A timed one may also stand alone.
+    pub sleep: extern "C-unwind" fn(Frame, is_timed: bool),
+
+    pub reach: extern "C-unwind" fn(Frame, outcome: *const c_char),
+    /// With no property, the message says what is unsupported.
+    pub fail: extern "C-unwind" fn(Frame, property: *const c_char, message: *const c_char),
+    pub name: extern "C-unwind" fn(Frame, address: usize, length: usize, NameRole, name: *const c_char),
+
+    /// The system calls on segment files. A position is one in the log.
+    pub write_file: extern "C-unwind" fn(Frame, position: u64, from: *const u8, length: usize),
+    pub read_file: extern "C-unwind" fn(Frame, position: u64, to: *mut u8, length: usize),
+    pub sync_file: extern "C-unwind" fn(Frame, segment: u64),
+    pub open_to_read: extern "C-unwind" fn(Frame, segment: u64),
+    pub recycle_file: extern "C-unwind" fn(Frame, segment: u64),
+
+    /// The host watches `link` until the tree has filled in the record's xl_prev there. Returns the
+    /// record's number.
+    pub begin_record: extern "C-unwind" fn(
+        Frame,
+        bytes: *const u8,
+        length: usize,
+        link: *const u64,
+        is_switch: bool,
+    ) -> usize,
+    /// An `end` of 0 says that nothing was inserted, and that the caller will try again.
+    pub end_record: extern "C-unwind" fn(Frame, number: usize, start: u64, end: u64),
+    /// How many records have begun and not ended.
+    pub unfinished_records: extern "C-unwind" fn(Frame) -> usize,
+    pub expect:
+        extern "C-unwind" fn(Frame, who: *const c_char, position: u64, bytes: *const u8, length: usize),
+    pub expect_durable: extern "C-unwind" fn(Frame, upto: u64, when: *const c_char),
+    /// Whether the buffers hold this position's page, whatever any backend has seen of that.
+    pub is_buffered: extern "C-unwind" fn(Frame, position: u64) -> bool,
+}
+
+/// It lies outside the library's data, so all backends see the same one.
+#[repr(C)]
+pub struct Host {
+    pub shared: *mut u8,
+    pub shared_capacity: usize,
+    /// The bytes of shared memory that are allocated.
+    pub shared_used: usize,
+    /// Those whose accesses go to the host: all of them, or none while one backend runs alone.
+    pub shared_modelled: usize,
+    /// A heap for the postmaster and for each backend.
+    pub heaps: *mut u8,
+    /// A byte for every four of the library's code, which is set when a block there has run.
+    pub coverage: *mut u8,
+    /// How many more blocks this execution may run.
+    pub fuel: u64,
+    /// The scenario's wal_buffers.
+    pub buffers: usize,
+
+    /// The library sets these while it boots, for the specification and for traces.
+    pub system_identifier: u64,
+    pub page_magic: u32,
+    pub page_flags: u32,
+    pub lock_holders_mask: u32,
+
+    pub calls: Calls,
+}
+
+#[cfg(test)]
+mod tests {
+    const SETTINGS: &str = r#"
+        language = "C"
+        header = "/* Generated from model/src/postgres/host/interface.rs. */\n/* clang-format off */"
+        include_guard = "WALBUF_INTERFACE_H"
+        no_includes = true
+        sys_includes = ["stdbool.h", "stddef.h", "stdint.h"]
+        usize_is_size_t = true
+        line_length = 110
+        tab_width = 4
+        documentation_length = "full"
+        documentation_style = "c99"
+        enum.rename_variants = "QualifiedScreamingSnakeCase"
+        export.include = ["Host", "RawScenario"]
+
+        [export.rename]
+        PAGE = "WALBUF_PAGE"
+        SEGMENT = "WALBUF_SEGMENT"
+        SEGMENTS = "WALBUF_SEGMENTS"
+        MAX_BACKENDS = "WALBUF_MAX_BACKENDS"
+        MAX_OUTCOMES = "WALBUF_MAX_OUTCOMES"
+        HEAP_BYTES = "WALBUF_HEAP_BYTES"
+        OptionalFunction = "WalbufFunction"
+        RawBackend = "WalbufBackend"
+        RawScenario = "WalbufScenario"
+        NameRole = "WalbufRole"
+        Frame = "HostFrame"
+        AccessKind = "HostAccess"
+        Update = "HostUpdate"
+        Waker = "HostWaker"
+        Calls = "HostCalls"
+    "#;
+
+    #[test]
+    fn the_harness_has_the_header_that_this_file_makes() {
+        let in_crate = |path| format!("{}/{path}", env!("CARGO_MANIFEST_DIR"));
+        let builder = cbindgen::Builder::new().with_config(toml::from_str(SETTINGS).unwrap());
+        let mut made = Vec::new();
+        builder.with_src(in_crate("src/postgres/host/interface.rs")).generate().unwrap().write(&mut made);
+        let made = String::from_utf8(made).unwrap().replace("WALBUF_ROLE_", "WALBUF_");
+
+        let header = in_crate("harness/include/interface.h");
+        if std::env::var_os("WALBUF_UPDATE").is_some() {
+            std::fs::write(&header, &made).unwrap();
+        }
+        assert!(std::fs::read_to_string(header).unwrap() == made, "WALBUF_UPDATE=1 rewrites interface.h");
+    }
+}

@@ -1,0 +1,191 @@
+//! Shared memory, as the tree's code and as the engine see it.
+//!
+//! The engine holds the values. The real bytes only carry one to a load or from a store, and are compared
+//! with what was last put there, so that a store which no hook has announced is noticed.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use walbuf::checking::{Role, Var};
+
+use super::cells::Cells;
+use super::names::{Names, new_var};
+use crate::engine::weak::{BareMutex, BareWord};
+use crate::postgres::host::interface::NameRole;
+
+/// A cell that the engine has heard of.
+#[derive(Clone, Copy)]
+pub struct Live {
+    pub word: BareWord,
+    pub role: NameRole,
+}
+
+/// A cell that some execution has used.
+struct UsedCell {
+    bytes: Range<usize>,
+    var: Var,
+    role: NameRole,
+}
+
+impl UsedCell {
+    /// Gives the engine a word for it, with its value in `memory`.
+    fn make(&self, memory: &[u8]) -> Live {
+        Live { word: BareWord::new(self.var, value_of(&memory[self.bytes.clone()])), role: self.role }
+    }
+}
+
+pub struct SharedMemory {
+    real: *mut u8,
+    /// The bytes with which each execution starts.
+    start: Vec<u8>,
+    /// What the real bytes must be.
+    expected: Vec<u8>,
+    pub cells: Cells,
+    pub names: Names,
+    /// The cells and the spinlocks that any execution has used, in the order of their first uses. Each
+    /// execution makes them all in that order, so the engine gives each the same number every time.
+    used_cells: Vec<UsedCell>,
+    used_spinlocks: Vec<(usize, Var)>,
+    /// By offset. These last for one execution.
+    live: Vec<Option<Live>>,
+    spinlocks: FxHashMap<usize, BareMutex>,
+}
+
+fn value_of(bytes: &[u8]) -> u64 {
+    let mut word = [0; 8];
+    word[..bytes.len()].copy_from_slice(bytes);
+    u64::from_le_bytes(word)
+}
+
+impl SharedMemory {
+    /// Takes the present contents of the `size` bytes at `real` as the start of every execution.
+    ///
+    /// # Safety
+    /// Those bytes stay allocated, and only the library's code touches them, between calls of these methods.
+    pub unsafe fn new(real: *mut u8, size: usize, names: Names) -> Self {
+        // SAFETY: the caller's promise.
+        let start = unsafe { std::slice::from_raw_parts(real, size) }.to_vec();
+        let pages = names.all(NameRole::Pages).next().unwrap_or_default();
+        Self {
+            real,
+            expected: start.clone(),
+            start,
+            cells: Cells::new(size, pages),
+            names,
+            used_cells: Vec::new(),
+            used_spinlocks: Vec::new(),
+            live: vec![None; size],
+            spinlocks: FxHashMap::default(),
+        }
+    }
+
+    fn real(&self) -> &[u8] {
+        // SAFETY: the promise made to `new`.
+        unsafe { std::slice::from_raw_parts(self.real, self.start.len()) }
+    }
+
+    fn real_mut(&mut self) -> &mut [u8] {
+        // SAFETY: the promise made to `new`.
+        unsafe { std::slice::from_raw_parts_mut(self.real, self.start.len()) }
+    }
+
+    /// The offsets of `length` bytes at `address`, if all of them are in shared memory.
+    pub fn offsets(&self, address: usize, length: usize) -> Option<Range<usize>> {
+        let start = address.checked_sub(self.real as usize)?;
+        let end = start.checked_add(length).filter(|&end| end <= self.start.len())?;
+        Some(start..end)
+    }
+
+    /// Starts an execution. The variables that the properties and the trace's picture watch come first.
+    pub fn reset(&mut self) {
+        self.expected.copy_from_slice(&self.start);
+        // SAFETY: the promise made to `new`.
+        unsafe { self.real.copy_from_nonoverlapping(self.start.as_ptr(), self.start.len()) };
+        for used in &self.used_cells {
+            self.live[used.bytes.start] = None;
+        }
+        // If the search has learned to cut a cell, it starts again, and so do the numbers.
+        if self.used_cells.iter().any(|used| self.cells.cell(used.bytes.start) != used.bytes) {
+            self.used_cells.clear();
+        }
+        for used in &self.used_cells {
+            self.live[used.bytes.start] = Some(used.make(&self.start));
+        }
+        if self.used_cells.is_empty() {
+            let watched =
+                [NameRole::Inserted, NameRole::Written, NameRole::Flushed, NameRole::Tag, NameRole::Pages];
+            let variables = watched.into_iter().flat_map(|role| self.names.all(role));
+            for cell in variables.flat_map(|bytes| self.cells.within(bytes)).collect::<Vec<_>>() {
+                self.live(cell);
+            }
+        }
+        for &(offset, var) in &self.used_spinlocks {
+            self.spinlocks.insert(offset, BareMutex::new(var));
+        }
+    }
+
+    /// The engine's word for a cell.
+    pub fn live(&mut self, cell: Range<usize>) -> Live {
+        *self.live[cell.start].get_or_insert_with(|| {
+            let used = UsedCell {
+                var: self.names.var(cell.clone()),
+                role: self.names.role(cell.start),
+                bytes: cell,
+            };
+            let live = used.make(&self.start);
+            self.used_cells.push(used);
+            live
+        })
+    }
+
+    /// The engine's mutex for the spinlock at `offset`. `expression` is how the tree has named it.
+    pub fn spinlock(&mut self, offset: usize, expression: impl FnOnce() -> String) -> BareMutex {
+        *self.spinlocks.entry(offset).or_insert_with(|| {
+            let var = new_var(expression(), Role::Lock);
+            self.used_spinlocks.push((offset, var));
+            BareMutex::new(var)
+        })
+    }
+
+    /// Puts a value in a cell's real bytes, for the access that is about to run.
+    pub fn put(&mut self, cell: Range<usize>, value: u64) {
+        // A store that no hook has announced stays in place, to be found.
+        if self.real()[cell.clone()] == self.expected[cell.clone()] {
+            let bytes = &value.to_le_bytes()[..cell.len()];
+            self.real_mut()[cell.clone()].copy_from_slice(bytes);
+            self.expected[cell].copy_from_slice(bytes);
+        }
+    }
+
+    /// The value that an announced store has left in a cell's real bytes.
+    pub fn collect(&mut self, cell: Range<usize>) -> u64 {
+        let value = value_of(&self.real()[cell.clone()]);
+        let length = cell.len();
+        self.expected[cell].copy_from_slice(&value.to_le_bytes()[..length]);
+        value
+    }
+
+    /// The variable to which something has stored without a hook, if there is one.
+    pub fn unseen_store(&self) -> Option<Var> {
+        if self.real() == self.expected {
+            return None;
+        }
+        let offset = self.real().iter().zip(&self.expected).position(|(real, expected)| real != expected)?;
+        Some(self.names.var(self.cells.cell(offset)))
+    }
+
+    /// Puts every cell's newest value in place, for a backend that runs alone.
+    pub fn put_newest(&mut self) {
+        for index in 0..self.used_cells.len() {
+            let cell = self.cells.cell(self.used_cells[index].bytes.start);
+            let value = self.live(cell.clone()).word.newest();
+            self.put(cell, value);
+        }
+    }
+
+    /// Takes the real bytes as they are, after a backend has run alone.
+    pub fn accept_real(&mut self) {
+        // SAFETY: the promise made to `new`.
+        unsafe { self.real.copy_to_nonoverlapping(self.expected.as_mut_ptr(), self.expected.len()) };
+    }
+}

@@ -1,0 +1,308 @@
+//! A server in miniature: the library's code as several backends, on the engine's threads.
+//!
+//! It boots once and runs the scenario's setup once, with no engine. Each execution starts from what those
+//! leave, runs the backends under the engine, and ends with one backend in which each subsystem finishes.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::backends::Backends;
+use super::calls;
+use super::faults::{self, Fault};
+use super::interface::{Function, HEAP_BYTES, Host, MAX_BACKENDS};
+use super::library::{Library, Script};
+use super::memory::SharedMemory;
+use super::names::Names;
+use super::places::{Block, Caller, PlaceId};
+use super::sites::Sites;
+use crate::engine::Plan;
+use crate::postgres::barriers::{BarrierKind, Weakening};
+use crate::postgres::subsystems::wal::{self, Log};
+use crate::property::Property;
+use std::sync::atomic::Ordering;
+
+const SHARED_BYTES: usize = 1 << 20;
+/// The blocks of C that one execution may run. The largest scenario needs a hundredth of this.
+const FUEL: u64 = 5_000_000;
+
+thread_local!(static SERVER: RefCell<Option<Server>> = const { RefCell::new(None) });
+
+/// The library's code must not run inside `work`, and the engine must not switch threads there.
+pub fn with<T>(work: impl FnOnce(&mut Server) -> T) -> T {
+    SERVER.with_borrow_mut(|server| work(server.as_mut().expect("a server has started")))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// Booting or setting up, with no engine.
+    Preparing,
+    /// The scenario's backends run.
+    Concurrent,
+    /// The last backend runs alone, so the engine hears only of its result.
+    Finishing,
+}
+
+/// Why an execution ends early.
+#[derive(Clone)]
+pub enum Ending {
+    Violation(Property, String),
+    Unsupported(String),
+}
+
+/// What a backend carries from one call of ours to the next.
+#[derive(Clone, Default)]
+pub struct BackendState {
+    /// The cell that it has loaded as the seed of a compare-and-swap.
+    pub seed: Option<usize>,
+    /// Whether its last step was at a page, with no barrier since.
+    pub is_at_page: bool,
+    /// Whether it is in `XLogInsertRecord`.
+    pub is_inserting: bool,
+    /// Where it last slept for a set time.
+    pub slept_at: Option<PlaceId>,
+    /// What it has read from files, and has not yet had compared with the log.
+    pub file_reads: Vec<Range<u64>>,
+}
+
+/// A store whose hook has run, and whose value is yet to be collected.
+pub struct PendingStore {
+    pub bytes: Range<usize>,
+    pub caller: Caller,
+    /// Its ordering, and the one that it had before it was weakened.
+    pub ordering: Ordering,
+    pub written: Ordering,
+}
+
+pub struct Server {
+    pub library: &'static Library,
+    pub script: &'static Script,
+    /// The library's code reads and writes it too.
+    pub host: *mut Host,
+    pub phase: Phase,
+    pub backends: Backends,
+    pub states: Vec<BackendState>,
+    pub memory: SharedMemory,
+    pub pending: Option<PendingStore>,
+    pub log: Log,
+    /// The log as the setup left it.
+    first_log: Log,
+    /// What the harness names while it boots.
+    pub names: Names,
+    pub sites: Sites,
+    pub weakened: Vec<Weakening>,
+    /// The barriers that backends have come to beside others.
+    pub barriers: BTreeSet<(PlaceId, BarrierKind)>,
+    /// Whether an execution was abandoned because [`cells`] had learned something.
+    pub has_learned: bool,
+    /// How booting or the setup has failed. Every execution then ends in that way.
+    pub(super) early_ending: Option<Ending>,
+    /// The first name that a backend has come to, and that no compiled file defines.
+    pub undefined: Option<&'static str>,
+    /// A variable that was changed with no hook.
+    unseen_store: Option<String>,
+}
+
+fn leak_zeros(length: usize) -> *mut u8 {
+    const ALIGNMENT: usize = 4096;
+    let bytes = vec![0_u8; length + ALIGNMENT].leak();
+    let skipped = bytes.as_ptr().align_offset(ALIGNMENT);
+    bytes[skipped..].as_mut_ptr()
+}
+
+/// Boots the library and sets `script` up. A process can do so once, as the library's data is not reset.
+pub fn start(library: &'static Library, script: &'static Script, weakened: Vec<Weakening>) {
+    assert!(SERVER.with_borrow(Option::is_none), "a process runs one scenario");
+    faults::catch(library);
+    let host = Box::into_raw(Box::new(Host {
+        shared: leak_zeros(SHARED_BYTES),
+        shared_capacity: SHARED_BYTES,
+        shared_used: 0,
+        shared_modelled: 0,
+        heaps: leak_zeros((MAX_BACKENDS + 2) * HEAP_BYTES),
+        coverage: leak_zeros(library.places.code().len()),
+        fuel: FUEL,
+        buffers: script.buffers,
+        system_identifier: 0,
+        page_magic: 0,
+        page_flags: 0,
+        lock_holders_mask: 0,
+        calls: calls::TABLE,
+    }));
+    SERVER.set(Some(Server::new(library, script, host, weakened)));
+
+    for &step in &library.boot_steps {
+        if with(|server| server.early_ending.is_none()) {
+            // SAFETY: the host is never freed, and its calls find the server that was just set.
+            call_library(|| unsafe { (library.boot)(host, step) });
+        }
+    }
+    let has_booted = with(Server::fork);
+    if let Some(setup) = script.setup.filter(|_| has_booted) {
+        run_backend(0, setup);
+    }
+    with(|server| {
+        let (shared, used) = (server.host().shared, server.host().shared_used);
+        // SAFETY: shared memory is never freed, and the library runs only outside `with`.
+        server.memory = unsafe { SharedMemory::new(shared, used, std::mem::take(&mut server.names)) };
+        server.first_log = server.log.copy();
+    });
+}
+
+/// Runs the library's code, and reports the fault that ends it, if one does.
+fn call_library(call: impl FnOnce()) {
+    faults::set_in_library(true);
+    call();
+    faults::set_in_library(false);
+    with(|server| {
+        server.collect_store();
+        match faults::take(server.library) {
+            Some((Fault::Undefined(name), caller)) => {
+                server.undefined.get_or_insert(name);
+                server.unsupported(caller, name);
+            }
+            Some((Fault::Unsupported(what), caller)) => server.unsupported(caller, &what),
+            Some((Fault::Crash(how), caller)) => {
+                server.fail(Property::NoPanic, caller, &format!("crashes with {how}"))
+            }
+            None => {}
+        }
+    });
+}
+
+pub fn run_backend(number: usize, body: Function) {
+    let run = with(|server| {
+        server.backends.switch_to(number);
+        server.library.run
+    });
+    // SAFETY: the library has booted, and `body` is one of its functions.
+    call_library(|| unsafe { run(number as i32, body) });
+    with(|server| server.backends.end());
+}
+
+/// Sets up one execution.
+pub fn plan() -> Plan {
+    let (script, early_ending) = with(|server| (server.script, server.early_ending.clone()));
+    let mut plan = Plan::new(Some(wal::geometry(script.buffers))).whole_pages();
+    with(Server::reset);
+    if let Some(ending) = early_ending {
+        return plan.thread("setup", move || with(|server| server.end_again(ending)));
+    }
+    for (index, &(name, body)) in script.backends.iter().enumerate() {
+        plan = plan.thread(name, move || run_backend(index + 1, body));
+    }
+    plan.finish(finish)
+}
+
+/// Runs the subsystems' last steps, alone.
+fn finish() {
+    let steps = with(|server| {
+        server.look_for_unseen_store();
+        server.phase = Phase::Finishing;
+        server.host().shared_modelled = 0;
+        server.memory.put_newest();
+        server.expect_records_in_place();
+        &server.library.finish_steps
+    });
+    for &step in steps {
+        run_backend(0, step);
+    }
+    with(|server| {
+        server.expect_whole_log_durable();
+        server.memory.accept_real();
+    });
+}
+
+impl Server {
+    fn new(
+        library: &'static Library,
+        script: &'static Script,
+        host: *mut Host,
+        weakened: Vec<Weakening>,
+    ) -> Self {
+        let log = Log::empty();
+        Self {
+            library,
+            script,
+            host,
+            phase: Phase::Preparing,
+            // SAFETY: this is the library's data, and the library runs only outside `with`.
+            backends: unsafe { Backends::new(library.data.clone(), 1) },
+            states: vec![BackendState::default(); script.backends.len() + 1],
+            // SAFETY: it has no bytes until the setup has run.
+            memory: unsafe { SharedMemory::new(std::ptr::dangling_mut(), 0, Names::default()) },
+            pending: None,
+            first_log: log.copy(),
+            log,
+            names: Names::default(),
+            sites: Sites::new(&library.places),
+            weakened,
+            barriers: BTreeSet::new(),
+            has_learned: false,
+            early_ending: None,
+            undefined: None,
+            unseen_store: None,
+        }
+    }
+
+    pub fn host(&mut self) -> &mut Host {
+        // SAFETY: it is never freed, and the library runs only outside `with`.
+        unsafe { &mut *self.host }
+    }
+
+    /// Takes what booting has left as the start of every backend. Says whether booting went well.
+    fn fork(&mut self) -> bool {
+        // SAFETY: as in `new`.
+        self.backends = unsafe { Backends::new(self.library.data.clone(), self.states.len()) };
+        self.read_page_format();
+        self.require_started_modules();
+        self.early_ending.is_none()
+    }
+
+    /// A module that was not started has NULL for its memory, and its callers may quietly do nothing.
+    fn require_started_modules(&mut self) {
+        let places = &self.library.places;
+        let started: BTreeSet<_> =
+            self.blocks_run().map(|block| (block.lines[0].file, block.lines[0].function)).collect();
+        let mut requests = places.requests.iter().map(|&id| places.get(id));
+        if let Some(place) = requests.find(|place| !started.contains(&(place.file, place.function))) {
+            self.end(Ending::Unsupported(format!(
+                "{} asks for shared memory at {place}, but start-up never calls it. Add it to the tree's list \
+                 of modules, or call it from walbuf_startup in a --harness file",
+                place.function
+            )));
+        }
+    }
+
+    fn reset(&mut self) {
+        self.look_for_unseen_store();
+        self.phase = Phase::Concurrent;
+        self.backends.reset();
+        self.states.fill(BackendState::default());
+        self.memory.reset();
+        self.log = self.first_log.copy();
+        let host = self.host();
+        host.shared_modelled = host.shared_used;
+        host.fuel = FUEL;
+    }
+
+    /// The running backend's state.
+    pub fn state(&mut self) -> &mut BackendState {
+        &mut self.states[self.backends.running()]
+    }
+
+    /// The variable that some execution so far has changed with no hook.
+    pub fn look_for_unseen_store(&mut self) -> Option<&str> {
+        if self.unseen_store.is_none() {
+            self.unseen_store = self.memory.unseen_store().map(|var| var.to_string());
+        }
+        self.unseen_store.as_deref()
+    }
+
+    /// The blocks that have run.
+    pub fn blocks_run(&mut self) -> impl Iterator<Item = &'static Block> + use<> {
+        let coverage = self.host().coverage;
+        // SAFETY: `coverage` has a byte for each of the code's, and is never freed.
+        self.library.places.blocks.iter().filter(move |block| unsafe { *coverage.add(block.counter) } != 0)
+    }
+}

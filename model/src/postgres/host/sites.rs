@@ -1,0 +1,68 @@
+//! The engine's sites for the lines of the tree, which decide what a trace shows.
+
+use rustc_hash::FxHashMap;
+use walbuf::checking::{PageUse, Site, SiteDescription, SiteKind};
+
+use crate::postgres::host::places::{PlaceId, Places};
+
+/// What a line does. A trace shows a quiet load only if it is stale, and a quiet barrier only if it is
+/// weakened.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Act {
+    Load,
+    QuietLoad,
+    Store,
+    QuietStore,
+    Update,
+    QuietUpdate,
+    /// A read-modify-write that leaves the value as it is.
+    Peek,
+    Fence,
+    QuietFence,
+    ZeroPage,
+    FillPage,
+    CopyPage,
+    TakeLock,
+    ReleaseLock,
+    TakeSpinlock,
+}
+
+pub struct Sites {
+    places: &'static Places,
+    made: FxHashMap<(PlaceId, Act), Site>,
+}
+
+impl Sites {
+    pub fn new(places: &'static Places) -> Self {
+        Self { places, made: FxHashMap::default() }
+    }
+
+    pub fn get(&mut self, id: PlaceId, act: Act) -> Site {
+        *self.made.entry((id, act)).or_insert_with(|| {
+            let place = self.places.get(id);
+            let site = |kind| match id {
+                0 => SiteDescription::new("scenario", kind, place.function),
+                _ => SiteDescription::new(place.to_string().leak(), kind, place.function)
+                    .at(place.file, place.line),
+            };
+            let description = match act {
+                Act::Load => site(SiteKind::Load).key(),
+                Act::QuietLoad => site(SiteKind::Load).hidden(),
+                Act::Store => site(SiteKind::Store).key(),
+                Act::QuietStore => site(SiteKind::Store).hidden(),
+                Act::Update => site(SiteKind::Update).key(),
+                Act::QuietUpdate => site(SiteKind::Update).hidden(),
+                Act::Peek => site(SiteKind::Update).says("sees {assignment}, in an atomic operation").key(),
+                Act::Fence => site(SiteKind::Fence).key(),
+                Act::QuietFence => site(SiteKind::Fence).hidden(),
+                Act::ZeroPage => site(SiteKind::Store).page(PageUse::Zero).key(),
+                Act::FillPage => site(SiteKind::Store).page(PageUse::Fill).key(),
+                Act::CopyPage => site(SiteKind::Load).page(PageUse::Copy).key(),
+                Act::TakeLock => site(SiteKind::Update).says("takes {var}").key(),
+                Act::ReleaseLock => site(SiteKind::Update).says("releases {var}").key(),
+                Act::TakeSpinlock => site(SiteKind::Lock).hidden(),
+            };
+            Site::new(Box::leak(Box::new(description)))
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! The subsystems. Each is a folder of model/harness/subsystems, which its manifest.toml describes. One
+//! whose properties need a specification in Rust has a folder here too.
+
+pub(super) mod wal;
+
+use std::sync::LazyLock;
+
+use include_dir::{Dir, include_dir};
+use serde::Deserialize;
+
+use super::trees::Excerpt;
+
+/// The harness's files. They are part of the program, so that an installed walbuf needs no checkout.
+pub(super) static HARNESS: Dir = include_dir!("$CARGO_MANIFEST_DIR/harness");
+
+/// What `--subsystem` calls the scenarios of a `--harness` file.
+pub const USERS_SUBSYSTEM: &str = "harness";
+
+/// A part of PostgreSQL, with the scenarios that check it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Subsystem {
+    /// The name of its folder.
+    #[serde(skip)]
+    pub name: &'static str,
+    /// One sentence on what it checks.
+    pub about: String,
+    /// The files that it checks, from the top of a tree.
+    pub files: Vec<String>,
+    /// The C functions that run before shared memory is made, after that, and after each execution.
+    pub(super) settings: Option<String>,
+    pub(super) start: Option<String>,
+    pub(super) finish: Option<String>,
+    /// The C arrays of its scenarios.
+    pub(super) scenarios: Vec<String>,
+    /// What it requires beyond `no-panic` and `progress`.
+    pub properties: Vec<String>,
+    #[serde(default)]
+    pub(super) excerpts: Vec<Excerpt>,
+}
+
+/// Every subsystem, by name.
+pub fn all() -> &'static [Subsystem] {
+    static ALL: LazyLock<Vec<Subsystem>> = LazyLock::new(|| {
+        let folders = HARNESS.get_dir("subsystems").expect("the harness has subsystems").dirs();
+        folders.map(read_manifest).collect()
+    });
+    &ALL
+}
+
+fn read_manifest(folder: &'static Dir) -> Subsystem {
+    let name = folder.path().file_name().and_then(|name| name.to_str()).expect("a plain name");
+    let manifest = folder.get_file(folder.path().join("manifest.toml")).expect("a subsystem has a manifest");
+    let subsystem = toml::from_slice(manifest.contents())
+        .unwrap_or_else(|error| panic!("the manifest of {name} is wrong: {error}"));
+    Subsystem { name, ..subsystem }
+}
+
+/// The files that some subsystem checks.
+pub fn checked_files() -> impl Iterator<Item = &'static str> {
+    all().iter().flat_map(|subsystem| &subsystem.files).map(String::as_str)
+}

@@ -1,0 +1,39 @@
+//! The specification of the subsystem `wal`: the records that backends insert, the segment files, and what
+//! must hold of both.
+
+pub mod calls;
+mod files;
+mod judge;
+mod records;
+
+use walbuf::checking::{Geometry, Layout};
+
+use self::files::Files;
+use self::records::Records;
+use crate::engine::Shared;
+use crate::postgres::host::interface::{PAGE, SEGMENT};
+
+/// What the backends share outside shared memory.
+pub struct Log {
+    records: Shared<Records>,
+    files: Shared<Files>,
+}
+
+impl Log {
+    pub fn empty() -> Self {
+        Self { records: Shared::new(Records::new()), files: Shared::new(Files::new()) }
+    }
+
+    pub fn copy(&self) -> Self {
+        Self {
+            records: Shared::new(self.records.lock().clone()),
+            files: Shared::new(self.files.lock().clone()),
+        }
+    }
+}
+
+/// The sizes from which a trace draws the buffers.
+pub fn geometry(buffers: usize) -> Geometry {
+    let layout = Layout { page: PAGE, segment: SEGMENT, short_header: 24, long_header: 40 };
+    Geometry { layout, slots: buffers, locks: 0, write_unit: PAGE, batch: 0 }
+}

@@ -1,0 +1,181 @@
+//! The records that backends insert, and the [`Spec`] that they make.
+//!
+//! A record's place is decided when the tree reserves it. However the tree does that, it then fills in the
+//! record's `xl_prev`. So the next record of the log is the one that points to the last.
+
+use std::ops::Range;
+
+use crate::postgres::host::interface::{PAGE, SEGMENT};
+use crate::property::lsn;
+use crate::spec::{PageSizes, Spec};
+
+const SIZES: PageSizes = PageSizes { page: PAGE, segment: SEGMENT, short_header: 24, long_header: 40 };
+/// Offsets in `XLogRecord`.
+const XL_PREV: Range<usize> = 8..16;
+const XL_CRC: Range<usize> = 20..24;
+/// Bits of `xlp_info`.
+const XLP_FIRST_IS_CONTRECORD: u16 = 1;
+const XLP_LONG_HEADER: u16 = 2;
+
+/// What page headers hold in this tree.
+#[derive(Clone, Copy, Default)]
+pub struct PageFormat {
+    pub magic: u16,
+    pub flags: u16,
+    pub system_identifier: u64,
+}
+
+#[derive(Clone)]
+struct Record {
+    /// In the inserting backend's heap: a copy of the record as it was assembled, and the place where the
+    /// tree fills in its `xl_prev`.
+    bytes: *const [u8],
+    link_in_heap: *const u64,
+    is_switch: bool,
+    /// Its `xl_prev`, as its backend has left it. Other backends go by this copy, since a reduced search
+    /// does not hear of a change to a heap.
+    link: u64,
+    /// Where the specification has put it.
+    specified: Option<Range<u64>>,
+    /// Where `XLogInsertRecord` says that it is.
+    reported: Option<Range<u64>>,
+}
+
+#[derive(Clone)]
+pub struct Records {
+    pub spec: Spec,
+    pub format: PageFormat,
+    records: Vec<Record>,
+    /// The numbers of those that are not in the specification yet.
+    unplaced: Vec<usize>,
+    /// The `xl_prev` of the next record.
+    last_start: u64,
+}
+
+impl Records {
+    /// An empty log that starts with segment 1.
+    pub fn new() -> Self {
+        Self {
+            spec: Spec::starting_at(SIZES, SEGMENT),
+            format: PageFormat::default(),
+            records: Vec::new(),
+            unplaced: Vec::new(),
+            // The first record points to where one in segment 0 would start.
+            last_start: SIZES.long_header,
+        }
+    }
+
+    /// Returns the record's number.
+    ///
+    /// # Safety
+    /// `bytes` is a whole record. It and `link_in_heap` stay allocated for this execution.
+    pub unsafe fn begin(&mut self, bytes: *const [u8], link_in_heap: *const u64, is_switch: bool) -> usize {
+        self.unplaced.push(self.records.len());
+        self.records.push(Record {
+            bytes,
+            link_in_heap,
+            is_switch,
+            link: 0,
+            specified: None,
+            reported: None,
+        });
+        self.records.len() - 1
+    }
+
+    pub fn end(&mut self, number: usize, reported: Range<u64>) {
+        let record = &mut self.records[number];
+        // Nothing is inserted by a switch at the start of a segment, or by a call that must be made again.
+        if reported.end == 0 || (record.is_switch && reported.is_empty()) {
+            record.specified = Some(reported.clone());
+            self.unplaced.retain(|&other| other != number);
+        }
+        record.reported = Some(reported);
+    }
+
+    pub fn unfinished(&self) -> usize {
+        self.records.iter().filter(|record| record.reported.is_none()).count()
+    }
+
+    fn bytes_of(&self, number: usize) -> &[u8] {
+        // SAFETY: the promise made to `begin`.
+        unsafe { &*self.records[number].bytes }
+    }
+
+    fn link_in_heap(&self, number: usize) -> u64 {
+        // SAFETY: the promise made to `begin`.
+        unsafe { self.records[number].link_in_heap.read_unaligned() }
+    }
+
+    /// The number of a record whose `xl_prev` the tree has changed since it was last copied.
+    pub fn newly_linked(&self) -> Option<usize> {
+        self.unplaced.iter().copied().find(|&number| self.records[number].link != self.link_in_heap(number))
+    }
+
+    pub fn copy_link(&mut self, number: usize) {
+        self.records[number].link = self.link_in_heap(number);
+    }
+
+    /// The number of the log's next record, if the tree has reserved it.
+    pub fn next_to_place(&self) -> Option<usize> {
+        self.unplaced.iter().copied().find(|&number| self.records[number].link == self.last_start)
+    }
+
+    /// Adds that record to the specification, and returns its place.
+    pub fn place(&mut self, number: usize) -> Range<u64> {
+        self.unplaced.retain(|&other| other != number);
+        let mut bytes = self.bytes_of(number).to_vec();
+        bytes[XL_PREV].copy_from_slice(&self.records[number].link.to_le_bytes());
+        let crc = crc32c::crc32c_append(crc32c::crc32c(&bytes[XL_CRC.end..]), &bytes[..XL_CRC.start]);
+        bytes[XL_CRC].copy_from_slice(&crc.to_le_bytes());
+        let (format, record) = (self.format, &mut self.records[number]);
+        let header = |page, owed, _| format.header(page, owed);
+        let span = self.spec.append_bytes(&bytes, record.is_switch, header).span;
+        self.last_start = span.start;
+        record.specified = Some(span.clone());
+        span
+    }
+
+    /// Once every insertion has ended: what is wrong with the place of one, if anything is.
+    pub fn misplaced(&self) -> Option<String> {
+        self.records.iter().find_map(|record| {
+            let reported = record.reported.as_ref()?;
+            let (start, end) = (lsn(reported.start), lsn(reported.end));
+            let Some(specified) = &record.specified else {
+                return Some(format!("The record at {start} does not point to the one before it."));
+            };
+            // For a switch, the tree reports the end of the record and not that of the segment.
+            let is_right =
+                reported.start == specified.start && (record.is_switch || reported.end == specified.end);
+            let (right_start, right_end) = (lsn(specified.start), lsn(specified.end));
+            (!is_right).then(|| {
+                format!("The record that belongs at {right_start}..{right_end} is at {start}..{end}.")
+            })
+        })
+    }
+}
+
+impl PageFormat {
+    /// The header of the page at `page`, on which `owed` bytes of a record go on.
+    fn header(self, page: u64, owed: u64) -> Vec<u8> {
+        let is_long = page.is_multiple_of(SEGMENT);
+        let mut flags = self.flags;
+        if owed > 0 {
+            flags |= XLP_FIRST_IS_CONTRECORD;
+        }
+        if is_long {
+            flags |= XLP_LONG_HEADER;
+        }
+        let timeline = 1_u32;
+        let mut header = [self.magic.to_le_bytes(), flags.to_le_bytes()].concat();
+        header.extend(timeline.to_le_bytes());
+        header.extend(page.to_le_bytes());
+        // xlp_rem_len, and the padding after it.
+        header.extend(owed.to_le_bytes());
+        if is_long {
+            header.extend(self.system_identifier.to_le_bytes());
+            header.extend((SEGMENT as u32).to_le_bytes());
+            header.extend((PAGE as u32).to_le_bytes());
+        }
+        header
+    }
+}
