@@ -113,26 +113,6 @@ impl Jobs {
     }
 }
 
-/// The options that choose PostgreSQL's C in place of our Rust.
-#[derive(clap::Args)]
-pub struct Postgres {
-    /// Take the C of this PostgreSQL source tree, which is built in the user's cache and never changed
-    #[arg(long = "postgres", value_name = "TREE")]
-    pub tree: Option<std::path::PathBuf>,
-    /// The C compiler for the tree [default: gcc, or else clang]
-    #[arg(long, value_name = "PROGRAM", requires = "tree")]
-    pub cc: Option<String>,
-    /// An option for the tree's configure script, such as --enable-injection-points; may be repeated
-    #[arg(long, value_name = "OPTION", requires = "tree", allow_hyphen_values = true)]
-    pub configure: Vec<String>,
-    /// Run only the scenarios of this subsystem of the tree; may be repeated
-    #[arg(long, value_name = "NAME", requires = "tree")]
-    pub subsystem: Vec<String>,
-    /// A C file with stubs, start-up lines or scenarios for the tree
-    #[arg(long, value_name = "FILE", requires = "tree")]
-    pub harness: Option<std::path::PathBuf>,
-}
-
 /// Reads a size as PostgreSQL does, where a kB is 1,024 bytes.
 pub fn parse_size(text: &str) -> Result<u64, String> {
     const FORM: &str = "a size is a whole number with a unit, such as 512kB, 16MB or 1GB";

@@ -4,28 +4,24 @@ mod append;
 mod args;
 mod audit;
 mod bench;
-mod broken;
 mod check;
 mod dump;
 mod escape;
-mod machines;
 mod output;
-#[cfg_attr(
-    not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")),
-    path = "no_postgres.rs"
-)]
-mod postgres;
+mod print;
 mod prove;
 mod repair;
 mod replay;
-mod rows;
 mod serve;
+mod subject;
 mod summarize;
-mod what_if;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use walbuf_model::check::Verdict;
+use walbuf_model::postgres;
+use walbuf_model::tree_options::CHILD_COMMAND;
 
 /// PostgreSQL's WAL buffers in Rust, and the checks that they are right.
 #[derive(Parser)]
@@ -57,9 +53,9 @@ enum Command {
     #[command(subcommand)]
     Bench(bench::Bench),
     /// One search of `check --postgres`, in a process of its own
-    #[command(hide = true)]
+    #[command(hide = true, name = CHILD_COMMAND)]
     SearchPostgres {
-        request: String,
+        order: String,
     },
 }
 
@@ -69,6 +65,16 @@ enum Status {
     Fine,
     Inconclusive,
     Violated,
+}
+
+impl From<Verdict> for Status {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Holds => Self::Fine,
+            Verdict::Inconclusive | Verdict::Unsupported => Self::Inconclusive,
+            Verdict::Violated => Self::Violated,
+        }
+    }
 }
 
 fn main() -> ExitCode {
@@ -85,7 +91,9 @@ fn main() -> ExitCode {
         Command::Replay(args) => replay::run(&args, &mut out),
         Command::Summarize(args) => summarize::run(&args, &mut out),
         Command::Serve(args) => serve::run(args, json),
-        Command::SearchPostgres { request } => postgres::search(&request, &mut out),
+        Command::SearchPostgres { order } => {
+            postgres::serve(&order).and_then(|reply| out.text(reply)).map(|()| Status::Fine)
+        }
         Command::Bench(bench) => bench::run(&bench, &mut out),
     };
     // What was printed before a failure still goes out, and before the message.

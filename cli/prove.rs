@@ -9,16 +9,16 @@ use itertools::Itertools;
 use serde_json::json;
 use walbuf_model::bugs::Bug;
 use walbuf_model::engine::Sabotage;
+use walbuf_model::engine::watchdog::watched;
 use walbuf_model::parallel::map_in_order;
 use walbuf_model::proof::{
     Answer, Code, Conformance, Coverage, OUTSIDE, Proof, Script, Solver, WitnessStep, ring_scenarios,
 };
 use walbuf_model::scenarios::Scenario;
-use walbuf_model::sites::Site;
+use walbuf_model::sites::{self, Site};
 
 use crate::Status;
 use crate::args::Jobs;
-use crate::broken::watched;
 use crate::check;
 use crate::output::{self, Output};
 
@@ -42,7 +42,7 @@ pub struct Args {
     #[arg(long = "break", value_name = "NAME", value_parser = check::parse_bug)]
     bug: Option<&'static Bug>,
     /// Make one site Relaxed (see `walbuf audit`)
-    #[arg(long, value_name = "SITE", value_parser = check::parse_site, conflicts_with = "bug")]
+    #[arg(long, value_name = "SITE", value_parser = parse_site, conflicts_with = "bug")]
     weaken: Option<Site>,
     /// Only write the obligations to this folder, as one SMT-LIB file an action
     #[arg(long, value_name = "DIR", group = "without_solver")]
@@ -73,8 +73,12 @@ impl Args {
     }
 }
 
+fn parse_site(name: &str) -> Result<Site, &'static str> {
+    sites::find(name).ok_or("no such site; `walbuf audit --list` names them")
+}
+
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
-    check::ignore_engine_variables();
+    crate::subject::ignore_engine_variables();
     let code = match watched(Code::survey) {
         Ok(code) => code,
         Err(violation) => {

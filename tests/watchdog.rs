@@ -6,10 +6,11 @@ use std::hint::black_box;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use walbuf_model::audit::{FailsAsItIs, Survey};
-use walbuf_model::check::{Campaign, Report, Verdict};
+use walbuf_model::check::{Campaign, Verdict};
+use walbuf_model::checker::{Audit, Checker, FailsAsItIs, SearchResult};
 use walbuf_model::engine::Plan;
 use walbuf_model::property::Property;
+use walbuf_model::rust_code::RustCode;
 use walbuf_model::scenarios::{self, Depth, Scenario};
 
 /// Lets a thread that was left behind come to its end.
@@ -54,22 +55,25 @@ fn faulty(body: Fault) -> &'static Scenario {
 }
 
 /// Checks that scenario and then a healthy one, going on after a violation if it can.
-fn check(body: Fault) -> Vec<Report> {
-    let campaign = Campaign { keep_going: true, ..Campaign::default() };
-    let jobs = campaign.jobs(&[faulty(body), scenarios::find("reader-vs-flush").unwrap()]);
+fn check(body: Fault) -> Vec<SearchResult> {
+    let scenarios = vec![faulty(body), scenarios::find("reader-vs-flush").unwrap()];
+    let code = RustCode { scenarios, ..RustCode::default() };
+    let checker =
+        Checker { campaign: Campaign { keep_going: true, ..Campaign::default() }, ..Checker::new(&code) };
     let mut reports = Vec::new();
     RELEASED.store(false, Relaxed);
-    let Ok(()) = campaign.run(&jobs, 1, |report| {
-        reports.push(report);
-        Ok::<(), std::convert::Infallible>(())
-    });
+    let mut keep = |result: &SearchResult| {
+        reports.push(result.clone());
+        Ok(())
+    };
+    checker.check(&checker.jobs(&code.scenarios, &[]), &[], &mut keep).unwrap();
     RELEASED.store(true, Relaxed);
     reports
 }
 
 #[test]
 fn a_loop_without_steps_a_runaway_allocation_an_abort_and_a_crash_each_stop_the_campaign() {
-    assert!(check(|| ()).iter().all(|report| report.verdict() == Verdict::Holds));
+    assert!(check(|| ()).iter().all(|report| report.verdict == Verdict::Holds));
     let faults: [(Fault, Property, &[&str]); 4] = [
         // On a slow machine the time runs out before the memory does.
         (allocate, Property::Progress, &["keeps allocating", "loops without a step"]),
@@ -80,13 +84,16 @@ fn a_loop_without_steps_a_runaway_allocation_an_abort_and_a_crash_each_stop_the_
     ];
     for (body, property, words) in faults {
         let [report] = &check(body)[..] else { panic!("the campaign went on") };
-        let violation = report.findings.violation.as_ref().unwrap();
-        assert_eq!((report.job.scenario.name, violation.property), ("faulty", property));
-        assert!(words.iter().any(|words| violation.message.contains(words)), "{violation:?}");
+        let violation = report.failure.as_ref().unwrap();
+        assert_eq!((report.scenario.as_str(), violation.property), ("faulty", property));
+        assert!(words.iter().any(|words| violation.message.contains(words)), "{}", violation.message);
     }
 
     RELEASED.store(false, Relaxed);
-    let Err(FailsAsItIs(report)) = Survey::of(&[faulty(spin)]) else { panic!("the audit went on") };
+    let code = RustCode { scenarios: vec![faulty(spin)], ..RustCode::default() };
+    let Err(FailsAsItIs(report)) = Audit::survey(&Checker::new(&code), &code.scenarios, || ()) else {
+        panic!("the audit went on")
+    };
     RELEASED.store(true, Relaxed);
-    assert!(report.is_stuck);
+    assert!(report.failure.unwrap().is_stuck);
 }

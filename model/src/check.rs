@@ -1,16 +1,12 @@
-//! `walbuf check`: every scenario under every engine that can run it.
+//! A campaign: which searches a scenario gets, and running one of them on this thread.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use crate::engine::watchdog::{self, Unfinished};
 use crate::engine::weak::{
     Driver, Exploration, MAX_ENTRIES, Schedule, Search, SiteUse, UNBOUNDED, UNREDUCED_BOUND,
 };
 use crate::engine::{Findings, Sabotage, loom};
-use crate::parallel::map_in_order;
 use crate::scenarios::{Depth, Scenario};
 use crate::sites::Site;
 
@@ -19,11 +15,8 @@ pub(crate) const PCT_DEPTH: usize = 4;
 /// How many times more executions `--deep` samples.
 const DEEP_SAMPLES: u64 = 30;
 
-/// The first passes over all scenarios: their preemption bounds, and the executions of each search.
-const FIRST_PASSES: [(u32, u64); 2] = [(0, 20), (1, 300)];
-
 /// An engine, and how it is driven.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Method {
     /// The weak-memory engine, depth-first within this many preemptions.
     DepthFirst(u32),
@@ -110,20 +103,33 @@ pub struct Report {
     pub schedule: Option<Schedule>,
     /// The sites that ran, unless it was loom's search.
     pub sites: BTreeMap<Site, SiteUse>,
-    /// Whether an execution never ended. Its thread may still be running, so the campaign must stop.
-    pub is_stuck: bool,
     /// How long it took.
     pub elapsed: Duration,
 }
 
-/// What a search says about its scenario.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+/// What a search says about its scenario, from best to worst.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Default,
+    PartialOrd,
+    Ord,
+    strum::Display,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Verdict {
     /// No execution within the bounds, or in the sample, violates a property.
+    #[default]
     Holds,
     /// A cap stopped the search, or it never reached one of the scenario's outcomes.
     Inconclusive,
+    /// A tree does something that the harness cannot model.
+    Unsupported,
     /// An execution violates a property.
     Violated,
 }
@@ -193,66 +199,9 @@ impl Campaign {
         mine
     }
 
-    /// Runs `jobs` on `threads` threads, and reports each in order, up to the first violation.
-    ///
-    /// Most faults show in the first executions of some scenario. So if there are several, short passes
-    /// over all of them come first. Those run only executions that the jobs would, and report only a violation.
-    pub fn run<E>(
-        &self,
-        jobs: &[Job],
-        threads: usize,
-        mut each: impl FnMut(Report) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let deadline = self.budget.and_then(|budget| Instant::now().checked_add(budget));
-        let pool = JobPool { campaign: *self, threads, stopped: AtomicBool::new(false) };
-        let has_several = jobs.iter().any(|job| !std::ptr::eq(job.scenario, jobs[0].scenario));
-        if has_several && !self.keep_going {
-            for (preemptions, executions) in FIRST_PASSES {
-                let pass: Vec<Job> = jobs.iter().filter_map(|job| job.within(preemptions)).collect();
-                pool.run(
-                    &pass,
-                    || Limits { deadline, executions },
-                    |report| match report.verdict() {
-                        Verdict::Violated => each(report),
-                        Verdict::Holds | Verdict::Inconclusive => Ok(()),
-                    },
-                )?;
-            }
-        }
-
-        let Some(deadline) = deadline else { return pool.run(jobs, || Limits::until(None), each) };
-        let (complete, sampled): (Vec<Job>, Vec<Job>) =
-            jobs.iter().partition(|job| job.method.preemptions().is_some());
-        pool.run(&complete, || Limits::until(Some(deadline)), &mut each)?;
-        let share = share_of_time(deadline, sampled.len(), threads);
-        pool.run(&sampled, || Limits::until(Some(Instant::now() + share)), each)
-    }
-
     /// Runs one search, on this thread and with no watchdog.
     pub fn run_job(&self, job: Job, deadline: Option<Instant>) -> Report {
-        self.run_within(job, Limits::until(deadline))
-    }
-
-    /// Runs one search under a watchdog.
-    pub fn run_watched(&self, job: Job) -> Report {
-        self.watch(job, Limits::until(None), &AtomicBool::new(false)).expect("nobody else has the flag")
-    }
-
-    /// The same within `limits`. It gives `None` if `cancel` is set first.
-    fn watch(&self, job: Job, limits: Limits, cancel: &AtomicBool) -> Option<Report> {
-        let (campaign, started) = (*self, Instant::now());
-        match watchdog::watch(cancel, move || campaign.run_within(job, limits)) {
-            Ok(report) => Some(report),
-            Err(Unfinished::Cancelled) => None,
-            Err(Unfinished::Stuck { violation, executions }) => {
-                let findings = Findings {
-                    executions: executions + 1,
-                    violation: Some(violation),
-                    ..Findings::default()
-                };
-                Some(Report { is_stuck: true, ..self.report(job, findings, started) })
-            }
-        }
+        self.run_within(job, Limits { deadline, executions: u64::MAX })
     }
 
     /// A job of the weak-memory engine's, as a search with no deadline.
@@ -269,7 +218,7 @@ impl Campaign {
         Search { sabotage: self.sabotage, ..search }
     }
 
-    fn run_within(&self, job: Job, limits: Limits) -> Report {
+    pub(crate) fn run_within(&self, job: Job, limits: Limits) -> Report {
         let started = Instant::now();
         if let Method::Loom(bound) = job.method {
             let (plan, _) = job.scenario.loom.expect("the job came from `methods`");
@@ -303,24 +252,15 @@ impl Campaign {
         }
     }
 
-    fn report(&self, job: Job, findings: Findings, started: Instant) -> Report {
-        let seed = job.method.preemptions().is_none().then(|| self.own_seed());
-        Report {
-            job,
-            seed,
-            findings,
-            schedule: None,
-            sites: BTreeMap::new(),
-            is_stuck: false,
-            elapsed: started.elapsed(),
-        }
+    /// The seed of a search, if it samples.
+    pub(crate) fn seed_of(&self, method: Method) -> Option<u64> {
+        method.preemptions().is_none().then(|| self.own_seed())
     }
-}
 
-/// How long each of so many sampled searches may take, for all to end by `deadline`.
-pub fn share_of_time(deadline: Instant, searches: usize, threads: usize) -> Duration {
-    let rounds = searches.div_ceil(threads).max(1);
-    deadline.saturating_duration_since(Instant::now()) / rounds as u32
+    fn report(&self, job: Job, findings: Findings, started: Instant) -> Report {
+        let seed = self.seed_of(job.method);
+        Report { job, seed, findings, schedule: None, sites: BTreeMap::new(), elapsed: started.elapsed() }
+    }
 }
 
 impl Job {
@@ -334,7 +274,7 @@ impl Job {
     }
 
     /// This search with at most so many preemptions, unless it is loom's.
-    fn within(self, preemptions: u32) -> Option<Self> {
+    pub(crate) fn within(self, preemptions: u32) -> Option<Self> {
         match self.method {
             Method::DepthFirst(bound) => {
                 Some(Self { method: Method::DepthFirst(bound.min(preemptions)), ..self })
@@ -347,57 +287,7 @@ impl Job {
 
 /// Where a search is cut off.
 #[derive(Clone, Copy)]
-struct Limits {
-    deadline: Option<Instant>,
-    executions: u64,
-}
-
-impl Limits {
-    fn until(deadline: Option<Instant>) -> Self {
-        Self { deadline, executions: u64::MAX }
-    }
-}
-
-/// Runs searches side by side, each under a watchdog, until one of them stops the campaign.
-struct JobPool {
-    campaign: Campaign,
-    threads: usize,
-    stopped: AtomicBool,
-}
-
-impl JobPool {
-    /// `limits` is asked as each search starts.
-    fn run<E>(
-        &self,
-        jobs: &[Job],
-        limits: impl Fn() -> Limits + Sync,
-        mut each: impl FnMut(Report) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let mut is_over = false;
-        map_in_order(
-            jobs,
-            self.threads,
-            |&job| self.run_one(job, limits()),
-            |report| {
-                let Some(report) = report.filter(|_| !is_over) else { return Ok(()) };
-                is_over =
-                    report.is_stuck || (report.verdict() == Verdict::Violated && !self.campaign.keep_going);
-                self.stopped.fetch_or(is_over, Relaxed);
-                each(report).inspect_err(|_| self.stopped.store(true, Relaxed))
-            },
-        )
-    }
-
-    /// Runs one search, unless the campaign stops first.
-    fn run_one(&self, job: Job, limits: Limits) -> Option<Report> {
-        if self.stopped.load(Relaxed) {
-            return None;
-        }
-        let report = self.campaign.watch(job, limits, &self.stopped)?;
-        if report.is_stuck {
-            // Its thread may be filling memory, so earlier searches are not waited for.
-            self.stopped.store(true, Relaxed);
-        }
-        Some(report)
-    }
+pub(crate) struct Limits {
+    pub deadline: Option<Instant>,
+    pub executions: u64,
 }

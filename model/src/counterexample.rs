@@ -29,6 +29,8 @@ pub struct Replay {
     pub violation: Option<Violation>,
     /// Why it shows nothing although nothing fails: it was cut off, or is not the one that was asked for.
     pub doubt: Option<String>,
+    /// What it has met that cannot be modelled, if that is the doubt.
+    pub unsupported: Option<String>,
     /// What a search under sequential consistency has found, if this execution needs weak memory.
     pub sequential: SequentialSearch,
     /// Whether it fails only because a file write raced with a store.
@@ -66,11 +68,20 @@ impl Replay {
             let search = Search { sabotage, bounds, ..Search::new(Driver::replay(made.clone())) };
             search.run(scenario.plan).findings.violation.is_none()
         };
-        let violation = findings.violation;
+        let (violation, unsupported) = (findings.violation, findings.unsupported);
         let needs_racing_write =
             violation.is_some() && recording.has_uncertain_write && passes_without_races();
         let sequential = SequentialSearch::NotRun;
-        Self { scenario, schedule: made, recording, violation, doubt, sequential, needs_racing_write }
+        Self {
+            scenario,
+            schedule: made,
+            recording,
+            violation,
+            doubt,
+            unsupported,
+            sequential,
+            needs_racing_write,
+        }
     }
 
     /// If this execution fails and needs weak memory, searches for one that fails without.

@@ -1,9 +1,12 @@
 //! What must hold.
 
-/// A property of the log. proofs.md has the argument and the evidence for each.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString, strum::VariantNames,
-)]
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use strum::IntoEnumIterator;
+
+/// Something that every execution must keep to. proofs.md has the argument and the evidence for the log's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Property {
     /// `exact-read`.
@@ -32,11 +35,34 @@ pub enum Property {
     StablePin,
     /// `no-panic`. It fails a check, but does not count as catching a listed bug.
     NoPanic,
+    /// One that a subsystem of PostgreSQL brings.
+    #[strum(disabled)]
+    Own {
+        /// Its name.
+        name: &'static str,
+        /// It, in one sentence.
+        statement: &'static str,
+    },
 }
 
 impl Property {
-    /// The name of each.
-    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+    /// Those that no subsystem has brought.
+    pub fn built_in() -> impl Iterator<Item = Self> {
+        Self::iter()
+    }
+
+    /// The built-in property of this name, or else a new one.
+    pub fn new(name: &'static str, statement: &'static str) -> Self {
+        Self::built_in().find(|known| known.name() == name).unwrap_or(Self::Own { name, statement })
+    }
+
+    /// Such as `exact-read`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Own { name, .. } => name,
+            built_in => built_in.into(),
+        }
+    }
 
     /// The property in one sentence.
     pub fn statement(self) -> &'static str {
@@ -70,7 +96,27 @@ impl Property {
                 "A pinned frame is never replaced, and holds its block as it was last changed."
             }
             Self::NoPanic => "No call panics.",
+            Self::Own { statement, .. } => statement,
         }
+    }
+}
+
+impl fmt::Display for Property {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl Serialize for Property {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.name(), self.statement()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Property {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (name, statement) = <(String, String)>::deserialize(deserializer)?;
+        Ok(Self::new(name.leak(), statement.leak()))
     }
 }
 

@@ -114,7 +114,7 @@ impl Spec {
 }
 
 /// The three marks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Marks {
     /// Durable.
     pub flushed: u64,

@@ -78,11 +78,15 @@ fn reexports(lib: &str) -> BTreeMap<String, String> {
     homes
 }
 
+fn is_root(path: &Path) -> bool {
+    path == Path::new("lib.rs") || path == Path::new("main.rs")
+}
+
 fn imports(files: &[(PathBuf, String)]) -> Imports {
-    let (_, lib) = files.iter().find(|(path, _)| path == Path::new("lib.rs")).unwrap();
+    let (_, lib) = files.iter().find(|(path, _)| is_root(path)).unwrap();
     let homes = reexports(lib);
     let mut imports = Imports::new();
-    for (path, source) in files.iter().filter(|(path, _)| path != Path::new("lib.rs")) {
+    for (path, source) in files.iter().filter(|(path, _)| !is_root(path)) {
         let module_path =
             if path.ends_with("mod.rs") { path.parent().unwrap().into() } else { path.with_extension("") };
         let module = module_path.iter().next().unwrap().to_str().unwrap();
@@ -109,12 +113,24 @@ fn cycles(mut imports: Imports) -> Imports {
 
 #[test]
 fn no_crate_has_an_import_cycle() {
-    for (folder, upper, lower) in [("impl/src", "ring", "error"), ("model/src", "scenarios", "rig")] {
+    for (folder, upper, lower) in
+        [("impl/src", "ring", "error"), ("model/src", "scenarios", "rig"), ("cli", "check", "print")]
+    {
         let root = crate::common::repo(folder);
         let imports = imports(&sources(&root, &root));
         assert!(imports[upper].contains(lower), "{folder} was not understood: {imports:?}");
         assert_eq!(cycles(imports), Imports::new(), "{folder}");
     }
+}
+
+#[test]
+fn the_engine_and_the_driver_know_no_subject() {
+    let root = crate::common::repo("model/src");
+    let imports = imports(&sources(&root, &root));
+    assert_eq!(imports["engine"], ["property".into()].into());
+    assert!(
+        imports["checker"].is_disjoint(&["postgres", "rust_code", "bugs", "sites"].map(String::from).into())
+    );
 }
 
 #[test]

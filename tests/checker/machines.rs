@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use crate::audits;
 use crate::common::logs::scratch;
 use crate::common::{Ran, arg, command, run, walbuf};
 use serde_json::{Value, json};
@@ -223,8 +224,7 @@ fn a_search_that_is_cut_short_forbids_nothing() {
 #[test]
 #[ignore = "needs herd7"]
 fn rc11_allows_the_export_of_every_site_and_no_machine_allows_it_with_the_barrier_back() {
-    let rows = walbuf(&["audit", "--json"]).exits(0).rows();
-    let needed: Vec<&Value> = rows.iter().filter(|row| row["verdict"] == "needed").collect();
+    let needed: Vec<&Value> = audits::needed(&audits::ON_MACHINES).collect();
     assert!(needed.len() >= 20);
     for row in needed {
         let (dir, replay) = (scratch(), flat(row, "replay"));

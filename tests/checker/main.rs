@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod audits;
 mod check_command;
 mod layers;
 mod litmus;

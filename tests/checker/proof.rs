@@ -7,12 +7,11 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use crate::audits;
 use crate::common::{arg, command, run, walbuf};
-use walbuf_model::audit::{Necessity, Survey};
-use walbuf_model::check::Campaign;
 use walbuf_model::engine::Sabotage;
 use walbuf_model::engine::weak::{Driver, Event, Operation, Recording, Search};
-use walbuf_model::proof::{Answer, Code, Coverage, OUTSIDE, Proof, Solver, ring_scenarios};
+use walbuf_model::proof::{Answer, Code, OUTSIDE, Proof, Solver, ring_scenarios};
 use walbuf_model::sites::{self, Site};
 use walbuf_model::{bugs, scenarios};
 
@@ -57,12 +56,20 @@ fn tampered(site: Site, change: impl Fn(&mut Vec<Event>, usize)) -> String {
 
 #[test]
 fn the_rings_executions_are_runs_of_the_actions() {
+    let is_covered_store =
+        |event: &&Event| matches!(event.operation, Operation::Store { site, .. } if PROOF.covers(site));
     for scenario in ring_scenarios() {
-        let found = PROOF.conform(scenario, Coverage::Sampled(500));
-        assert!(found.complaint().is_none(), "{}: {found:?}", scenario.name);
-        // This one mostly closes the log and wakes tasks, and those steps lie outside the proof.
-        let least_steps = if scenario.name == "task-vs-close" { 10 } else { 20 };
-        assert!(found.executions == 500 && found.steps > least_steps * 500, "{}: {found:?}", scenario.name);
+        let recordings = record(scenario.name, Sabotage::None, 500);
+        assert_eq!(recordings.len(), 500, "{}", scenario.name);
+        let mut all_stores = 0;
+        for recording in recordings {
+            let actions =
+                PROOF.follow(&recording).unwrap_or_else(|mismatch| panic!("{}: {mismatch}", scenario.name));
+            let stores = recording.events.iter().filter(is_covered_store).count() as u64;
+            assert!(actions >= stores, "{} has {stores} stores, but only {actions} actions", scenario.name);
+            all_stores += stores;
+        }
+        assert!(all_stores > 0, "{} never stores", scenario.name);
     }
 }
 
@@ -202,10 +209,8 @@ fn z3_proves_every_obligation() {
 #[ignore = "needs z3"]
 fn the_tie_to_the_code_is_checked_before_anything_is_called_proved() {
     let stdout = walbuf(&["prove", "--timeout", "1ms"]).stdout;
-    assert!(
-        stdout.starts_with("Conformance: ") && stdout.find("Not vacuous") < stdout.find("proved"),
-        "{stdout}"
-    );
+    let (before, _) = stdout.split_once("Not vacuous").expect("the witness is reported");
+    assert!(before.starts_with("Conformance: ") && !before.contains("proved"), "{stdout}");
 }
 
 #[test]
@@ -236,16 +241,15 @@ fn each_ring_break_leaves_its_obligation_open() {
 }
 
 #[test]
-#[ignore = "needs z3"]
+#[ignore = "needs z3 and herd7"]
 fn the_proof_needs_just_the_orderings_that_the_audit_needs() {
-    let survey = Survey::take().unwrap();
-    let sites: Vec<Site> = survey.to_audit().into_iter().filter(|&site| PROOF.covers(site)).collect();
-    assert!(sites.contains(&Site::RecheckFence));
-    for site in sites {
+    let audited =
+        audits::ON_MACHINES.iter().map(|row| (sites::find(row["site"].as_str().unwrap()).unwrap(), row));
+    let covered: Vec<_> = audited.filter(|&(site, _)| PROOF.covers(site)).collect();
+    assert!(covered.iter().any(|&(site, _)| site == Site::RecheckFence));
+    for (site, row) in covered {
         let open = left_open(Sabotage::relax(&[site]));
-        println!("{site}: {open:?}");
-        let need = if open.is_empty() { Necessity::Unneeded } else { Necessity::Needed };
-        assert_eq!(survey.audit(site, Campaign::default()).unwrap().necessity(), need, "{site:?}: {open:?}");
+        assert_eq!(row["verdict"], if open.is_empty() { "unneeded" } else { "needed" }, "{site:?}: {open:?}");
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::sync::Mutex;
 
+use crate::audits;
 use crate::common::{repo, walbuf};
 use itertools::Itertools;
 use serde_json::Value;
@@ -135,7 +136,7 @@ fn partners(site: Site) -> String {
 fn sites() {
     let document = std::fs::read_to_string(repo("docs/evidence.md")).unwrap();
     let table = document.split_once("<!-- generated: sites -->").unwrap().1;
-    assert_sites(&["audit", "--json"], |row| {
+    assert_sites(&audits::PLAIN, |row| {
         let line = table.lines().find(|line| line.starts_with(&format!("| `{}` |", text(row, "site"))));
         line.and_then(|line| line.split('|').nth(6)).unwrap_or_default().trim().into()
     });
@@ -146,7 +147,7 @@ fn sites() {
 #[test]
 #[ignore = "needs herd7"]
 fn sites_on_machines() {
-    assert_sites(&["audit", "--json", "--machines"], |row| {
+    assert_sites(&audits::ON_MACHINES, |row| {
         if row["verdict"] != "needed" {
             return String::new();
         }
@@ -160,31 +161,30 @@ fn sites_on_machines() {
     });
 }
 
-fn assert_sites(command: &[&str], machines: impl Fn(&Value) -> String) {
-    let row = |row: Value| {
-        let site = sites::find(text(&row, "site")).unwrap();
+fn assert_sites(audit: &[Value], machines: impl Fn(&Value) -> String) {
+    let row = |row: &Value| {
+        let site = sites::find(text(row, "site")).unwrap();
         let without = match row["replay"].as_str() {
             Some(command) => {
                 let replayed =
                     walbuf(&command.split(' ').skip(1).chain(["--json"]).collect_vec()).exits(1).rows();
                 assert_eq!(replayed[0]["trace"], row["trace"], "{command}");
-                format!("`{}` fails", text(&row, "property"))
+                format!("`{}` fails", text(row, "property"))
             }
             None => "Nothing, within the bounds".into(),
         };
         vec![
-            format!("`{}`", text(&row, "site")),
-            text(&row, "ordering").into(),
+            format!("`{}`", text(row, "site")),
+            text(row, "ordering").into(),
             format!("`{}`", site.function),
             partners(site),
             without,
-            machines(&row),
+            machines(row),
         ]
     };
-    let audit = walbuf(command).exits(0).rows();
     assert_table(
         "sites",
         &["Site", "Ordering", "In PostgreSQL's", "Pairs with", "Once Relaxed", "Shown to fail on"],
-        audit.into_iter().map(row),
+        audit.iter().map(row),
     );
 }

@@ -7,12 +7,14 @@ use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use walbuf_model::audit::Survey;
 use walbuf_model::bugs;
 use walbuf_model::check::{Campaign, Job, Method, Verdict};
 use walbuf_model::engine::weak::{Driver, MAX_ENTRIES, Operation, Recording, Search};
 use walbuf_model::engine::{Findings, Sabotage, THREADS};
 use walbuf_model::scenarios::{self, Depth, Scenario};
+use walbuf_model::sites;
+
+use crate::audits;
 
 /// The unreduced search of a scenario is compared within each bound, up to the first at which it has more
 /// executions than this. `WALBUF_COMPARED_EXECUTIONS` makes the test a campaign.
@@ -108,16 +110,13 @@ fn every_known_bug_has_the_same_counterexample() {
 
 #[test]
 fn every_needed_site_has_the_same_counterexample() {
-    let survey = Survey::take().unwrap();
     let mut needed = 0;
-    for site in survey.to_audit() {
-        let audit = survey
-            .audit(site, Campaign { preemptions: Some(1), executions: Some(1), ..Campaign::default() })
-            .unwrap();
-        if let Some(witness) = audit.witness() {
-            assert_same_counterexample(&site.to_string(), Sabotage::relax(&[site]), witness.job.scenario);
-            needed += 1;
-        }
+    for row in audits::needed(&audits::PLAIN) {
+        let site = sites::find(row["site"].as_str().unwrap()).unwrap();
+        let witness = row["searches"].as_array().unwrap().last().unwrap().as_str().unwrap();
+        let scenario = scenarios::find(witness.split(' ').next().unwrap()).unwrap();
+        assert_same_counterexample(&site.to_string(), Sabotage::relax(&[site]), scenario);
+        needed += 1;
     }
     assert!(needed >= 23, "only {needed} sites were compared");
 }

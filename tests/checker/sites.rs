@@ -4,21 +4,19 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use walbuf::checking::{Atomic, Role, Site, SiteDescription, SiteKind, Sys, Var, VarDescription};
-use walbuf_model::audit::Survey;
 use walbuf_model::check::{Campaign, Job, Method, Verdict};
 use walbuf_model::counterexample::shrink;
 use walbuf_model::engine::weak::{Driver, Search, Weak, WeakAtomic};
 use walbuf_model::engine::{Plan, Sabotage, observer};
 use walbuf_model::property::Property;
 use walbuf_model::scenarios::{Depth, Scenario};
-use walbuf_model::sites;
 use walbuf_model::trace::Trace;
 
+/// The audit calls a site unknown if nothing comes to it.
 #[test]
 fn some_scenario_reaches_every_declared_site() {
-    let survey = Survey::take().unwrap();
-    let unreached: Vec<Site> = sites::all().filter(|&site| survey.used(site).is_none()).collect();
-    assert_eq!(unreached, [], "each needs a call, and a scenario that comes to it");
+    let unreached: Vec<_> = crate::audits::PLAIN.iter().filter(|row| row["verdict"] == "unknown").collect();
+    assert!(unreached.is_empty(), "each needs a call, and a scenario that comes to it: {unreached:?}");
 }
 
 #[test]

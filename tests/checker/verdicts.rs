@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use crate::common::{command, run, walbuf};
 use walbuf::checking::{Atomic, Fetch, Site, SiteDescription, SiteKind, Var};
-use walbuf_model::audit::{FailsAsItIs, Necessity, Survey};
 use walbuf_model::check::{Campaign, Job, Method, Verdict};
+use walbuf_model::checker::{Audit, Checker, FailsAsItIs, Left, Necessity};
 use walbuf_model::counterexample::Replay;
 use walbuf_model::engine::loom::{self, Loom, LoomAtomic};
 use walbuf_model::engine::weak::{Bounds, Driver, Schedule, Search, Weak, WeakAtomic};
@@ -15,6 +15,7 @@ use walbuf_model::engine::{Engine, Plan, Sabotage, observer};
 use walbuf_model::proof::{Code, Coverage, Proof, runs_ring_alone};
 use walbuf_model::property::Property;
 use walbuf_model::rig::{RingRig, tiny};
+use walbuf_model::rust_code::RustCode;
 use walbuf_model::scenarios::{self, Depth, Scenario};
 use walbuf_model::trace::Trace;
 use walbuf_model::workload::{Choose, Workload};
@@ -65,21 +66,30 @@ fn an_audit_lays_no_failure_to_a_site_if_the_code_fails_as_it_is() {
             }
         })
     });
-    let property = |FailsAsItIs(report)| report.findings.violation.unwrap().property;
-    let survey = Survey::of(&[sometimes_faulty]).unwrap();
-    let audit = || survey.audit(Site::RecheckFence, Campaign::default());
-    assert_eq!(audit().unwrap().necessity(), Necessity::Needed);
+    let property = |FailsAsItIs(result)| result.failure.unwrap().property;
+    let code = RustCode { scenarios: vec![sometimes_faulty], ..RustCode::default() };
+    let checker = Checker::new(&code);
+    let survey = || Audit::survey(&checker, &code.scenarios, || ());
+    let weaken = |audit: Audit| {
+        let barrier = audit.barriers().into_iter().find(|barrier| barrier.site == "recheck-fence").unwrap();
+        audit.weaken(&barrier, Left::Nothing)
+    };
+    assert_eq!(weaken(survey().unwrap()).unwrap().necessity(), Necessity::Needed);
 
-    // It is as if the survey's samples had missed the fault.
+    // It is as if the survey had missed the fault, as it can if it is less deep than the audit.
+    let audit = survey().unwrap();
     IS_FAULTY.store(true, Relaxed);
-    assert_eq!(audit().err().map(property), Some(Property::NoGap));
-    assert_eq!(Survey::of(&[sometimes_faulty]).err().map(property), Some(Property::NoGap));
+    assert_eq!(weaken(audit).err().map(property), Some(Property::NoGap));
+    assert_eq!(survey().err().map(property), Some(Property::NoGap));
 }
 
 #[test]
 fn a_cap_is_no_survey() {
-    let Err(FailsAsItIs(report)) = Survey::of(&[scenario(&too_long)]) else { panic!("the audit went on") };
-    assert_eq!(report.verdict(), Verdict::Inconclusive);
+    let code = RustCode { scenarios: vec![scenario(&too_long)], ..RustCode::default() };
+    let Err(FailsAsItIs(result)) = Audit::survey(&Checker::new(&code), &code.scenarios, || ()) else {
+        panic!("the audit went on")
+    };
+    assert_eq!(result.verdict, Verdict::Inconclusive);
 }
 
 #[test]
@@ -223,9 +233,4 @@ fn a_shallow_violation_is_found_before_any_long_search() {
     let both = ["--scenario", "two-committers-crash", "--scenario", "reader-vs-flush"];
     let rows = walbuf(&[&["check", "--json", "--break", "lost-wakeup"], &both[..]].concat()).exits(1).rows();
     assert_eq!(rows[0]["scenario"], "reader-vs-flush");
-}
-
-#[test]
-fn a_hook_that_adds_a_bug_is_not_called_a_removed_safeguard() {
-    assert!(bugs::find("stale-segment-file").unwrap().removes.starts_with("nothing; it adds a bug"));
 }

@@ -18,10 +18,13 @@ fn imitation(version: &str) -> tempfile::TempDir {
         "PACKAGE_NAME='PostgreSQL'\nPACKAGE_VERSION='{version}'\necho 'it is an imitation' >&2\nexit 1\n"
     );
     fs::write(tree.path().join("configure"), configure).unwrap();
-    for file in with_sources::scratch::FILES {
+    for file in walbuf_model::postgres::checked_files() {
         fs::create_dir_all(tree.path().join(file).parent().unwrap()).unwrap();
         fs::write(tree.path().join(file), "").unwrap();
     }
+    fs::create_dir_all(tree.path().join("src/include/access")).unwrap();
+    let header = if version.starts_with("16") { "" } else { "WALReadFromBuffers" };
+    fs::write(tree.path().join("src/include/access/xlog.h"), header).unwrap();
     tree
 }
 
@@ -66,5 +69,7 @@ fn options_for_a_tree_are_checked_before_it_is_built() {
         .refuses(&["reads like xlog.c:1835"]);
     walbuf(&["audit", "--postgres", arg(&tree), "--site", "xlog.c:1=half"]).refuses(&["xlog.c:1720=read"]);
     walbuf(&["check", "--postgres", arg(&tree), "--break", "no-recheck"]).refuses(&["cannot be used with"]);
+    walbuf(&["check", "--postgres", arg(&tree), "--subsystem", "heap"])
+        .refuses(&["no such subsystem", "wal"]);
     walbuf(&["check", "--cc", "clang"]).refuses(&["--postgres <TREE>"]);
 }

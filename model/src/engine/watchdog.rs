@@ -53,7 +53,7 @@ pub fn watch<T: Send + 'static>(
     cancel: &AtomicBool,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, Unfinished> {
-    os::catch_fatal_signals(on_fatal_signal);
+    catch_fatal_signals();
     // The thread may outlive this call, and its signal handler must not run a destructor.
     let watched: &'static Watched = Box::leak(Box::default());
     let (sender, result) = mpsc::channel();
@@ -85,6 +85,14 @@ pub fn watch<T: Send + 'static>(
             return Err(Unfinished::Cancelled);
         }
     }
+}
+
+/// The same where nobody cancels. An error is what an execution did in place of ending.
+pub fn watched<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Violation> {
+    watch(&AtomicBool::new(false), work).map_err(|unfinished| match unfinished {
+        Unfinished::Stuck { violation, .. } => violation,
+        Unfinished::Cancelled => unreachable!("nobody else has the flag"),
+    })
 }
 
 /// How things stood when the watchdog first saw the present execution.
@@ -120,6 +128,11 @@ impl Start {
         };
         Some(Violation { property, message: message.into(), race: false })
     }
+}
+
+/// Installs the watchdog's signal handlers, unless that has been done.
+pub fn catch_fatal_signals() {
+    os::catch_fatal_signals(on_fatal_signal);
 }
 
 /// Runs in a signal handler. A watched thread tells its watchdog, and never goes on.

@@ -8,7 +8,7 @@
 //! |---|---|
 //! | `c11`, `hardware`, `power`, `cut` | Whether a model forbids an execution's graph, and the smallest part of it that shows so. |
 //! | `mapping`, `litmus`, `assembly` | What compilers make of each ordering, and the tests' text. |
-//! | `herd` | Running herd7. |
+//! | `herd`, `options` | Running herd7, and what a user asks of it. |
 //! | `others`, `judgement`, `text` | A search's other counterexamples, the verdicts on all, and their words. |
 
 mod assembly;
@@ -19,6 +19,7 @@ mod herd;
 mod judgement;
 mod litmus;
 mod mapping;
+mod options;
 mod others;
 mod power;
 mod text;
@@ -28,6 +29,7 @@ use serde::{Deserialize, Serialize};
 pub use self::herd::Herd;
 pub use self::judgement::{Finding, Judgement};
 pub use self::litmus::{Litmus, LitmusFile};
+pub use self::options::{MachineOptions, MachineReport};
 pub use self::others::Others;
 
 /// The language's memory model, or a processor's.

@@ -1,7 +1,7 @@
 //! What every verdict on a tree rests on. docs/postgres.md gives the reason for each.
 
 /// How PostgreSQL's primitives map to the engine's memory model.
-pub const ASSUMPTIONS: [&str; 7] = [
+pub const ASSUMPTIONS: &[&str] = &[
     "Read, write and full barriers are C11's acquire, release and seq_cst fences. The first two order more \
      than PostgreSQL promises.",
     "Every atomic read-modify-write is a full barrier, even one that fails. A spinlock only acquires and releases.",
@@ -13,7 +13,7 @@ pub const ASSUMPTIONS: [&str; 7] = [
 ];
 
 /// What no scenario has.
-pub const NOT_MODELLED: [&str; 7] = [
+pub const NOT_MODELLED: &[&str] = &[
     "timelines, standbys, recovery and promotion",
     "the death of a process, signals and time-outs",
     "failed or partial system calls",

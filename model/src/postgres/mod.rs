@@ -10,28 +10,30 @@
 //! | `build/` | Making a library of a tree in the cache, and adding the files that a run turns out to need. |
 //! | `host/` | Running that library as several backends: hooks, shared memory and waits. |
 //! | `subsystems/` | The manifests, and each subsystem's specification. |
-//! | `search`, `self_test` | Searching one scenario, in a process of its own. |
-//! | `barriers`, `coverage`, `limits` | What is weakened, what has run, and what a verdict rests on. |
+//! | `subject`, `child`, `self_test` | The tree as the checker's subject, and the process that runs one search. |
+//! | `barriers`, `limits` | What is weakened, and what a verdict rests on. |
 
 // Running C is unsafe by nature. A tree that corrupts memory can only end the process that searches it.
 #![allow(unsafe_code)]
 
 mod barriers;
 mod build;
-mod coverage;
+mod child;
 mod host;
 mod limits;
-mod search;
 mod self_test;
-pub mod subsystems;
+mod subject;
+mod subsystems;
 mod trees;
 
-pub use barriers::{Barrier, BarrierKind, Weakening};
-pub use build::{Build, Compiler, Extension, Linked};
-pub use coverage::{Coverage, Unreached};
-pub use host::cells::Steps;
-pub use host::library::{Library, Script};
-pub use limits::{ASSUMPTIONS, NOT_MODELLED};
-pub use search::Subject;
-pub use self_test::{SCENARIO as SELF_TEST_SCENARIO, SelfTest};
-pub use trees::Tree;
+pub use self::child::serve;
+use self::subject::TreeCode;
+pub use self::subsystems::checked_files;
+use self::trees::Tree;
+use crate::checker::Subject;
+use crate::tree_options::TreeOptions;
+
+/// Builds a tree. `announce` is told of work that takes a while.
+pub fn open(options: TreeOptions, announce: impl Fn(&str)) -> anyhow::Result<Box<dyn Subject>> {
+    Ok(Box::new(TreeCode::build(options, announce)?))
+}

@@ -6,15 +6,16 @@ use std::ffi::c_int;
 
 use itertools::Itertools;
 
+use super::barriers::BarrierKind;
+use super::child::Child;
 use super::host::calls::{TABLE, accesses};
 use super::host::interface::{AccessKind, Calls, Frame, Update};
 use super::host::server;
-use super::search::until_settled;
-use super::{BarrierKind, Subject};
-use crate::check::{Campaign, Job};
+use crate::check::{Campaign, Method};
+use crate::checker::{Doubt, Extent, Left, Request, SearchResult, Stage, Task, Wanted};
 
 /// The scenario in which dropping the read barriers must give a violation.
-pub const SCENARIO: &str = "reader-vs-replacer";
+const SCENARIO: &str = "reader-vs-replacer";
 
 /// What the harness's host/with_atomics.c does.
 const EXPECTED: [&str; 10] = [
@@ -53,66 +54,65 @@ extern "C-unwind" fn fence(_: Frame, order: c_int) {
     SEEN.with_borrow_mut(|seen| seen.push(format!("{:?} fence", accesses::ordering(order))));
 }
 
-/// A self-test that has passed.
-pub struct SelfTest {
-    /// The executions up to the violation.
-    pub executions: u64,
-    /// What was dropped, and what failed.
-    pub evidence: String,
+/// The search in which the barriers are dropped.
+pub fn request() -> Request {
+    Request {
+        scenario: SCENARIO.into(),
+        task: Task::Search(Method::DepthFirst(2)),
+        campaign: Campaign::default(),
+        time: None,
+        weakened: Vec::new(),
+        property: None,
+        wanted: Wanted::Verdict,
+    }
 }
 
-impl Subject {
-    /// Tests the tree and the compiler, in a process whose scenario is [`SCENARIO`].
-    pub fn self_test(&self) -> Result<SelfTest, String> {
-        self.probe_compiler()?;
-        let campaign = Campaign::default();
-        let job = Job { scenario: self.scenario(), method: campaign.methods(self.scenario())[0] };
-        let barriers = self.coverage().barriers;
-        // A patch may have put something else in place of all the barriers of one kind.
-        for kind in [BarrierKind::Read, BarrierKind::Write, BarrierKind::Full] {
-            let of_kind = barriers.iter().filter(|barrier| barrier.kind == kind);
-            let dropped: Vec<_> = of_kind.map(|barrier| barrier.weakenings().swap_remove(0)).collect();
-            let sites = dropped.iter().join(" ");
-            server::with(|server| server.weakened = dropped);
-            let findings = until_settled(|| campaign.run_job(job, None)).findings;
-            if let Some(violation) = findings.violation {
-                let evidence = format!(
-                    "without the {kind} barriers at {sites}, {} fails in {SCENARIO}",
-                    violation.property
-                );
-                return Ok(SelfTest { executions: findings.executions, evidence });
-            }
-        }
-        Err(format!(
-            "{SCENARIO} holds even without its barriers, so a pass would mean nothing. Either the reader no longer \
-             races with the replacer in this tree, or this compiler hides their accesses"
-        ))
-    }
-
-    /// Runs the probe, and says how its hooks differ from those that it must call.
-    fn probe_compiler(&self) -> Result<(), String> {
-        let probe = server::with(|server| {
-            server.look_for_unseen_store();
-            server.backends.reset();
-            let host = server.host();
-            host.calls = Calls { access_memory: access, update, fence, ..TABLE };
-            host.shared_modelled = 0;
-            server.library.probe
-        });
-        server::run_backend(0, probe);
-        server::with(|server| {
-            server.host().calls = TABLE;
-            server.memory.accept_real();
-        });
-        let seen = SEEN.take();
-        if seen == EXPECTED {
-            return Ok(());
-        }
-        Err(format!(
+/// Tests the tree and the compiler, in the child that was given that request.
+pub fn run(child: &Child, request: &Request) -> SearchResult {
+    let result = |evidence| SearchResult::empty(SCENARIO, Extent::SelfTest { evidence });
+    let seen = child.watch(probe_compiler).unwrap_or_default();
+    if seen != EXPECTED {
+        return result(None).doubted(Doubt::CutShort(format!(
             "this compiler, with this tree's atomics, reports the accesses [{}] where the harness makes [{}]. Try \
              another with --cc",
             seen.join(", "),
             EXPECTED.join(", ")
-        ))
+        )));
     }
+    let barriers = child.with_server(|server| server.coverage().sites).unwrap_or_default();
+    // A patch may have put something else in place of all the barriers of one kind.
+    for kind in [BarrierKind::Read, BarrierKind::Write, BarrierKind::Full] {
+        let of_kind = barriers.iter().filter(|barrier| barrier.ordering == kind.to_string());
+        let dropped: Vec<_> = of_kind.map(|barrier| barrier.weakened(Left::Nothing)).collect();
+        let sites = dropped.iter().join(" ");
+        child.with_server(|server| server.weakened = dropped);
+        let SearchResult { failure, executions, .. } = child.search(request);
+        if let Some(failure) = failure {
+            let evidence =
+                format!("without the {kind} barriers at {sites}, {} fails in {SCENARIO}", failure.property);
+            return SearchResult { executions, ..result(Some(evidence)) };
+        }
+    }
+    result(None).doubted(Doubt::CutShort(format!(
+        "{SCENARIO} holds even without its barriers, so a pass would mean nothing. Either the reader no longer \
+         races with the replacer in this tree, or this compiler hides their accesses"
+    )))
+}
+
+/// Runs the probe, and returns the hooks that it has called.
+fn probe_compiler() -> Vec<String> {
+    let probe = server::with(|server| {
+        server.look_for_unseen_store();
+        server.backends.reset();
+        let host = server.host();
+        host.calls = Calls { access_memory: access, update, fence, ..TABLE };
+        host.shared_modelled = 0;
+        server.library.probe
+    });
+    server::run_backend(0, probe);
+    server::with(|server| {
+        server.host().calls = TABLE;
+        server.memory.accept_real();
+    });
+    SEEN.take()
 }

@@ -64,6 +64,11 @@ impl Scenario {
         Box::leak(Box::new(Self { plan: Box::leak(Box::new(plan)), loom: None, ..*self }))
     }
 
+    /// The same scenario for the weak-memory engine alone.
+    pub fn without_loom(&'static self) -> &'static Self {
+        if self.loom.is_none() { self } else { Box::leak(Box::new(Self { loom: None, ..*self })) }
+    }
+
     /// The most stale reads in an execution of a complete search, if they are limited.
     pub fn stale_reads(&self) -> Option<u32> {
         match self.depth {

@@ -7,30 +7,31 @@ mod steps;
 mod text;
 mod wording;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-pub(crate) use self::text::{continued, paragraph, wrap};
+pub use self::text::wrap;
+pub(crate) use self::text::{continued, paragraph};
 pub(crate) use self::wording::{counted, fence, qualifier};
 use crate::counterexample::{Replay, SequentialSearch};
 use crate::engine::weak::{Operation, Recording, Schedule};
 
 /// A counterexample, ready to print.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trace {
     /// The property that fails.
     pub property: String,
-    statement: &'static str,
+    statement: String,
     /// What was checked, and by which build.
     build: Option<String>,
-    scenario: &'static str,
-    about: &'static str,
+    scenario: String,
+    about: String,
     /// What was switched off, if anything.
     removed: Option<String>,
     /// What the tiny pages are, if there is a ring.
     gloss: Option<String>,
     /// The ring before the threads start.
     opening: String,
-    threads: Vec<&'static str>,
+    threads: Vec<String>,
     start: ring::RingState,
     steps: Vec<steps::Step>,
     /// What goes wrong at the last step.
@@ -49,14 +50,14 @@ impl Trace {
         let list = steps::StepList::new(&replay.recording);
         Some(Self {
             property: violation.property.to_string(),
-            statement: violation.property.statement(),
-            scenario: replay.scenario.name,
-            about: replay.scenario.about,
+            statement: violation.property.statement().into(),
+            scenario: replay.scenario.name.into(),
+            about: replay.scenario.about.into(),
             build: None,
             removed,
             gloss: list.start.gloss(),
             opening: list.start.describe(),
-            threads: list.threads,
+            threads: list.threads.into_iter().map(String::from).collect(),
             start: list.start,
             steps: list.steps,
             failure: violation.message.clone(),

@@ -1,7 +1,7 @@
 //! The picture of the ring that goes with each step.
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use walbuf::checking::{PageUse, Role, Site, Var, WORD};
 
 use super::page_run::Contents;
@@ -10,21 +10,20 @@ use crate::property::lsn;
 use crate::spec::Marks;
 
 /// The newest value of everything in the ring.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RingState {
-    #[serde(skip)]
     page: u64,
     slots: Vec<SlotContents>,
     marks: Marks,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct SlotContents {
     tag: u64,
     words: Vec<WordContents>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum WordContents {
     Zeros,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use walbuf::checking::{Role, Shown, Var, WORD};
 
 use super::page_run::{Contents, PageAccess, PageRun};
@@ -11,11 +11,11 @@ use super::wording;
 use crate::engine::weak::{Event, Operation, Recording};
 
 /// One line of a trace.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
     /// An index into the trace's threads.
     pub lane: usize,
-    pub function: &'static str,
+    pub function: String,
     /// The file and the line, if its site has them.
     pub source: Option<String>,
     pub text: String,
@@ -30,7 +30,6 @@ pub struct Step {
     /// For a read from a file that was opened some steps ago, which one that was.
     pub kept_open: Option<String>,
     /// Whether even a long trace shows it: it is marked, a mark names it, or it is a fault.
-    #[serde(skip)]
     pub is_notable: bool,
     /// The newest values after the step.
     pub state: RingState,
@@ -150,7 +149,7 @@ impl<'a> StepList<'a> {
         };
         let step = Step {
             lane: self.lane(event.thread),
-            function,
+            function: function.into(),
             source: source.map(|(file, line)| format!("{file}:{line}")),
             is_notable: is_fault(function, &text),
             text,

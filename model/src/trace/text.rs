@@ -136,7 +136,7 @@ impl Trace {
         let is_new_lane = previous.is_none_or(|previous| previous.lane != step.lane);
         let is_new_function =
             is_new_lane || previous.is_some_and(|previous| previous.function != step.function);
-        let thread = self.threads[step.lane];
+        let thread = &self.threads[step.lane];
         match (is_new_lane && self.threads.len() > 2, is_new_function && !step.is_call()) {
             (true, true) => Some(format!("({thread}) {}:", step.function)),
             (true, false) => Some(format!("({thread})")),

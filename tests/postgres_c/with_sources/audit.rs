@@ -30,7 +30,7 @@ fn one_barrier_is_dropped_and_shown_as_text_and_as_a_page() {
 
     // A pass would seem to say that something can go.
     let no_barrier = tree.place(in_xlog("WALReadFromBuffers", "memcpy", 0));
-    tree.run("check", &["--scenario", "marks", "--weaken", &no_barrier]).refuses(&["no barrier that"]);
+    tree.run("check", &["--scenario", "marks", "--weaken", &no_barrier]).refuses(&["no barrier at"]);
 }
 
 /// Lines move between minor versions, so their numbers are not compared.

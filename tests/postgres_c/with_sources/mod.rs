@@ -3,6 +3,8 @@
 //! With `--nocapture` they print the traces that docs/postgres.md describes.
 
 mod audit;
+mod both_subjects;
+mod drift;
 mod patches;
 mod removals;
 pub mod scratch;

@@ -12,11 +12,12 @@ pub const XLOGUTILS: &str = "src/backend/access/transam/xlogutils.c";
 pub const WALSENDER: &str = "src/backend/replication/walsender.c";
 pub const WALSUMMARIZER: &str = "src/backend/postmaster/walsummarizer.c";
 pub const LWLOCK: &str = "src/backend/storage/lmgr/lwlock.c";
-pub const FILES: [&str; 6] =
-    [XLOG, XLOGUTILS, WALSENDER, WALSUMMARIZER, LWLOCK, "src/backend/access/transam/xlogreader.c"];
 
 /// Whether this run has made the copy.
 static IS_COPIED: Mutex<bool> = Mutex::new(false);
+
+/// The files that tests have written since the last undo.
+static WRITTEN: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// The copy, for one test at a time.
 pub struct Scratch {
@@ -54,9 +55,29 @@ impl Scratch {
     }
 
     pub fn undo(&self) {
-        for file in FILES {
-            fs::copy(super::source(18).join(file), self.root.join(file)).unwrap();
+        for file in WRITTEN.lock().unwrap().drain(..) {
+            match fs::read(super::source(18).join(&file)) {
+                Ok(original) => fs::write(self.root.join(file), original).unwrap(),
+                Err(_) => _ = fs::remove_file(self.root.join(file)),
+            }
         }
+    }
+
+    pub fn write(&self, file: &str, text: &str) {
+        WRITTEN.lock().unwrap().push(file.into());
+        fs::write(self.root.join(file), text).unwrap();
+    }
+
+    /// Replaces a text that the file has exactly once.
+    pub fn replace(&self, file: &str, old: &str, new: &str) {
+        assert_eq!(self.replace_all(file, old, new), 1, "{old} in {file}");
+    }
+
+    /// Returns how often the file has had that text.
+    pub fn replace_all(&self, file: &str, old: &str, new: &str) -> usize {
+        let text = fs::read_to_string(self.root.join(file)).unwrap();
+        self.write(file, &text.replace(old, new));
+        text.matches(old).count()
     }
 
     fn lines(&self, file: &str) -> Vec<String> {
@@ -82,7 +103,7 @@ impl Scratch {
     fn edit(&self, line: Line, change: impl FnOnce(&str) -> String) {
         let (mut lines, index) = (self.lines(line.file), self.number(line) - 1);
         lines[index] = change(&lines[index]);
-        fs::write(self.root.join(line.file), lines.join("\n") + "\n").unwrap();
+        self.write(line.file, &(lines.join("\n") + "\n"));
     }
 
     /// Puts `new` in place of the text by which the line was found.
@@ -106,7 +127,7 @@ impl Scratch {
         let are_includes = |pair: &[String]| pair.iter().all(|line| line.starts_with("#include"));
         let last_pair = lines.windows(2).rposition(are_includes).unwrap();
         lines.insert(last_pair + 2, code.into());
-        fs::write(self.root.join(file), lines.join("\n") + "\n").unwrap();
+        self.write(file, &(lines.join("\n") + "\n"));
     }
 
     pub fn run(&self, command: &str, more: &[&str]) -> Ran {

@@ -23,6 +23,7 @@ fn holds(major: u32, compiler: &str) {
     for row in &rows {
         assert_eq!(row["verdict"], "holds", "{row}");
         assert!(row["postgres"].as_str().unwrap().starts_with(&format!("{major}.")));
+        assert!(row["subsystem"].is_string());
         assert!(row["assumptions"].is_array() && row["not_modelled"].is_array());
     }
     let self_test = rows.last().unwrap();
@@ -75,7 +76,10 @@ fn a_pass_says_what_it_rests_on_and_what_has_not_run() {
     let tree = Scratch::new();
     let never = in_xlog("WALReadFromBuffers", "return 0;", 0);
     tree.replace_line(never, "{ pg_memory_barrier(); return 0; }");
-    let text = tree.run("check", &["--scenario", "marks", "--scenario", "segment-switch"]).exits(0).stdout;
+    let text = tree
+        .run("check", &["--scenario", "marks", "--scenario", "segment-switch", "--unreached"])
+        .exits(0)
+        .stdout;
     assert_has(
         &text,
         &["PostgreSQL 18.", "stale reads<=1", "Self-test passed", "Assumed:", "Not modelled: timelines"],

@@ -1,6 +1,6 @@
 //! Patches that the harness cannot model, or that crash or loop. None may pass.
 
-use super::scratch::{Line, Scratch, XLOG, in_xlog};
+use super::scratch::{Line, Scratch, WALSENDER, XLOG, in_xlog};
 use super::{assert_has, flat, violation};
 use crate::common::{arg, repo};
 
@@ -98,8 +98,43 @@ fn a_failure_in_the_setup_is_reported() {
 
 #[test]
 #[ignore = "needs PostgreSQL's sources and gcc"]
-fn a_compile_error_is_shown_with_the_trees_own_path() {
-    let tree = patched("", "misspelt_name = 1;");
-    let place = format!("{}/{XLOG}:{}", tree.root.display(), tree.number(IN_THE_READER));
-    tree.check(&[]).refuses(&[&place, "misspelt_name", "does not compile"]);
+fn a_call_beyond_the_boundary_is_unsupported_with_its_file() {
+    let tree = patched("", r#"durable_unlink("file", LOG);"#);
+    assert_has(
+        &reason(&tree),
+        &["durable_unlink, which is in src/backend/storage/file/fd.c", "system calls"],
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_message_that_the_standby_does_not_know_is_unsupported() {
+    let tree = Scratch::new();
+    tree.replace_text(Line { file: WALSENDER, function: "XLogSendPhysical", text: "'w'", nth: 0 }, "'z'");
+    let rows = tree.check(&["physical-recycling"]).exits(3).rows();
+    assert_eq!(rows[0]["verdict"], "unsupported");
+    assert_has(&flat(&rows[0], "reason"), &["message of type 'z'"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_violation_that_only_the_survey_finds_is_a_violation() {
+    let tree = Scratch::new();
+    // A reader must be preempted to see the log grow.
+    let look_twice = "{ XLogRecPtr first = GetXLogInsertRecPtr(); Assert(first == GetXLogInsertRecPtr()); }";
+    tree.insert_before(in_xlog("GetFlushRecPtr", "RefreshXLogWriteResult", 0), look_twice);
+    let row = violation(tree.run("check", &["--json", "--scenario", "marks", "--preemptions", "0"]));
+    assert_eq!(row["engine"], "shuttle-random");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_loop_that_calls_no_hook_is_stopped_by_the_watchdog() {
+    let tree = patched("", "{ extern int walbuf_endless(void); walbuf_endless(); }");
+    tree.add_definitions(
+        XLOG,
+        r#"__asm__(".pushsection .text\nwalbuf_endless: jmp walbuf_endless\n.popsection");"#,
+    );
+    let rows = tree.check(&[SCENARIO]).exits(1).rows();
+    assert_has(&flat(&rows[0], "message"), &["loops without a step"]);
 }

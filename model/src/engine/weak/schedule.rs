@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 /// One choice that was not the ordinary one. Counting decisions by thread keeps the others
 /// meaningful when shrinking drops one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Deviation {
     pub thread: usize,
     pub decision: u32,
@@ -16,7 +16,7 @@ pub(crate) struct Deviation {
 
 /// The choices that replay an execution exactly. It reads like `b3.1-c0.2`: thread `b` takes
 /// option 1 at its decision 3, and so on. `none` is the execution with no unusual choice.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Schedule {
     pub(crate) deviations: Vec<Deviation>,
 }

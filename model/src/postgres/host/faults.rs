@@ -12,6 +12,7 @@ use std::{mem, ptr};
 use super::interface::Frame;
 use super::library::Library;
 use super::places::Caller;
+use crate::engine::watchdog;
 use crate::postgres::build::assembly::INLINE_ASSEMBLY;
 
 const SIGNALS: [(c_int, &str); 5] = [
@@ -46,11 +47,12 @@ pub enum Fault {
 
 /// Catches the faults of `library` on this thread.
 pub fn catch(library: &'static Library) {
-    if LIBRARY.set(library).is_err() {
-        return;
-    }
+    // The watchdog's handlers must come first, or they would take the place of ours.
+    watchdog::catch_fatal_signals();
     let new_stack = || vec![0_u128; STACK_BYTES / 16].leak().as_mut_ptr_range();
-    SPARE_STACK.store(new_stack().end as usize, Relaxed);
+    if LIBRARY.set(library).is_ok() {
+        SPARE_STACK.store(new_stack().end as usize, Relaxed);
+    }
     let stack = libc::stack_t { ss_sp: new_stack().start.cast(), ss_flags: 0, ss_size: STACK_BYTES };
     // SAFETY: the stack is never freed, and the handler has the type that SA_SIGINFO asks for.
     unsafe {

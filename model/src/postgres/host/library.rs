@@ -13,6 +13,7 @@ use super::places::Places;
 use crate::postgres::build::assembly::{MARKS_SECTION, Mark};
 use crate::postgres::build::link::TRAP_BYTES;
 use crate::postgres::subsystems::{self, Subsystem, USERS_SUBSYSTEM};
+use crate::scenarios::{Depth, Scenario};
 
 /// A tree's code with the harness. It is never unloaded, so its strings are `'static`.
 pub struct Library {
@@ -33,7 +34,6 @@ pub struct Library {
 }
 
 /// A scenario as the harness's C defines it. `RawScenario` documents the fields.
-#[allow(missing_docs)]
 pub struct Script {
     pub name: &'static str,
     pub subsystem: &'static str,
@@ -42,9 +42,9 @@ pub struct Script {
     pub(super) setup: Option<Function>,
     pub(super) backends: Vec<(&'static str, Function)>,
     pub(in crate::postgres) buffers: usize,
-    pub(in crate::postgres) preemptions: u32,
-    pub(in crate::postgres) stale_reads: Option<u32>,
-    pub(in crate::postgres) samples: Option<u64>,
+    preemptions: u32,
+    stale_reads: Option<u32>,
+    samples: Option<u64>,
 }
 
 /// # Safety
@@ -106,7 +106,7 @@ fn steps(step: fn(&Subsystem) -> &Option<String>) -> impl Iterator<Item = &'stat
 }
 
 impl Library {
-    /// Loads what a [`Build`](crate::postgres::Build) has made.
+    /// Loads what a build has made.
     pub fn load(path: &Path) -> Result<&'static Self> {
         // SAFETY: the build has taken the library's constructors out, so this only maps it.
         let symbols = Symbols(Box::leak(Box::new(unsafe { libloading::Library::new(path) }?)));
@@ -171,6 +171,17 @@ impl Library {
 }
 
 impl Script {
+    /// The scenario that the engine runs. Its plan works only where this script's server has started.
+    pub fn scenario(&'static self) -> &'static Scenario {
+        let depth = match (self.samples, self.stale_reads) {
+            (Some(samples), _) => Depth::Sampled(samples),
+            (None, Some(stale_reads)) => Depth::Limited { preemptions: self.preemptions, stale_reads },
+            (None, None) => Depth::Complete(self.preemptions),
+        };
+        let (name, about, outcomes) = (self.name, self.about, self.outcomes.as_slice());
+        Box::leak(Box::new(Scenario { name, about, outcomes, depth, plan: &super::server::plan, loom: None }))
+    }
+
     /// # Safety
     /// Each string of `raw` is null or one of the library's.
     unsafe fn read(raw: &RawScenario, subsystem: &'static str) -> Result<Self> {

@@ -16,8 +16,9 @@ use super::memory::SharedMemory;
 use super::names::Names;
 use super::places::{Block, Caller, PlaceId};
 use super::sites::Sites;
+use crate::checker::{Coverage, Weakening};
 use crate::engine::Plan;
-use crate::postgres::barriers::{BarrierKind, Weakening};
+use crate::postgres::barriers::BarrierKind;
 use crate::postgres::subsystems::wal::{self, Log};
 use crate::property::Property;
 use std::sync::atomic::Ordering;
@@ -111,8 +112,7 @@ fn leak_zeros(length: usize) -> *mut u8 {
 }
 
 /// Boots the library and sets `script` up. A process can do so once, as the library's data is not reset.
-pub fn start(library: &'static Library, script: &'static Script, weakened: Vec<Weakening>) {
-    assert!(SERVER.with_borrow(Option::is_none), "a process runs one scenario");
+pub fn start(library: &'static Library, script: &'static Script, weakened: &[Weakening]) -> Parked {
     faults::catch(library);
     let host = Box::into_raw(Box::new(Host {
         shared: leak_zeros(SHARED_BYTES),
@@ -129,7 +129,7 @@ pub fn start(library: &'static Library, script: &'static Script, weakened: Vec<W
         lock_holders_mask: 0,
         calls: calls::TABLE,
     }));
-    SERVER.set(Some(Server::new(library, script, host, weakened)));
+    SERVER.set(Some(Server::new(library, script, host, weakened.to_vec())));
 
     for &step in &library.boot_steps {
         if with(|server| server.early_ending.is_none()) {
@@ -147,6 +147,26 @@ pub fn start(library: &'static Library, script: &'static Script, weakened: Vec<W
         server.memory = unsafe { SharedMemory::new(shared, used, std::mem::take(&mut server.names)) };
         server.first_log = server.log.copy();
     });
+    Parked::from_this_thread()
+}
+
+/// The server between two searches, each of which has a thread of its own.
+pub struct Parked(pub Server);
+
+// SAFETY: its pointers are to memory that is never freed, and that only the thread which has the server uses.
+unsafe impl Send for Parked {}
+
+impl Parked {
+    fn from_this_thread() -> Self {
+        Self(SERVER.take().expect("this thread has the server"))
+    }
+
+    /// Runs `work`, which may run executions, on this thread.
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> (T, Self) {
+        faults::catch(self.0.library);
+        SERVER.set(Some(self.0));
+        (work(), Self::from_this_thread())
+    }
 }
 
 /// Runs the library's code, and reports the fault that ends it, if one does.
@@ -299,8 +319,20 @@ impl Server {
         self.unseen_store.as_deref()
     }
 
+    /// What has run in this process so far.
+    pub fn coverage(&mut self) -> Coverage {
+        let in_tree = self.barriers.iter().filter(|&&(place, _)| place != 0);
+        let sites: BTreeSet<_> =
+            in_tree.map(|&(place, kind)| kind.at(self.library.places.get(place))).collect();
+        let mut coverage = Coverage { concurrent_sites: sites.clone(), sites, ..Coverage::default() };
+        for place in self.blocks_run().flat_map(|block| &block.lines) {
+            coverage.lines.entry(place.file.into()).or_default().insert(place.line);
+        }
+        coverage
+    }
+
     /// The blocks that have run.
-    pub fn blocks_run(&mut self) -> impl Iterator<Item = &'static Block> + use<> {
+    fn blocks_run(&mut self) -> impl Iterator<Item = &'static Block> + use<> {
         let coverage = self.host().coverage;
         // SAFETY: `coverage` has a byte for each of the code's, and is never freed.
         self.library.places.blocks.iter().filter(move |block| unsafe { *coverage.add(block.counter) } != 0)

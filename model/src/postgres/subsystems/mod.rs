@@ -3,12 +3,14 @@
 
 pub(super) mod wal;
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
 use super::trees::Excerpt;
+use crate::property::Property;
 
 /// The harness's files. They are part of the program, so that an installed walbuf needs no checkout.
 pub(super) static HARNESS: Dir = include_dir!("$CARGO_MANIFEST_DIR/harness");
@@ -23,8 +25,6 @@ pub struct Subsystem {
     /// The name of its folder.
     #[serde(skip)]
     pub name: &'static str,
-    /// One sentence on what it checks.
-    pub about: String,
     /// The files that it checks, from the top of a tree.
     pub files: Vec<String>,
     /// The C functions that run before shared memory is made, after that, and after each execution.
@@ -33,8 +33,8 @@ pub struct Subsystem {
     pub(super) finish: Option<String>,
     /// The C arrays of its scenarios.
     pub(super) scenarios: Vec<String>,
-    /// What it requires beyond `no-panic` and `progress`.
-    pub properties: Vec<String>,
+    /// What it requires beyond `no-panic` and `progress`: each name, and its statement.
+    properties: BTreeMap<String, String>,
     #[serde(default)]
     pub(super) excerpts: Vec<Excerpt>,
 }
@@ -59,4 +59,14 @@ fn read_manifest(folder: &'static Dir) -> Subsystem {
 /// The files that some subsystem checks.
 pub fn checked_files() -> impl Iterator<Item = &'static str> {
     all().iter().flat_map(|subsystem| &subsystem.files).map(String::as_str)
+}
+
+/// What some subsystem requires.
+pub fn properties() -> &'static [Property] {
+    static ALL: LazyLock<Vec<Property>> = LazyLock::new(|| {
+        let listed = all().iter().flat_map(|subsystem| &subsystem.properties);
+        let own = listed.map(|(name, statement)| Property::new(name, statement));
+        own.chain([Property::Progress, Property::NoPanic]).collect()
+    });
+    &ALL
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCs
 
 use super::{Call, serve};
 use crate::engine::weak::{BareWord, Weak};
-use crate::postgres::barriers::BarrierKind;
+use crate::postgres::barriers::{BarrierKind, line_of, weaken};
 use crate::postgres::host::cells::Class;
 use crate::postgres::host::interface::{AccessKind, Frame, NameRole, PAGE, Update};
 use crate::postgres::host::memory::Live;
@@ -291,8 +291,11 @@ impl Server {
     fn reach_barrier(&mut self, caller: Caller, kind: BarrierKind, written: Ordering) -> Ordering {
         self.barriers.insert((caller.inner, kind));
         let place = self.library.places.get(caller.inner);
-        let here = self.weakened.iter().filter(|weakening| weakening.is_at(place));
-        here.fold(written, |ordering, weakening| weakening.apply(ordering))
+        let here = self
+            .weakened
+            .iter()
+            .filter(|weakening| line_of(&weakening.site) == Some((place.file, place.line)));
+        here.fold(written, |ordering, weakening| weaken(ordering, weakening.left))
     }
 
     /// Of a lock's inner steps, a trace shows the one that takes it, frees it or advertises progress.

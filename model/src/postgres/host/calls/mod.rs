@@ -12,7 +12,7 @@ use super::places::Caller;
 use super::server::{self, Phase, Server};
 use crate::engine::weak::Weak;
 use crate::engine::{Engine, observer};
-use crate::postgres::subsystems::wal;
+use crate::postgres::subsystems::{self, wal};
 
 pub const TABLE: Calls = Calls {
     access_memory: accesses::access,
@@ -135,7 +135,9 @@ extern "C-unwind" fn fail(frame: Frame, property: *const c_char, message: *const
         call.seed = None;
         server::with(|server| {
             let caller = call.caller(server);
-            match property.map(|name| name.parse().map_err(|_| name)) {
+            let find =
+                |name| subsystems::properties().iter().copied().find(|it| it.name() == name).ok_or(name);
+            match property.map(find) {
                 Some(Ok(property)) => server.fail(property, caller, &message),
                 Some(Err(name)) => server.unsupported(caller, &format!("{name:?}, which is no property")),
                 None => server.unsupported(caller, &format!("{message}, which the harness does not model")),

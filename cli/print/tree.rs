@@ -1,0 +1,51 @@
+//! What is said of a tree beside its searches. Of the Rust code, none of it is.
+
+use anyhow::Result;
+use itertools::Itertools;
+use serde_json::{Value, json};
+use walbuf_model::checker::{Subject, Unreached};
+use walbuf_model::trace::wrap;
+
+use crate::output::{Output, escape};
+
+pub fn heading(subject: &dyn Subject, out: &mut Output) -> Result<()> {
+    let Some(facts) = subject.tree_facts() else { return Ok(()) };
+    out.text(format_args!("PostgreSQL {}, built by {}\n", facts.postgres, escape(facts.compiler.as_bytes())))
+}
+
+/// A row of JSON, with what its verdict rests on.
+pub fn with_facts(mut row: Value, subject: &dyn Subject) -> Value {
+    if let (Value::Object(row), Value::Object(facts)) = (&mut row, json!(subject.tree_facts())) {
+        row.extend(facts);
+    }
+    row
+}
+
+/// The same as text.
+pub fn facts(subject: &dyn Subject, out: &mut Output) -> Result<()> {
+    let Some(facts) = subject.tree_facts() else { return Ok(()) };
+    let added = facts.added_files.iter().filter_map(|file| file.rsplit('/').next()).sorted().join(" ");
+    let added = format!("Compiled because a run came to them: {}", escape(added.as_bytes()));
+    out.text(format_args!("\n{}\nAssumed:", wrap(&added, "", "  ")))?;
+    for assumption in facts.assumptions {
+        out.text(wrap(assumption, "  - ", "    "))?;
+    }
+    out.text(wrap(&format!("Not modelled: {}.", facts.not_modelled.join("; ")), "", "  "))
+}
+
+pub fn unreached(unreached: &Unreached, out: &mut Output) -> Result<()> {
+    out.text("\nFunctions that no scenario has run. A change to these is not checked:")?;
+    for (file, functions) in &unreached.functions {
+        out.text(wrap(&format!("{file}: {}", functions.iter().format(" ")), "  ", "    "))?;
+    }
+    out.text("Lines that begin a branch which no scenario has taken, in the other functions:")?;
+    for (file, lines) in &unreached.lines {
+        out.text(wrap(&format!("{file}: {}", lines.iter().format(" ")), "  ", "    "))?;
+    }
+    unreached_barriers(unreached, out)
+}
+
+pub fn unreached_barriers(unreached: &Unreached, out: &mut Output) -> Result<()> {
+    let barriers = if unreached.barriers.is_empty() { "none".into() } else { unreached.barriers.join(" ") };
+    out.text(wrap(&format!("Barriers that no scenario has come to: {barriers}"), "", "  "))
+}

@@ -1,0 +1,147 @@
+//! `walbuf check`: a campaign's searches, side by side.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use super::{Checker, Counterexample, Coverage, Request, SearchResult, Task, Weakening};
+use crate::check::{Job, Method, Verdict};
+use crate::engine::weak::Schedule;
+use crate::parallel::map_in_order;
+use crate::scenarios::Scenario;
+
+/// The first passes over all scenarios: their preemption bounds, and the executions of each search.
+const QUICK_PASSES: [(u32, u64); 2] = [(0, 20), (1, 300)];
+
+/// What some searches come to.
+#[derive(Default)]
+pub struct Summary {
+    /// The worst of their verdicts.
+    pub verdict: Verdict,
+    /// The first of their counterexamples.
+    pub counterexample: Option<Counterexample>,
+    /// What they have run.
+    pub coverage: Coverage,
+    /// The subject's self-test, which runs if all else holds.
+    pub self_test: Option<SearchResult>,
+}
+
+impl Summary {
+    /// Takes in a result.
+    pub fn add(&mut self, result: &SearchResult) {
+        self.verdict = self.verdict.max(result.verdict);
+        self.coverage.add(&result.coverage);
+        if self.counterexample.is_none() && result.verdict == Verdict::Violated {
+            self.counterexample = result.counterexample().cloned();
+        }
+    }
+}
+
+/// Gets each result as it comes. If it fails, the run stops.
+type Each<'a> = &'a mut dyn FnMut(&SearchResult) -> Result<()>;
+
+impl Checker<'_> {
+    /// Runs `jobs`, and reports each in order, up to the first that is violated or unsupported.
+    pub fn check(&self, jobs: &[Job], weakened: &[Weakening], each: Each) -> Result<Summary> {
+        let mut summary = Summary::default();
+        self.run_all(jobs, weakened, &mut |result| {
+            summary.add(result);
+            each(result)
+        })?;
+        if summary.verdict == Verdict::Holds {
+            // A pass must not seem to say that a barrier can go, when nothing was weakened.
+            for Weakening { site, .. } in weakened {
+                ensure!(
+                    summary.coverage.has_site(site),
+                    "these searches came to no barrier at {site}. One in a macro is at the line that uses the \
+                     macro; `walbuf audit --list` names them all"
+                );
+            }
+            summary.self_test = self.subject.self_test();
+            summary.verdict = summary.self_test.as_ref().map_or(Verdict::Holds, |result| result.verdict);
+        }
+        Ok(summary)
+    }
+
+    /// Runs the one execution that a counterexample names.
+    pub fn replay(
+        &self,
+        scenario: &Scenario,
+        schedule: Schedule,
+        learned: Option<String>,
+        weakened: &[Weakening],
+    ) -> SearchResult {
+        self.ask(&self.request(scenario, Task::Replay { schedule, learned }, weakened))
+    }
+
+    /// Most faults show in the first executions of some scenario. So if there are several, quick passes over
+    /// all of them come first. Those run only executions that the jobs would, and report only a violation.
+    fn run_all(&self, jobs: &[Job], weakened: &[Weakening], each: Each) -> Result<()> {
+        let deadline = self.campaign.budget.and_then(|budget| Instant::now().checked_add(budget));
+        let time_left = || deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let pool = Pool { checker: self, weakened, is_stopped: AtomicBool::new(false) };
+
+        let has_several = jobs.iter().any(|job| job.scenario.name != jobs[0].scenario.name);
+        if has_several && !self.campaign.keep_going {
+            for (preemptions, executions) in QUICK_PASSES {
+                let pass: Vec<Job> = jobs.iter().filter_map(|job| job.within(preemptions)).collect();
+                pool.run(&pass, |method| Task::QuickPass(method, executions), time_left, &mut |result| {
+                    if result.verdict >= Verdict::Unsupported { each(result) } else { Ok(()) }
+                })?;
+            }
+        }
+        if deadline.is_none() {
+            return pool.run(jobs, Task::Search, || None, each);
+        }
+        let (complete, sampled): (Vec<Job>, Vec<Job>) =
+            jobs.iter().partition(|job| job.method.preemptions().is_some());
+        pool.run(&complete, Task::Search, time_left, each)?;
+        let rounds = sampled.len().div_ceil(self.threads).max(1);
+        let share = time_left().map(|time| time / rounds as u32);
+        pool.run(&sampled, Task::Search, || share, each)
+    }
+}
+
+/// Runs searches side by side, until one of them stops the campaign.
+struct Pool<'a> {
+    checker: &'a Checker<'a>,
+    weakened: &'a [Weakening],
+    is_stopped: AtomicBool,
+}
+
+impl Pool<'_> {
+    /// `time` is asked as each search starts.
+    fn run(
+        &self,
+        jobs: &[Job],
+        task: impl Fn(Method) -> Task + Sync,
+        time: impl Fn() -> Option<Duration> + Sync,
+        each: Each,
+    ) -> Result<()> {
+        let is_stuck =
+            |result: &SearchResult| result.failure.as_ref().is_some_and(|failure| failure.is_stuck);
+        let search = |job: &Job| {
+            if self.is_stopped.load(Relaxed) {
+                return None;
+            }
+            let request = self.checker.request(job.scenario, task(job.method), self.weakened);
+            let result =
+                self.checker.subject.search(&Request { time: time(), ..request }, &self.is_stopped)?;
+            if is_stuck(&result) {
+                // Its thread may be filling memory, so earlier searches are not waited for.
+                self.is_stopped.store(true, Relaxed);
+            }
+            Some(result)
+        };
+        let mut is_over = false;
+        map_in_order(jobs, self.checker.threads, search, |result| {
+            let Some(result) = result.filter(|_| !is_over) else { return Ok(()) };
+            let has_failed = result.verdict >= Verdict::Unsupported;
+            is_over = is_stuck(&result) || (has_failed && !self.checker.campaign.keep_going);
+            self.is_stopped.fetch_or(is_over, Relaxed);
+            each(&result).inspect_err(|_| self.is_stopped.store(true, Relaxed))
+        })
+    }
+}

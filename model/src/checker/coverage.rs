@@ -1,0 +1,70 @@
+//! What searches have run of a subject.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Left, Weakening};
+
+/// A site, and what it does to order memory.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Barrier {
+    /// Such as `recheck-fence` or `xlog.c:1835`.
+    pub site: String,
+    /// PostgreSQL's function that it is in.
+    pub function: String,
+    /// As its language names it, such as `Acquire` or `read`.
+    pub ordering: String,
+    /// Whether an audit that finds it needed goes on to try each of its halves.
+    pub has_halves: bool,
+}
+
+impl Barrier {
+    /// The barrier with only this left of it.
+    pub fn weakened(&self, left: Left) -> Weakening {
+        Weakening { site: self.site.clone(), left }
+    }
+}
+
+/// What has run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Coverage {
+    /// The sites that a thread has come to.
+    pub sites: BTreeSet<Barrier>,
+    /// Those among them that it has come to while others were running.
+    pub concurrent_sites: BTreeSet<Barrier>,
+    /// By the name of their file, the lines of C of which some code has run. Those of start-up count too.
+    pub lines: BTreeMap<String, BTreeSet<u32>>,
+}
+
+impl Coverage {
+    /// Adds what another search has run.
+    pub fn add(&mut self, other: &Self) {
+        self.sites.extend(other.sites.iter().cloned());
+        self.concurrent_sites.extend(other.concurrent_sites.iter().cloned());
+        for (file, lines) in &other.lines {
+            self.lines.entry(file.clone()).or_default().extend(lines);
+        }
+    }
+
+    /// Whether a thread has come to the site of this name.
+    pub fn has_site(&self, site: &str) -> bool {
+        self.sites.iter().any(|reached| reached.site == site)
+    }
+
+    /// Whether some code of this line has run.
+    pub fn has_line(&self, file: &str, line: u32) -> bool {
+        self.lines.get(file).is_some_and(|lines| lines.contains(&line))
+    }
+}
+
+/// What has not run, in a tree's checked files.
+#[derive(Debug, Default, Serialize)]
+pub struct Unreached {
+    /// Such as `xlog.c:3165`, for each use of `pg_read_barrier`, `pg_write_barrier` or `pg_memory_barrier`.
+    pub barriers: Vec<String>,
+    /// By file.
+    pub functions: BTreeMap<&'static str, BTreeSet<&'static str>>,
+    /// By file, the first line of each block that has not run in a function that has.
+    pub lines: BTreeMap<&'static str, BTreeSet<u32>>,
+}
