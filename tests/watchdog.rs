@@ -48,7 +48,7 @@ fn recurse() {
 
 /// A scenario with this one thread.
 fn faulty(body: Fault) -> &'static Scenario {
-    let plan = Box::leak(Box::new(move || Plan::new(None).thread("culprit", body)));
+    let plan = Box::leak(Box::new(move || Plan::default().thread("culprit", body)));
     let faulty =
         Scenario { name: "faulty", about: "", outcomes: &[], depth: Depth::Complete(0), plan, loom: None };
     Box::leak(Box::new(faulty))

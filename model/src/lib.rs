@@ -6,6 +6,7 @@
 //! those searches, for the [`rust_code`] and for [`postgres`], and [`counterexample`] and [`trace`] explain what they find. [`machines`] says on
 //! which processors that can happen.
 
+pub mod buffers;
 pub mod bugs;
 pub mod check;
 pub mod checker;

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
+use walbuf_model::buffers::Landmark;
 use walbuf_model::bugs;
 use walbuf_model::check::{Campaign, Job, Method, Verdict};
 use walbuf_model::engine::weak::{Driver, MAX_ENTRIES, Operation, Recording, Search};
@@ -32,7 +33,7 @@ fn conduct(recording: &Recording) -> [u64; THREADS - 1] {
             | Operation::Store { var, value, .. }
             | Operation::FileRead { var, value, .. } => (var, value).hash(hasher),
             Operation::Note { text, .. } => text.hash(hasher),
-            Operation::Landmark(landmark) => landmark.hash(hasher),
+            Operation::Landmark(_) => event.operation.landmark::<Landmark>().hash(hasher),
             _ => {}
         }
     }

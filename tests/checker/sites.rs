@@ -23,7 +23,7 @@ fn some_scenario_reaches_every_declared_site() {
 fn a_call_must_be_of_its_sites_kind() {
     let found = Search::new(Driver::depth_first()).run(|| {
         WeakAtomic::new(Var::Inserted, 0).store(Site::ReadBound, 8, Release);
-        Plan::new(None)
+        Plan::default()
     });
     let message = found.findings.violation.unwrap().message;
     assert!(
@@ -59,7 +59,7 @@ fn a_subject_made_at_run_time_is_searched_weakened_shrunk_and_traced() {
                 observer::violate(Property::ExactRead, "The flag came before the data.".into());
             }
         };
-        Plan::new(None).thread("sender", sender).thread("receiver", receiver)
+        Plan::default().thread("sender", sender).thread("receiver", receiver)
     };
     let scenario = Box::leak(Box::new(Scenario {
         name: "mail",

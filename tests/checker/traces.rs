@@ -8,7 +8,7 @@ use crate::common::browser::document_after;
 use crate::common::{run, walbuf};
 use walbuf::checking::{Atomic, Role, Site, SiteDescription, SiteKind, Var, VarDescription};
 use walbuf_model::counterexample::Replay;
-use walbuf_model::engine::weak::{BareWord, Driver, Search, Weak, WeakAtomic};
+use walbuf_model::engine::weak::{Driver, Order, Search, Weak, WeakAtomic, Word};
 use walbuf_model::engine::{Engine, Plan, Sabotage, observer};
 use walbuf_model::property::Property;
 use walbuf_model::scenarios::{Depth, Scenario};
@@ -70,7 +70,7 @@ fn many_threads_and_many_steps_fit_in_80_columns() {
                 });
             }
         };
-        NAMES.into_iter().fold(Plan::new(None), |plan, name| plan.thread(name, work)).finish(|| {
+        NAMES.into_iter().fold(Plan::default(), |plan, name| plan.thread(name, work)).finish(|| {
             Weak::note("StartupXLOG", || "ends".into());
             fail();
         })
@@ -94,7 +94,7 @@ fn a_stale_read_names_hidden_stores_and_may_need_no_weak_memory() {
             ours[0].store(Site::new(&HIDDEN_STORE), 1, Relaxed);
             ours[0].store(Site::new(&STORE), 2, Relaxed);
         };
-        Plan::new(None).thread("writer", write).thread("reader", move || {
+        Plan::default().thread("writer", write).thread("reader", move || {
             if theirs[0].load(Site::new(&LOAD), Relaxed) == 1 {
                 fail();
             }
@@ -116,7 +116,7 @@ fn a_sample_does_not_show_that_weak_memory_is_needed() {
                 word.store(Site::new(&STORE), 1, Relaxed);
             }
         };
-        Plan::new(None).thread("writer", write).thread("reader", move || {
+        Plan::default().thread("writer", write).thread("reader", move || {
             if [1, 0].map(|index| theirs[index].load(Site::new(&LOAD), Relaxed)) == [1, 0] {
                 fail();
             }
@@ -146,7 +146,7 @@ fn a_stale_read_between_two_hidden_stores_is_told_briefly() {
             ours[0].store(Site::new(&HIDDEN_STORE), 2, Relaxed);
             ours[1].store(Site::new(&STORE), 1, Relaxed);
         };
-        Plan::new(None).thread("writer", write).thread("reader", move || {
+        Plan::default().thread("writer", write).thread("reader", move || {
             if [1, 0].map(|index| theirs[index].load(Site::new(&LOAD), Relaxed)) == [1, 1] {
                 fail();
             }
@@ -159,11 +159,12 @@ fn a_stale_read_between_two_hidden_stores_is_told_briefly() {
 #[test]
 fn a_long_trace_keeps_the_step_that_says_which_barrier_is_gone() {
     let trace = first_failure(&|| {
-        Plan::new(None).thread("backend", || {
-            let word = BareWord::new(Var::new(&WORD, 0), 0);
-            word.update(Site::new(&UPDATE), SeqCst, SeqCst, |_| Some(1));
+        Plan::default().thread("backend", || {
+            let word = Word::new(Var::new(&WORD, 0), 0);
+            word.update(Site::new(&UPDATE), Order::RELAXED, Order::RELAXED, |_| Some(1));
             Weak::note("Put", || "NO barrier in this atomic operation".into());
-            word.update(Site::new(&UPDATE), Relaxed, SeqCst, |_| Some(2));
+            Weak::add_implied_fence(Site::new(&UPDATE), Order { actual: Relaxed, written: SeqCst });
+            word.update(Site::new(&UPDATE), Order::RELAXED, Order::RELAXED, |_| Some(2));
             for _ in 0..100 {
                 Weak::note("Put", || "goes on".into());
             }
@@ -179,7 +180,7 @@ fn a_long_trace_keeps_the_step_that_says_which_barrier_is_gone() {
 fn two_threads_of_one_name_have_a_lane_each() {
     let text = trace(&|| {
         let work = || Weak::note("Put", || "inserts".into());
-        Plan::new(None).thread("inserter", work).thread("inserter", work).finish(fail)
+        Plan::default().thread("inserter", work).thread("inserter", work).finish(fail)
     });
     let columns: Vec<usize> = text.lines().filter_map(|line| line.find("inserts")).collect();
     assert!(columns.len() == 2 && columns[0] < columns[1], "{text}");
@@ -187,7 +188,7 @@ fn two_threads_of_one_name_have_a_lane_each() {
 
 #[test]
 fn a_shell_joins_the_lines_of_a_replay_command_whatever_its_path() {
-    let mut trace = first_failure(&|| Plan::new(None).thread("only", fail));
+    let mut trace = first_failure(&|| Plan::default().thread("only", fail));
     let schedule = "a0.1-".repeat(40);
     for path in ["/plain".repeat(30), "/my trees".repeat(20), "/it's --not an option\n".repeat(8)] {
         let quoted = shlex::try_quote(&path).unwrap();
@@ -202,7 +203,7 @@ fn a_shell_joins_the_lines_of_a_replay_command_whatever_its_path() {
 #[test]
 fn a_name_cannot_end_the_pages_script() {
     let trace = first_failure(&|| {
-        Plan::new(None).thread("</script>", || Weak::note("Put", String::new)).finish(fail)
+        Plan::default().thread("</script>", || Weak::note("Put", String::new)).finish(fail)
     });
     let page = trace.html();
     assert!(page.contains(r"\u003c/script>"), "{page}");
@@ -212,7 +213,7 @@ fn a_name_cannot_end_the_pages_script() {
 /// Seven backends. The last fills in a page's header as PostgreSQL does, before it sets the slot's tag.
 fn seven_backends() -> Plan {
     static PAGE: VarDescription = VarDescription { name: "word {}", role: Role::PageWord };
-    let mut plan = Plan::new(None);
+    let mut plan = Plan::default();
     for _ in 0..6 {
         plan = plan.thread("committer", || {
             for _ in 0..10 {

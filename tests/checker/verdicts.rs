@@ -166,8 +166,9 @@ fn a_replay_claims_weak_memory_only_after_a_search() {
 #[test]
 fn the_observer_hears_of_every_kind_of_update_under_loom() {
     fn written_passes_inserted(update: fn(&LoomAtomic, Site)) -> Plan {
+        walbuf_model::buffers::watch();
         let (_inserted, written) = (LoomAtomic::new(Var::Inserted, 0), LoomAtomic::new(Var::Written, 0));
-        Plan::new(None).thread("writer", move || update(&written, Site::new(&UPDATE)))
+        Plan::default().thread("writer", move || update(&written, Site::new(&UPDATE)))
     }
     let plans: [fn() -> Plan; 3] = [
         || written_passes_inserted(|word, site| _ = word.fetch(site, Fetch::Add, 8, Relaxed)),
@@ -182,7 +183,7 @@ fn the_observer_hears_of_every_kind_of_update_under_loom() {
 fn a_seq_cst_access_is_inconclusive_under_both_engines() {
     fn plan<S: Engine>() -> Plan {
         let word = Arc::new(S::Atomic::new(Var::Tag(0), 0));
-        Plan::new(None).thread("thread", move || _ = word.swap(Site::new(&UPDATE), 0, SeqCst))
+        Plan::default().thread("thread", move || _ = word.swap(Site::new(&UPDATE), 0, SeqCst))
     }
     let scenario =
         Box::leak(Box::new(Scenario { loom: Some((plan::<Loom>, 0)), ..*scenario(&plan::<Weak>) }));
@@ -208,7 +209,7 @@ fn a_new_ring_scenario_must_conform_and_its_new_step_is_named() {
 
     assert!(!runs_ring_alone(scenario(&|| {
         WeakAtomic::new(Var::Tag(0), 0);
-        Plan::new(None)
+        Plan::default()
     })));
     for other in ["two-committers-crash", "pin-vs-replacement"] {
         assert!(!runs_ring_alone(scenarios::find(other).unwrap()));

@@ -245,13 +245,14 @@ impl Sys for Loom {
 
 impl LoomAtomic {
     fn stored(&self, value: u64) {
-        observer::stored(self.var, self.newest.swap(value, Ordering::Relaxed), value);
+        let old = self.newest.swap(value, Ordering::Relaxed);
+        super::rules::in_force().inspect(|rules| rules.stored(self.var, old, value));
     }
 }
 
 impl Atomic for LoomAtomic {
     fn new(var: Var, value: u64) -> Self {
-        observer::created(var, value);
+        super::rules::in_force().inspect(|rules| rules.created(var, value));
         Self { word: loom::sync::atomic::AtomicU64::new(value), var, newest: value.into() }
     }
 

@@ -5,15 +5,18 @@ pub mod loom;
 pub mod observer;
 mod os;
 mod panics;
+pub mod rules;
 mod shared;
 mod state;
 pub mod watchdog;
 pub mod weak;
 
+use std::any::Any;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use walbuf::checking::{Break, Geometry, Site, Std, Sys};
+use walbuf::checking::{Break, Site, Std, Sys};
 
 use self::observer::Ending;
 pub use self::shared::{Shared, SharedGuard};
@@ -33,8 +36,8 @@ pub trait Engine: Sys {
     /// Adds a line to the trace, if one is being recorded.
     fn note(_function: &'static str, _text: impl FnOnce() -> String) {}
 
-    /// Records a step that the proof has an action for, and that is no access to shared memory.
-    fn landmark(_landmark: impl FnOnce() -> Landmark) {}
+    /// Records something that the subject does outside shared memory.
+    fn landmark<T: Any + Send + Sync>(_landmark: impl FnOnce() -> T) {}
 
     /// Reads a word as a file write does: not atomically, so no store may race with it.
     fn read_for_file(word: &Self::Atomic) -> u64 {
@@ -42,22 +45,18 @@ pub trait Engine: Sys {
     }
 }
 
-/// What a ring's caller or file sees of it. `at` is a position in bytes.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Landmark {
-    /// A reservation, with its page headers and padding.
-    Reserved { at: u64, len: usize },
-    /// A file write has ended.
-    Wrote { at: u64, bytes: Vec<u8> },
-    /// A sync has ended.
-    Synced,
-    /// A buffer-first read begins.
-    Asks { at: u64, len: usize },
-    /// It reads from the file.
-    ReadFile { at: u64, len: usize },
-    /// It ends.
-    Returns { at: u64, bytes: Vec<u8> },
+/// A subject's own value in a recording. The engine only carries it.
+#[derive(Clone, Debug)]
+pub struct Attachment(Arc<dyn Any + Send + Sync>);
+
+impl Attachment {
+    fn new(value: impl Any + Send + Sync) -> Self {
+        Self(Arc::new(value))
+    }
+
+    fn get<T: 'static>(&self) -> Option<&T> {
+        self.0.downcast_ref()
+    }
 }
 
 /// Property tests run single threads on the production back end.
@@ -77,18 +76,30 @@ struct NamedThread {
 pub struct Plan {
     threads: Vec<NamedThread>,
     finish: Body,
-    /// The ring, for traces.
-    geometry: Option<Geometry>,
+    attachment: Option<Attachment>,
     /// Whether a copy to or from one page is a single step.
     whole_pages: bool,
-    /// Whether the threads run the ring and nothing else.
-    ring_alone: bool,
+    /// Whether threads may wait until something that they have read changes.
+    polls: bool,
+}
+
+/// A plan with no threads yet.
+impl Default for Plan {
+    fn default() -> Self {
+        Self {
+            threads: Vec::new(),
+            finish: Box::new(|| ()),
+            attachment: None,
+            whole_pages: false,
+            polls: false,
+        }
+    }
 }
 
 impl Plan {
-    /// A plan with no threads yet.
-    pub fn new(geometry: Option<Geometry>) -> Self {
-        Self { threads: Vec::new(), finish: Box::new(|| ()), geometry, whole_pages: false, ring_alone: false }
+    /// Gives each recording of it this value.
+    pub fn attach(self, value: impl Any + Send + Sync) -> Self {
+        Self { attachment: Some(Attachment::new(value)), ..self }
     }
 
     /// Adds a thread.
@@ -107,9 +118,9 @@ impl Plan {
         Self { whole_pages: true, ..self }
     }
 
-    /// Says that the threads run the ring and nothing else. Their executions must then conform to the proof.
-    pub fn ring_alone(self) -> Self {
-        Self { ring_alone: true, ..self }
+    /// Lets its threads call [`Weak::await_change`](weak::Weak::await_change).
+    pub fn polling(self) -> Self {
+        Self { polls: true, ..self }
     }
 }
 

@@ -5,16 +5,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
-use std::hash::Hash;
 use std::sync::atomic::Ordering;
 
-use walbuf::checking::{PageUse, Role, Site, SiteKind, Var};
+use walbuf::checking::{PageUse, Site, SiteKind};
 
 use super::digest::Digest;
-use super::state::{self, Object};
 use super::{Sabotage, THREADS};
-use crate::property::{Property, Violation, lsn};
-use crate::spec::Marks;
+use crate::property::{Property, Violation};
 
 thread_local! {
     static SABOTAGE: Cell<Sabotage> = const { Cell::new(Sabotage::None) };
@@ -23,7 +20,6 @@ thread_local! {
     static ASKED_ABOUT: Cell<Option<Property>> = const { Cell::new(None) };
     static PASSED_OVER: RefCell<BTreeSet<Property>> = const { RefCell::new(BTreeSet::new()) };
     static OUTCOMES: RefCell<Vec<&'static str>> = const { RefCell::new(Vec::new()) };
-    static MARKS: Cell<Marks> = Cell::default();
     static ACTIVITY: RefCell<[Activity; THREADS]> = const { RefCell::new([Activity::NONE; THREADS]) };
 }
 
@@ -42,7 +38,7 @@ pub struct Activity {
     pub steps: u64,
     /// The locks and waits among them.
     pub locks: u64,
-    /// The words that its ring reads have copied, kept or not.
+    /// The words that it has copied out of pages, kept or not.
     pub words_copied: u64,
 }
 
@@ -164,30 +160,9 @@ pub fn take_violation() -> Option<Violation> {
     }
 }
 
-/// The newest values of the newest ring's marks, whatever any thread has seen of them.
-pub fn marks() -> Marks {
-    fact_of_marks(|marks| marks)
-}
-
-/// One fact about those values. As with [`Shared::look`](super::Shared::look), the caller learns no more.
-pub fn fact_of_marks<T: Hash>(fact: impl Fn(Marks) -> T) -> T {
-    state::read_fact(Object::MARKS, fact(MARKS.get()))
-}
-
-fn set_marks(marks: Marks) {
-    MARKS.set(marks);
-    state::replace(Object::MARKS, || Digest::from(marks.flushed).then(marks.written).then(marks.inserted));
-}
-
 /// What the thread with this [number](walbuf::checking::Sys::thread_number) has done.
 pub fn activity(thread: usize) -> Activity {
     ACTIVITY.with_borrow(|threads| threads.get(thread).copied().unwrap_or(Activity::NONE))
-}
-
-pub(super) fn created(var: Var, value: u64) {
-    if var.role() == Role::Inserted {
-        set_marks(Marks { flushed: value, written: value, inserted: value });
-    }
 }
 
 /// Counts a step of the thread with this number.
@@ -203,29 +178,4 @@ pub(super) fn stepped(thread: usize, site: Site) {
             activity.words_copied += 1;
         }
     });
-}
-
-/// Checks `ordered-marks` and the first half of `safe-reuse` at every store.
-pub(super) fn stored(var: Var, old: u64, new: u64) {
-    let before = MARKS.get();
-    if var.role() == Role::Tag {
-        state::consult(Object::MARKS);
-    }
-    let after = match var.role() {
-        Role::Inserted => Marks { inserted: new, ..before },
-        Role::Written => Marks { written: new, ..before },
-        Role::Flushed => Marks { flushed: new, ..before },
-        Role::Tag if old > before.written => {
-            let (slot, old, written) = (var.index, lsn(old), lsn(before.written));
-            let message = format!(
-                "Slot {slot} is taken from the page that ends at {old}, but WAL is written only up to {written}."
-            );
-            return violate(Property::SafeReuse, message);
-        }
-        _ => return,
-    };
-    set_marks(after);
-    if !after.may_follow(before) {
-        violate(Property::OrderedMarks, format!("The marks go from ({before}) to ({after})."));
-    }
 }

@@ -33,8 +33,8 @@ pub enum Kind {
     Semaphore,
     /// What all SeqCst fences have known.
     Fences,
-    /// The observer's copy of the marks.
-    Marks,
+    /// What a subject's rules keep.
+    Rules,
     /// A [`Shared`](super::Shared).
     Rig,
 }
@@ -50,7 +50,7 @@ pub struct Object {
 
 impl Object {
     pub const FENCES: Self = Self::new(Kind::Fences, 0);
-    pub const MARKS: Self = Self::new(Kind::Marks, 0);
+    pub const RULES: Self = Self::new(Kind::Rules, 0);
 
     pub const fn new(kind: Kind, index: usize) -> Self {
         Self { kind, index: index as u32 }

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 
 use walbuf::checking::Site;
 
+use crate::buffers::Sizes;
 use crate::engine::Sabotage;
 use crate::engine::weak::{Bounds, Driver, Search, SiteUse};
 use crate::scenarios::{self, Scenario};
@@ -22,7 +23,8 @@ pub fn ring_scenarios() -> Vec<&'static Scenario> {
 /// counts too, so that its failure is reported.
 pub fn runs_ring_alone(scenario: &Scenario) -> bool {
     let (found, recording) = Search::new(Driver::depth_first()).record(scenario.plan);
-    recording.ring_alone || (recording.threads.is_empty() && found.findings.violation.is_some())
+    recording.attached::<Sizes>().is_some_and(|sizes| sizes.ring.is_some())
+        || (recording.threads.is_empty() && found.findings.violation.is_some())
 }
 
 /// How the code uses each site, as seen by running it, and the safeguard that is switched off.

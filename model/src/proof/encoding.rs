@@ -4,7 +4,7 @@ use walbuf::checking::{Geometry, LockState, Role, Site, Var, WORD};
 
 use super::state::{ABANDONED, FREE, Kind, Symbol};
 use super::world::{Universe, World};
-use crate::engine::Landmark;
+use crate::buffers::Landmark;
 use crate::engine::weak::{Event, Operation, Recording};
 
 /// The places that every ring has once. Each is numbered by its kind.
@@ -126,9 +126,9 @@ impl RingSizes {
         // The log is what each inserter stores, in order from the start of its reservation.
         let mut next = vec![0; universe.threads];
         for Event { thread, operation } in &recording.events {
-            match *operation {
-                Operation::Landmark(Landmark::Reserved { at, .. }) => next[*thread] = position(at),
-                Operation::Store { site, value, .. } if site == Site::Copy => {
+            match (operation, operation.landmark()) {
+                (_, Some(&Landmark::Reserved { at, .. })) => next[*thread] = position(at),
+                (&Operation::Store { site, value, .. }, _) if site == Site::Copy => {
                     world.put(Symbol::appended, &[next[*thread]], value as i64);
                     next[*thread] += 1;
                 }
@@ -141,12 +141,10 @@ impl RingSizes {
     fn universe(self, recording: &Recording) -> Universe {
         let (mut log_end, mut read_end, mut stamp) = (0, 0, 0);
         for event in &recording.events {
-            match &event.operation {
-                Operation::Store { timestamp, .. } => stamp = stamp.max(*timestamp),
-                Operation::Landmark(Landmark::Reserved { at, len }) => log_end = positions(*at, *len).end,
-                Operation::Landmark(Landmark::Asks { at, len }) => {
-                    read_end = read_end.max(positions(*at, *len).end)
-                }
+            match (&event.operation, event.operation.landmark()) {
+                (Operation::Store { timestamp, .. }, _) => stamp = stamp.max(*timestamp),
+                (_, Some(Landmark::Reserved { at, len })) => log_end = positions(*at, *len).end,
+                (_, Some(Landmark::Asks { at, len })) => read_end = read_end.max(positions(*at, *len).end),
                 _ => {}
             }
         }

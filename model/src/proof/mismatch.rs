@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{OUTSIDE, Proof};
-use crate::engine::Landmark;
+use crate::buffers::Landmark;
 use crate::engine::weak::{Operation, Recording};
 
 /// The first event of an execution that is no step of the proof.
@@ -46,13 +46,15 @@ fn describe(operation: &Operation) -> String {
         Operation::Unlock { var } => format!("releases {var}"),
         Operation::Sleep { var, .. } => format!("sleeps in {var}"),
         Operation::Notify { var, .. } => format!("wakes {var}"),
-        Operation::Landmark(Landmark::Reserved { .. }) => "reserves space".into(),
-        Operation::Landmark(Landmark::Wrote { .. }) => "writes to the file".into(),
-        Operation::Landmark(Landmark::Synced) => "syncs the file".into(),
-        Operation::Landmark(Landmark::Asks { .. }) => "begins a read".into(),
-        Operation::Landmark(Landmark::ReadFile { .. }) => "reads from the file".into(),
-        Operation::Landmark(Landmark::Returns { .. }) => "returns from a read".into(),
-        other => format!("does {other:?}"),
+        other => match other.landmark() {
+            Some(Landmark::Reserved { .. }) => "reserves space".into(),
+            Some(Landmark::Wrote { .. }) => "writes to the file".into(),
+            Some(Landmark::Synced) => "syncs the file".into(),
+            Some(Landmark::Asks { .. }) => "begins a read".into(),
+            Some(Landmark::ReadFile { .. }) => "reads from the file".into(),
+            Some(Landmark::Returns { .. }) => "returns from a read".into(),
+            None => format!("does {other:?}"),
+        },
     }
 }
 

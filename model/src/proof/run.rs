@@ -7,7 +7,7 @@ use super::encoding::{RingSizes, decode, position, positions, words};
 use super::state::{Kind, Symbol};
 use super::world::World;
 use super::{Mismatch, Proof};
-use crate::engine::Landmark;
+use crate::buffers::{Landmark, Sizes};
 use crate::engine::weak::{Operation, Recording};
 use crate::rig::EXECUTOR_SITES;
 
@@ -67,7 +67,9 @@ struct Run<'a> {
 
 /// Follows a recording of a ring, and returns its last state.
 pub fn follow(proof: &Proof, recording: &Recording, watcher: Watcher<'_>) -> Result<World, Mismatch> {
-    let sizes = RingSizes::new(&recording.geometry.expect("a ring's recording has a geometry"));
+    let sizes = RingSizes::new(
+        &recording.attached::<Sizes>().and_then(|sizes| sizes.ring).expect("the recording is of a ring"),
+    );
     let mut run =
         Run { proof, sizes, world: sizes.world(recording), watcher, file_reads: Vec::new(), reserving: None };
     run.world.apply(&proof.actions[&Name::Start]);
@@ -137,7 +139,7 @@ impl Run<'_> {
                 let is_outside = OUTSIDE.contains(&site) || EXECUTOR_SITES.contains(&site);
                 require(is_outside, || format!("The proof has no such step at {site}."))
             }
-            Operation::Landmark(ref landmark) => self.landmark(landmark),
+            Operation::Landmark(_) => self.landmark(event.landmark().expect("a ring has its own landmarks")),
             Operation::Unlock { .. }
             | Operation::Stuck { .. }
             | Operation::Note { .. }

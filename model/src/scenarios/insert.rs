@@ -4,7 +4,8 @@ use walbuf::Mark;
 use walbuf::checking::{Extent, Geometry, Layout};
 
 use super::{Scenario, UNBOUNDED, on_both_engines};
-use crate::engine::observer::{self, reach};
+use crate::buffers;
+use crate::engine::observer::reach;
 use crate::engine::{Engine, Plan};
 use crate::rig::{RingRig, tiny};
 
@@ -98,7 +99,7 @@ fn one_lock<S: Engine>() -> Plan {
 fn append_through_eviction<S: Engine>(len: u64) -> impl FnOnce(&RingRig<S>) {
     move |rig| {
         rig.append(len);
-        if observer::marks().written > 0 {
+        if buffers::marks().written > 0 {
             reach("the inserter evicts");
         }
     }
@@ -180,7 +181,7 @@ fn lapped_preparer<S: Engine>() -> Plan {
             rig.write_behind();
             rig.replace();
             rig.append(16);
-            if observer::marks().written > 8 {
+            if buffers::marks().written > 8 {
                 reach("the inserter evicts");
             }
         })

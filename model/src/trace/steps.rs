@@ -8,6 +8,7 @@ use walbuf::checking::{Role, Shown, Var, WORD};
 use super::page_run::{Contents, PageAccess, PageRun};
 use super::ring::RingState;
 use super::wording;
+use crate::buffers::Sizes;
 use crate::engine::weak::{Event, Operation, Recording};
 
 /// One line of a trace.
@@ -76,7 +77,7 @@ pub struct StepList<'a> {
 
 impl<'a> StepList<'a> {
     pub fn new(recording: &'a Recording) -> Self {
-        let empty = RingState::new(recording.geometry.map_or(WORD as u64, |geometry| geometry.layout.page));
+        let empty = RingState::new(recording.attached::<Sizes>().map_or(WORD as u64, |sizes| sizes.page));
         let mut list = Self {
             recording,
             threads: Vec::new(),

@@ -323,7 +323,7 @@ fn a_loop_that_keeps_storing_violates_progress_too() {
         let count = move || {
             while counter.fetch(site(SiteKind::Update, Relaxed), Fetch::Add, 1, Relaxed) < u64::MAX {}
         };
-        Plan::new(None).thread("counter", count)
+        Plan::default().thread("counter", count)
     });
     assert!(
         found.findings.violation.unwrap().message.starts_with("The counter keeps going round, with no end")
@@ -341,7 +341,7 @@ fn a_thread_that_polls_without_a_load_lets_the_others_run() {
                 Weak::pause();
             }
         };
-        Plan::new(None).thread("poller", poll).thread("creator", move || *same_files.lock() = 1)
+        Plan::default().thread("poller", poll).thread("creator", move || *same_files.lock() = 1)
     });
     assert!(found.exhausted && found.findings.violation.is_none(), "{found:?}");
 }
@@ -369,7 +369,7 @@ fn a_step_that_turns_out_to_depend_on_something_unseen_is_no_pass() {
             Weak::pause();
             Weak::pause();
         };
-        Plan::new(None).thread("looker", look).thread("changer", move || same.store(1, Relaxed))
+        Plan::default().thread("looker", look).thread("changer", move || same.store(1, Relaxed))
     };
     let found = Search { bounds: Bounds::preemptions(0), ..Search::new(Driver::depth_first()) }.run(plan);
     assert!(found.findings.doubt().unwrap().ends_with("try --no-reduction"));
@@ -379,7 +379,7 @@ fn a_step_that_turns_out_to_depend_on_something_unseen_is_no_pass() {
 #[test]
 fn a_very_long_execution_that_ends_is_inconclusive() {
     let found = Search::new(Driver::depth_first()).run(|| {
-        Plan::new(None).thread("slow", || {
+        Plan::default().thread("slow", || {
             for _ in 0..30_000 {
                 Weak::pause();
             }

@@ -113,7 +113,7 @@ pub fn plan(threads: &[Vec<Op>], last: &'static [Op], each: impl FnOnce(Vec<u64>
         outside: Shared::new(0),
     });
     let seen = Arc::new(Mutex::new(vec![Vec::new(); threads.len()]));
-    let mut plan = Plan::new(None);
+    let mut plan = Plan::default();
     for (index, ops) in threads.iter().cloned().enumerate() {
         let (memory, seen) = (Arc::clone(&memory), Arc::clone(&seen));
         plan = plan.thread(["first", "second", "third", "fourth"][index], move || {

@@ -3,6 +3,7 @@
 //! Acquire and release fences are not such points. They change only their own thread's views, so nothing
 //! can tell whether they ran earlier. A SeqCst fence is one, as the order of those fences matters.
 
+use std::any::Any;
 use std::hash::Hash;
 use std::panic::Location;
 use std::sync::atomic::Ordering::{self, SeqCst};
@@ -12,9 +13,9 @@ use walbuf::checking::{Atomic, Break, Site, SiteKind, Sys, Var};
 
 use super::execution::{WaitsFor, with};
 use super::locks::{WeakCondvar, WeakGuard, WeakMutex};
-use super::{Choice, Operation, WeakAtomic};
+use super::{Choice, Operation, Order, WeakAtomic};
 use crate::engine::digest::Digest;
-use crate::engine::{Engine, Landmark, Sabotage, observer};
+use crate::engine::{Attachment, Engine, Sabotage, observer};
 
 /// The weak-memory engine as a back end.
 pub struct Weak;
@@ -75,12 +76,12 @@ impl Engine for Weak {
         with(|execution| execution.record(|| Operation::Note { function, source: None, text: text() }));
     }
 
-    fn landmark(landmark: impl FnOnce() -> Landmark) {
-        with(|execution| execution.record(|| Operation::Landmark(landmark())));
+    fn landmark<T: Any + Send + Sync>(landmark: impl FnOnce() -> T) {
+        with(|execution| execution.record(|| Operation::Landmark(Attachment::new(landmark()))));
     }
 
     fn read_for_file(word: &WeakAtomic) -> u64 {
-        word.read_plainly()
+        word.0.read_for_file()
     }
 }
 
@@ -102,11 +103,8 @@ impl Sys for Weak {
         if ordering == SeqCst {
             step(WaitsFor::Nothing);
         }
-        with(|execution| {
-            execution.use_site(site, SiteKind::Fence, written, caller);
-            execution.memory.fence(execution.me, ordering);
-            execution.record(|| Operation::Fence { site, ordering, written });
-        });
+        with(|execution| execution.use_site(site, SiteKind::Fence, written, caller));
+        Self::add_fence(site, Order { actual: ordering, written });
     }
 
     fn mutex<T: Send>(var: Var, value: T) -> WeakMutex<T> {

@@ -2,13 +2,13 @@
 
 use std::sync::atomic::Ordering;
 
-use walbuf::checking::{Geometry, Site, Var};
+use walbuf::checking::{Site, Var};
 
-use crate::engine::Landmark;
+use crate::engine::Attachment;
 
 /// One step. A store's timestamp is the number of stores to its word that ran before it. An `ordering`
 /// differs from the `written` one if it was weakened.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 #[allow(missing_docs)]
 pub enum Operation {
     /// A word comes into being.
@@ -23,9 +23,9 @@ pub enum Operation {
         timestamp: u32,
         newest: u32,
     },
-    /// A file write reads a word of the ring.
+    /// A file write reads a word.
     FileRead { var: Var, value: u64, timestamp: u32 },
-    /// A file write of C's returns, and so has read all its words.
+    /// A file write returns, and so has read all its words.
     FileWriteEnds,
     /// A store, or a read-modify-write that `replaced` a value. If it does not become its word's newest,
     /// it is `overtaken_by` the store that follows it in modification order.
@@ -59,17 +59,22 @@ pub enum Operation {
     Notify { site: Site, var: Var },
     /// The thread can never take this mutex.
     Stuck { site: Site, var: Var },
-    /// A step of the scenario or the disk, under PostgreSQL's name for it.
+    /// A step of the scenario or the disk, under the name of its function.
     Note { function: &'static str, source: Option<(&'static str, u32)>, text: String },
     /// The note before this one has opened a file for reading. `file` is a number for it.
     Opens { file: usize, name: String },
     /// The note before this one has read from that file.
     ReadsFrom { file: usize },
-    /// A call or a file operation, for the proof.
-    Landmark(Landmark),
+    /// Something that the subject has done outside shared memory.
+    Landmark(Attachment),
 }
 
 impl Operation {
+    /// What it holds, if it is a landmark of this type.
+    pub fn landmark<T: 'static>(&self) -> Option<&T> {
+        if let Self::Landmark(landmark) = self { landmark.get() } else { None }
+    }
+
     /// Its site, if it has one.
     pub fn site(&self) -> Option<Site> {
         match *self {
@@ -87,7 +92,7 @@ impl Operation {
 }
 
 /// A step, and the thread that took it. Thread 0 sets up and finishes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Event {
     /// The thread.
     pub thread: usize,
@@ -100,12 +105,10 @@ pub struct Event {
 pub struct Recording {
     /// The names of threads 1 and up.
     pub threads: Vec<&'static str>,
-    /// The ring's sizes.
-    pub geometry: Option<Geometry>,
+    /// What the plan has attached.
+    pub attachment: Option<Attachment>,
     /// Whether page copies were single steps.
     pub whole_pages: bool,
-    /// Whether the threads ran the ring alone.
-    pub ring_alone: bool,
     /// The steps.
     pub events: Vec<Event>,
     /// How many of them set the scenario up.
@@ -116,6 +119,13 @@ pub struct Recording {
     pub preemptions: u32,
     /// The stale reads among them, and the stores that were overtaken.
     pub stale_reads: u32,
-    /// Whether a file write of C's has met a word that it could read in two ways.
+    /// Whether a file write has met a word that it could read in two ways.
     pub has_uncertain_write: bool,
+}
+
+impl Recording {
+    /// What the plan has attached, if that is of this type.
+    pub fn attached<T: 'static>(&self) -> Option<&T> {
+        self.attachment.as_ref()?.get()
+    }
 }

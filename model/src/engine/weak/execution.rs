@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 use shuttle::scheduler::Task;
 use walbuf::checking::{Site, SiteKind, Var};
 
-use super::bare_waits::{Polling, SEMAPHORES, Semaphore};
 use super::endless::STEP_LIMIT;
 use super::fairness::Fairness;
 use super::memory::{Memory, View};
 use super::reduction::{Reduction, Skipped};
+use super::waits::{Polling, SEMAPHORES, Semaphore};
 use super::{Bounds, Choice, Driver, Event, Operation, Recording, Schedule};
 use crate::engine::state::{self, Kind, Object};
 use crate::engine::{THREADS, observer, shared};

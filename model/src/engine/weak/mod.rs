@@ -7,8 +7,8 @@
 //! | File | Holds |
 //! |---|---|
 //! | `memory` | The memory model. It makes no choices. |
-//! | `backend`, `atomic`, `locks` | The engine as a [`Sys`](walbuf::checking::Sys): each call is a step. |
-//! | `bare`, `bare_waits` | The same for C, whose accesses may be plain, and which takes its own steps. |
+//! | `word`, `accesses`, `waits` | The door for every subject: accesses to words, fences, and ways to wait. |
+//! | `backend`, `atomic`, `locks` | The same as a [`Sys`](walbuf::checking::Sys), where each call is a step. |
 //! | `execution` | Who can run, and who runs next. |
 //! | `fairness`, `endless` | Loops that wait for another thread, and loops that never end. |
 //! | `decisions`, `choices`, `schedule` | How choices are asked for, who makes them, and how they are written down. |
@@ -18,10 +18,9 @@
 //! It cannot produce load buffering, where a load reads a store that runs later, nor a spurious
 //! wake-up or a time-out. SeqCst fences are modelled. A SeqCst access is refused as unsupported.
 
+mod accesses;
 mod atomic;
 mod backend;
-mod bare;
-mod bare_waits;
 mod choices;
 mod decisions;
 mod endless;
@@ -33,11 +32,11 @@ mod memory;
 mod reduction;
 mod schedule;
 mod search;
+mod waits;
+mod word;
 
 pub use atomic::WeakAtomic;
 pub use backend::Weak;
-pub use bare::BareWord;
-pub use bare_waits::BareMutex;
 pub use choices::{Bounds, Choice, Driver, UNBOUNDED};
 pub use event::{Event, Operation, Recording};
 pub use execution::SiteUse;
@@ -45,3 +44,5 @@ pub use memory::MemoryModel;
 pub use reduction::{MAX_ENTRIES, UNREDUCED_BOUND};
 pub use schedule::Schedule;
 pub use search::{Exploration, Failure, Search};
+pub use waits::Spinlock;
+pub use word::{Order, Word};

@@ -152,14 +152,14 @@ fn catching(body: impl FnOnce()) {
 
 /// The main thread. shuttle numbers its tasks as we number threads.
 fn execute(plan: Plan) {
-    let Plan { threads, finish, geometry, whole_pages, ring_alone } = plan;
+    let Plan { threads, finish, attachment, whole_pages, polls } = plan;
     assert!(threads.len() < THREADS, "a plan has at most {} threads", THREADS - 1);
     let count = threads.len();
     with(|execution| {
+        execution.polling.is_on = polls;
         let recording = &mut execution.recording;
-        recording.geometry = geometry;
+        recording.attachment = attachment;
         recording.whole_pages = whole_pages;
-        recording.ring_alone = ring_alone;
         recording.setup = recording.events.len();
         recording.threads = threads.iter().map(|thread| thread.name).collect();
         for thread in 1..=count {

@@ -10,13 +10,13 @@ use walbuf::checking::{Role, Var};
 
 use super::cells::Cells;
 use super::names::{Names, new_var};
-use crate::engine::weak::{BareMutex, BareWord};
+use crate::engine::weak::{Spinlock, Word};
 use crate::postgres::host::interface::NameRole;
 
 /// A cell that the engine has heard of.
 #[derive(Clone, Copy)]
 pub struct Live {
-    pub word: BareWord,
+    pub word: Word,
     pub role: NameRole,
 }
 
@@ -30,7 +30,7 @@ struct UsedCell {
 impl UsedCell {
     /// Gives the engine a word for it, with its value in `memory`.
     fn make(&self, memory: &[u8]) -> Live {
-        Live { word: BareWord::new(self.var, value_of(&memory[self.bytes.clone()])), role: self.role }
+        Live { word: Word::new(self.var, value_of(&memory[self.bytes.clone()])), role: self.role }
     }
 }
 
@@ -48,7 +48,7 @@ pub struct SharedMemory {
     used_spinlocks: Vec<(usize, Var)>,
     /// By offset. These last for one execution.
     live: Vec<Option<Live>>,
-    spinlocks: FxHashMap<usize, BareMutex>,
+    spinlocks: FxHashMap<usize, Spinlock>,
 }
 
 fn value_of(bytes: &[u8]) -> u64 {
@@ -120,7 +120,7 @@ impl SharedMemory {
             }
         }
         for &(offset, var) in &self.used_spinlocks {
-            self.spinlocks.insert(offset, BareMutex::new(var));
+            self.spinlocks.insert(offset, Spinlock::new(var));
         }
     }
 
@@ -139,11 +139,11 @@ impl SharedMemory {
     }
 
     /// The engine's mutex for the spinlock at `offset`. `expression` is how the tree has named it.
-    pub fn spinlock(&mut self, offset: usize, expression: impl FnOnce() -> String) -> BareMutex {
+    pub fn spinlock(&mut self, offset: usize, expression: impl FnOnce() -> String) -> Spinlock {
         *self.spinlocks.entry(offset).or_insert_with(|| {
             let var = new_var(expression(), Role::Lock);
             self.used_spinlocks.push((offset, var));
-            BareMutex::new(var)
+            Spinlock::new(var)
         })
     }
 

@@ -10,18 +10,19 @@ use std::ops::Range;
 use super::backends::Backends;
 use super::calls;
 use super::faults::{self, Fault};
-use super::interface::{Function, HEAP_BYTES, Host, MAX_BACKENDS};
+use super::interface::{Function, HEAP_BYTES, Host, MAX_BACKENDS, PAGE};
 use super::library::{Library, Script};
 use super::memory::SharedMemory;
 use super::names::Names;
 use super::places::{Block, Caller, PlaceId};
 use super::sites::Sites;
+use crate::buffers;
 use crate::checker::{Coverage, Weakening};
 use crate::engine::Plan;
+use crate::engine::weak::Order;
 use crate::postgres::barriers::BarrierKind;
-use crate::postgres::subsystems::wal::{self, Log};
+use crate::postgres::subsystems::wal::Log;
 use crate::property::Property;
-use std::sync::atomic::Ordering;
 
 const SHARED_BYTES: usize = 1 << 20;
 /// The blocks of C that one execution may run. The largest scenario needs a hundredth of this.
@@ -70,9 +71,7 @@ pub struct BackendState {
 pub struct PendingStore {
     pub bytes: Range<usize>,
     pub caller: Caller,
-    /// Its ordering, and the one that it had before it was weakened.
-    pub ordering: Ordering,
-    pub written: Ordering,
+    pub order: Order,
 }
 
 pub struct Server {
@@ -203,7 +202,8 @@ pub fn run_backend(number: usize, body: Function) {
 /// Sets up one execution.
 pub fn plan() -> Plan {
     let (script, early_ending) = with(|server| (server.script, server.early_ending.clone()));
-    let mut plan = Plan::new(Some(wal::geometry(script.buffers))).whole_pages();
+    buffers::watch();
+    let mut plan = buffers::log_plan(PAGE).polling();
     with(Server::reset);
     if let Some(ending) = early_ending {
         return plan.thread("setup", move || with(|server| server.end_again(ending)));

@@ -13,6 +13,7 @@ pub use process::Process;
 pub use readers::ReaderSetup;
 use walbuf::checking::{Config, Log};
 
+use crate::buffers;
 use crate::disk::{Crash, Faults, Health, SimDisk};
 use crate::engine::observer::{self, reach, violate};
 use crate::engine::weak::{Choice, Weak};
@@ -44,6 +45,7 @@ pub struct LogRig {
 impl LogRig {
     /// An empty disk with no faults.
     pub fn new(sizes: LogSizes) -> Self {
+        buffers::watch();
         let config = Config {
             page: sizes.page,
             segment: Some(sizes.page * sizes.segment_pages),

@@ -7,10 +7,11 @@ use walbuf::{EndLsn, Error, Lsn, NewRecord, Span};
 
 use super::LogRig;
 use super::ledger::{Entry, OURS};
+use crate::buffers;
 use crate::disk::{Faults, SimDisk};
+use crate::engine::Engine;
 use crate::engine::observer::{reach, violate};
 use crate::engine::weak::Weak;
-use crate::engine::{Engine, Plan};
 use crate::property::{Property, lsn};
 use crate::rig::PlanBuilder;
 
@@ -36,7 +37,7 @@ impl Process {
     /// Ends the setup, to add threads.
     pub fn plan(self, faults: Faults) -> PlanBuilder<Self> {
         self.allow(faults);
-        let plan = Plan::new(Some(*self.log.ring.geometry())).whole_pages();
+        let plan = buffers::log_plan(self.log.ring.geometry().layout.page);
         PlanBuilder::new(self, plan)
     }
 

@@ -8,6 +8,7 @@ use walbuf::{Error, Lsn, Mark, ReadOptions};
 
 use super::Process;
 use super::ledger::{Entry, OURS, RecordsRead};
+use crate::buffers;
 use crate::disk::SimDisk;
 use crate::engine::Engine;
 use crate::engine::observer::{self, reach, violate};
@@ -42,8 +43,8 @@ impl ReaderSetup {
 
     /// `bounded-read`, for a reader that has got the bytes up to `end`.
     fn check_bound(self, end: u64) {
-        if observer::fact_of_marks(|marks| end > marks.get(self.bound)) {
-            let (end, bound) = (lsn(end), lsn(observer::marks().get(self.bound)));
+        if buffers::fact_of_marks(|marks| end > marks.get(self.bound)) {
+            let (end, bound) = (lsn(end), lsn(buffers::marks().get(self.bound)));
             violate(Property::BoundedRead, format!("A reader gets up to {end}, but its mark is at {bound}."));
         }
     }
@@ -97,7 +98,7 @@ impl Process {
         const LEN: usize = 100;
         let cursor = Cursor::new(Arc::clone(&self.log), &setup.options(from), ReaderKind::Local);
         let Some((mut cursor, _)) = self.excused(cursor) else { return };
-        let there = LEN.min(observer::marks().get(setup.bound).saturating_sub(from) as usize);
+        let there = LEN.min(buffers::marks().get(setup.bound).saturating_sub(from) as usize);
         let (mut from_ring, mut from_anywhere) = ([0xEE; LEN], [0xEE; LEN]);
         let (hit, cost) = measure::<Weak, _>(|| cursor.read_from_ring(from, &mut from_ring));
         check_wait_free("A read of the ring alone", cost, LEN as u64);

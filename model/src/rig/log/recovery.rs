@@ -9,6 +9,7 @@ use walbuf::{Lsn, ReadOptions, Span, StartLsn};
 use super::Process;
 use super::ledger::{BeforeCrash, Entry, OURS};
 use super::process::SHORTEST;
+use crate::buffers;
 use crate::disk::{Crash, Faults, Health};
 use crate::engine::Engine;
 use crate::engine::observer::{self, reach, violate};
@@ -36,7 +37,7 @@ impl Process {
 
     /// Checks this process's work, and notes how the log stands.
     fn end(&self) {
-        let marks = observer::marks();
+        let marks = buffers::marks();
         self.check_readings();
         self.check_shipped(marks.flushed);
         if self.rig.disk.health() != Health::Dead && !observer::is_sabotaged() {
@@ -89,7 +90,7 @@ impl Process {
         };
         let oldest = self.log.segments.retention.oldest();
         let lost = self.rig.ledger().check_recovered(oldest, contents.entries);
-        self.check_shipped(observer::marks().flushed);
+        self.check_shipped(buffers::marks().flushed);
 
         let before = self.rig.ledger().before_crash.take();
         if observer::is_sabotaged() {

@@ -3,9 +3,10 @@
 use walbuf::checking::Geometry;
 use walbuf::{EndLsn, Mark};
 
+use crate::buffers;
 use crate::disk::{Crash, Faults, SimDisk};
+use crate::engine::Engine;
 use crate::engine::weak::Weak;
-use crate::engine::{Engine, observer};
 use crate::rig::{LogRig, LogSizes, Process, RingRig};
 
 /// What the pool's rig needs of a log.
@@ -54,7 +55,7 @@ impl<S: Engine> Journal for RingRig<S> {
     }
 
     fn durable(&self) -> Option<EndLsn> {
-        Some(EndLsn(observer::fact_of_marks(|marks| marks.flushed)))
+        Some(EndLsn(buffers::fact_of_marks(|marks| marks.flushed)))
     }
 }
 

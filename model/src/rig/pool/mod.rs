@@ -13,8 +13,9 @@ use walbuf::pool::{Error, Eviction, IoMethod};
 pub use self::host::DataFaults;
 use self::host::{Contents, PAGE, SimHost};
 pub use self::journal::{CrashingLog, Journal};
+use crate::buffers;
 use crate::engine::observer::{self, reach, violate};
-use crate::engine::{Engine, Plan, Shared};
+use crate::engine::{Engine, Shared};
 use crate::property::{Property, lsn};
 use crate::rig::PlanBuilder;
 
@@ -78,7 +79,7 @@ impl<J: Journal> PoolRig<J> {
     /// Ends the setup, to add threads.
     pub fn plan(self, faults: DataFaults) -> PlanBuilder<Self> {
         self.cache.host.allow(faults);
-        let plan = Plan::new(Some(self.journal().geometry())).whole_pages();
+        let plan = buffers::log_plan(self.journal().geometry().layout.page);
         PlanBuilder::new(self, plan)
     }
 

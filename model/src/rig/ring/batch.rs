@@ -4,8 +4,9 @@ use walbuf::checking::{Attempt, Extent};
 use walbuf::{EndLsn, Result, Span, StartLsn};
 
 use super::{Headers, RingRig};
+use crate::buffers::Landmark;
+use crate::engine::Engine;
 use crate::engine::observer::violate;
-use crate::engine::{Engine, Landmark};
 use crate::property::{Property, lsn};
 use crate::spec::Appended;
 

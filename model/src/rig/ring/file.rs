@@ -6,8 +6,9 @@ use std::sync::Arc;
 use walbuf::checking::{Geometry, Output, OutputError, WORD};
 use walbuf::{Error, Result};
 
+use crate::buffers::Landmark;
 use crate::engine::observer::violate;
-use crate::engine::{Engine, Landmark, Shared};
+use crate::engine::{Engine, Shared};
 use crate::property::{Property, lsn};
 
 /// The message of a failed open.

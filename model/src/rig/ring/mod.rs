@@ -13,8 +13,9 @@ use walbuf::checking::{Extent, Framing, Geometry, Layout, MAX_HEADER_WORDS, Resu
 use walbuf::{EndLsn, Error, Mark, PrepareAhead, Result, Span, StartLsn};
 
 use super::PlanBuilder;
+use crate::buffers::{self, Landmark};
 use crate::engine::observer::{self, reach, violate};
-use crate::engine::{Engine, Landmark, Plan, Shared};
+use crate::engine::{Engine, Shared};
 use crate::property::{Property, lsn};
 use crate::spec::{self, PageSizes, Spec};
 use file::{FileState, FlatFile, NO_DESCRIPTORS};
@@ -74,6 +75,7 @@ impl<S: Engine> RingRig<S> {
         };
         let file = Arc::default();
         let resume = Resume { end: EndLsn(0), last: None, tail: &[] };
+        buffers::watch();
         let ring = Ring::new(geometry, FlatFile::new(Arc::clone(&file), geometry), &resume);
         Self {
             ring: ring.expect("a tiny ring fits"),
@@ -85,7 +87,7 @@ impl<S: Engine> RingRig<S> {
 
     /// Ends the setup, to add threads.
     pub fn plan(self) -> PlanBuilder<Self> {
-        let plan = Plan::new(Some(*self.ring.geometry())).ring_alone();
+        let plan = buffers::ring_plan(*self.ring.geometry());
         PlanBuilder::new(self, plan)
     }
 

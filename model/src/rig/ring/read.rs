@@ -6,8 +6,9 @@ use walbuf::checking::{Files, WORD, buffer_first};
 use walbuf::{Error, Mark, ReadStats, Result};
 
 use super::RingRig;
+use crate::buffers::{self, Landmark};
+use crate::engine::Engine;
 use crate::engine::observer::{self, reach, violate};
-use crate::engine::{Engine, Landmark};
 use crate::property::{Property, lsn};
 use crate::spec::Marks;
 
@@ -151,13 +152,13 @@ impl<S: Engine> RingRig<S> {
 
     /// A mark's newest value, whatever this thread has seen of it. It takes no step under an engine.
     pub(super) fn newest(&self, mark: Mark) -> u64 {
-        if S::IS_OBSERVED { observer::marks().get(mark) } else { self.ring.mark(mark) }
+        if S::IS_OBSERVED { buffers::marks().get(mark) } else { self.ring.mark(mark) }
     }
 
     /// Whether that value is at least `at`.
     pub(super) fn has_reached(&self, mark: Mark, at: u64) -> bool {
         if S::IS_OBSERVED {
-            observer::fact_of_marks(|marks| marks.get(mark) >= at)
+            buffers::fact_of_marks(|marks| marks.get(mark) >= at)
         } else {
             self.ring.mark(mark) >= at
         }

@@ -8,8 +8,9 @@ use walbuf::checking::{Attempt, Condvar, Geometry, Mutex, Site, SiteDescription,
 use walbuf::{EndLsn, Mark};
 
 use super::RingRig;
+use crate::buffers;
+use crate::engine::Engine;
 use crate::engine::observer::{reach, violate};
-use crate::engine::{Engine, Plan};
 use crate::property::{Property, lsn};
 use crate::rig::PlanBuilder;
 
@@ -69,7 +70,7 @@ impl<S: Engine> TaskRig<S> {
 
     /// Ends the setup, with the listener as the first thread. It runs until the log stops.
     pub fn plan(self) -> PlanBuilder<Self> {
-        let plan = Plan::new(Some(*self.ring.ring.geometry())).ring_alone();
+        let plan = buffers::ring_plan(*self.ring.ring.geometry());
         PlanBuilder::new(self, plan).thread("listener", |rig| rig.tasks.listen(&rig.ring.ring, Waker::wake))
     }
 

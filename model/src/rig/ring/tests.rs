@@ -101,7 +101,7 @@ fn a_caught_up_reader_polls_without_a_lock() {
         let (has_more, cost) = measure::<Weak, _>(|| reader.read(Wait::No));
         assert!(reader.count() == 1 && !has_more && cost.steps > 0);
         check_wait_free("A poll", cost, 4);
-        Plan::new(None)
+        Plan::default()
     });
     assert_eq!(found.violation, None);
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 use super::{Call, serve};
-use crate::engine::weak::{BareWord, Weak};
+use crate::engine::weak::{Order, Weak, Word};
 use crate::postgres::barriers::{BarrierKind, line_of, weaken};
 use crate::postgres::host::cells::Class;
 use crate::postgres::host::interface::{AccessKind, Frame, NameRole, PAGE, Update};
@@ -58,16 +58,15 @@ pub extern "C-unwind" fn access(
             }
             let is_load = matches!(access, AccessKind::Load | AccessKind::VolatileLoad);
             // No processor gives a SeqCst access less than this, and the engine cannot give it more.
-            let (written, kind) = match (ordering(order), is_load) {
-                (Relaxed, _) => (Relaxed, None),
-                (_, true) => (Acquire, Some(BarrierKind::Read)),
-                (_, false) => (Release, Some(BarrierKind::Write)),
+            let order = match (ordering(order), is_load) {
+                (Relaxed, _) => Order::RELAXED,
+                (_, true) => server.reach_barrier(caller, BarrierKind::Read, Acquire),
+                (_, false) => server.reach_barrier(caller, BarrierKind::Write, Release),
             };
-            let ordering = kind.map_or(Relaxed, |kind| server.reach_barrier(caller, kind, written));
             if is_load {
-                server.load(bytes, caller, ordering, written);
+                server.load(bytes, caller, order);
             } else {
-                server.announce_store(PendingStore { bytes, caller, ordering, written });
+                server.announce_store(PendingStore { bytes, caller, order });
             }
         });
     });
@@ -103,13 +102,21 @@ pub extern "C-unwind" fn update(
         }
         call.step();
         server::with(|server| {
-            let (live, written) = (server.memory.live(cell), ordering(order));
-            let ordering = server.reach_barrier(caller, BarrierKind::Atomic, written);
-            if ordering != written {
-                server.note(Caller { outer: caller.inner, ..caller }, || weakened_update(ordering).into());
+            let live = server.memory.live(cell);
+            let order = server.reach_barrier(caller, BarrierKind::Atomic, ordering(order));
+            if order.actual != order.written {
+                server
+                    .note(Caller { outer: caller.inner, ..caller }, || weakened_update(order.actual).into());
             }
             let act = server.act_of_update(live, caller, change);
-            let old = live.word.update(server.sites.get(caller.outer, act), ordering, written, change);
+            let site = server.sites.get(caller.outer, act);
+            let afterwards = |ordering| if ordering == Release { Relaxed } else { ordering };
+            Weak::add_implied_fence(site, order);
+            let old = live.word.update(site, Order::RELAXED, Order::RELAXED, change);
+            Weak::add_implied_fence(
+                site,
+                Order { actual: afterwards(order.actual), written: afterwards(order.written) },
+            );
             server.check_marks(live);
             old
         })
@@ -133,7 +140,7 @@ pub extern "C-unwind" fn fence(frame: Frame, order: c_int) {
         _ => BarrierKind::Full,
     };
     serve(frame, |call| {
-        let (site, ordering) = server::with(|server| {
+        let (site, order) = server::with(|server| {
             let caller = call.caller(server);
             let act = if caller.is_in_lock() { Act::QuietFence } else { Act::Fence };
             server.state().is_at_page = false;
@@ -142,10 +149,10 @@ pub extern "C-unwind" fn fence(frame: Frame, order: c_int) {
             let kind = if is_part_of_atomic { BarrierKind::Atomic } else { kind };
             (server.sites.get(caller.inner, act), server.reach_barrier(caller, kind, written))
         });
-        if ordering == SeqCst {
+        if order.actual == SeqCst {
             call.step();
         }
-        Weak::bare_fence(site, ordering, written);
+        Weak::add_fence(site, order);
     });
 }
 
@@ -207,7 +214,7 @@ impl Server {
     }
 
     /// Whether a guarded cell has turned out to be racy, in which case the search starts again.
-    fn finds_race(&mut self, cell: Range<usize>, races: impl FnOnce(BareWord) -> bool) -> bool {
+    fn finds_race(&mut self, cell: Range<usize>, races: impl FnOnce(Word) -> bool) -> bool {
         let has_race = races(self.memory.live(cell.clone()).word);
         if has_race {
             self.memory.cells.learn(cell, Class::Racy);
@@ -217,11 +224,11 @@ impl Server {
     }
 
     /// Puts in place what a load is to see.
-    fn load(&mut self, bytes: Range<usize>, caller: Caller, ordering: Ordering, written: Ordering) {
+    fn load(&mut self, bytes: Range<usize>, caller: Caller, order: Order) {
         let cells: Vec<_> = self.memory.cells.within(bytes.clone()).collect();
         if bytes.len() > 8 && cells.iter().all(|cell| self.memory.cells.class(cell.start) == Class::Page) {
             let words: Vec<_> = cells.iter().map(|cell| self.memory.live(cell.clone()).word).collect();
-            let values = BareWord::copy(&words, self.sites.get(caller.outer, Act::CopyPage));
+            let values = Word::copy(&words, self.sites.get(caller.outer, Act::CopyPage));
             for (cell, value) in cells.into_iter().zip(values) {
                 self.memory.put(cell, value);
             }
@@ -232,7 +239,7 @@ impl Server {
             if class == Class::Constant {
                 continue;
             }
-            if class == Class::Guarded && self.finds_race(cell.clone(), BareWord::load_would_race) {
+            if class == Class::Guarded && self.finds_race(cell.clone(), Word::load_would_race) {
                 return;
             }
             let live = self.memory.live(cell.clone());
@@ -242,7 +249,7 @@ impl Server {
             let value = if class == Class::Guarded {
                 live.word.load_guarded(site)
             } else {
-                live.word.load(site, ordering, written)
+                live.word.load(site, order)
             };
             self.memory.put(cell, value);
         }
@@ -252,7 +259,7 @@ impl Server {
     fn announce_store(&mut self, store: PendingStore) {
         for cell in self.memory.cells.within(store.bytes.clone()).collect::<Vec<_>>() {
             let is_guarded = self.memory.cells.class(cell.start) == Class::Guarded;
-            if is_guarded && self.finds_race(cell.clone(), BareWord::store_would_race) {
+            if is_guarded && self.finds_race(cell.clone(), Word::store_would_race) {
                 return;
             }
             let value = self.memory.live(cell.clone()).word.newest();
@@ -263,7 +270,7 @@ impl Server {
 
     /// Gives the engine the store that the running backend has made since its last call.
     pub fn collect_store(&mut self) {
-        let Some(PendingStore { bytes, caller, ordering, written }) = self.pending.take() else { return };
+        let Some(PendingStore { bytes, caller, order }) = self.pending.take() else { return };
         let cells: Vec<_> = self.memory.cells.within(bytes.clone()).collect();
         let values: Vec<u64> = cells.iter().map(|cell| self.memory.collect(cell.clone())).collect();
         let is_zeroing = bytes.len() >= PAGE as usize && values.iter().all(|&value| value == 0);
@@ -277,25 +284,25 @@ impl Server {
             };
             let site = self.sites.get(caller.outer, act);
             if class == Class::Page {
-                if live.word.store_to_page(site, value) {
+                if live.word.store_data(site, value) {
                     self.spoil_file(cell.start, is_zeroing);
                 }
             } else {
-                live.word.store(site, value, ordering, written);
+                live.word.store(site, value, order);
             }
             self.check_marks(live);
         }
     }
 
     /// Notes that a backend has come to a barrier, and returns what is left of its ordering.
-    fn reach_barrier(&mut self, caller: Caller, kind: BarrierKind, written: Ordering) -> Ordering {
+    fn reach_barrier(&mut self, caller: Caller, kind: BarrierKind, written: Ordering) -> Order {
         self.barriers.insert((caller.inner, kind));
         let place = self.library.places.get(caller.inner);
         let here = self
             .weakened
             .iter()
             .filter(|weakening| line_of(&weakening.site) == Some((place.file, place.line)));
-        here.fold(written, |ordering, weakening| weaken(ordering, weakening.left))
+        Order { actual: here.fold(written, |ordering, weakening| weaken(ordering, weakening.left)), written }
     }
 
     /// Of a lock's inner steps, a trace shows the one that takes it, frees it or advertises progress.

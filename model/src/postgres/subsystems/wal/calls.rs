@@ -112,7 +112,7 @@ impl Server {
     /// only below the written mark.
     fn write_pages(&mut self, position: u64, bytes: Range<usize>) {
         for cell in self.memory.cells.within(bytes.clone()).collect::<Vec<_>>() {
-            let word = self.memory.live(cell.clone()).word.read_for_file();
+            let word = self.memory.live(cell.clone()).word.read_for_file_if_certain();
             let word = word.map_or([RUBBISH; WORD], u64::to_le_bytes);
             let part = cell.start.max(bytes.start)..cell.end.min(bytes.end);
             let at = position + (part.start - bytes.start) as u64;

@@ -4,6 +4,7 @@ use walbuf::checking::{Var, WORD};
 
 use super::files::{Files, RUBBISH};
 use super::records::{PageFormat, Records};
+use crate::buffers;
 use crate::engine::weak::{Operation, Weak};
 use crate::engine::{Engine, observer};
 use crate::postgres::host::interface::{Host, NameRole, PAGE, SEGMENT};
@@ -30,7 +31,7 @@ impl Server {
 
     /// A store is not ordered after the last write of its word to a file, so it may have reached the file.
     pub fn spoil_file(&mut self, offset: usize, is_zeroing: bool) {
-        let Some(position) = self.log.files.lock().spoil(offset).filter(|&at| at < observer::marks().written)
+        let Some(position) = self.log.files.lock().spoil(offset).filter(|&at| at < buffers::marks().written)
         else {
             return;
         };

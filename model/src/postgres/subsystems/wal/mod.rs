@@ -6,12 +6,9 @@ mod files;
 mod judge;
 mod records;
 
-use walbuf::checking::{Geometry, Layout};
-
 use self::files::Files;
 use self::records::Records;
 use crate::engine::Shared;
-use crate::postgres::host::interface::{PAGE, SEGMENT};
 
 /// What the backends share outside shared memory.
 pub struct Log {
@@ -30,10 +27,4 @@ impl Log {
             files: Shared::new(self.files.lock().clone()),
         }
     }
-}
-
-/// The sizes from which a trace draws the buffers.
-pub fn geometry(buffers: usize) -> Geometry {
-    let layout = Layout { page: PAGE, segment: SEGMENT, short_header: 24, long_header: 40 };
-    Geometry { layout, slots: buffers, locks: 0, write_unit: PAGE, batch: 0 }
 }

@@ -1,4 +1,4 @@
-//! The ways in which C waits: for a spinlock, for a semaphore, and for a change in what it polls.
+//! Ways to wait that have no guard in Rust: for a spinlock, for a semaphore, and for a change in what it polls.
 
 use walbuf::checking::{Site, Var};
 
@@ -11,11 +11,11 @@ use crate::engine::state::{self, Kind, Object};
 
 /// A mutex with no guard and no data.
 #[derive(Clone, Copy)]
-pub struct BareMutex {
+pub struct Spinlock {
     index: usize,
 }
 
-impl BareMutex {
+impl Spinlock {
     /// A free mutex of the present execution.
     pub fn new(var: Var) -> Self {
         with(|execution| {
@@ -61,25 +61,30 @@ struct Seen {
 /// What each thread has read since it last slept. A loop that polls does nothing new until some of that
 /// has changed.
 #[derive(Default)]
-pub(super) struct Polling([Vec<Seen>; THREADS]);
+pub(super) struct Polling {
+    /// Whether the plan has such loops.
+    pub is_on: bool,
+    seen: [Vec<Seen>; THREADS],
+}
 
 impl Polling {
     pub fn reset(&mut self) {
-        for seen in &mut self.0 {
+        self.is_on = false;
+        for seen in &mut self.seen {
             seen.clear();
         }
     }
 
     pub fn watch(&mut self, thread: usize, word: usize, value: u64) {
         let seen = Seen { word, value };
-        if !self.0[thread].contains(&seen) {
-            self.0[thread].push(seen);
+        if self.is_on && !self.seen[thread].contains(&seen) {
+            self.seen[thread].push(seen);
         }
     }
 
     /// A thread's own store is no news to it.
     pub fn changed_by_itself(&mut self, thread: usize, word: usize, old: u64, new: u64) {
-        for seen in &mut self.0[thread] {
+        for seen in &mut self.seen[thread] {
             if *seen == (Seen { word, value: old }) {
                 seen.value = new;
             }
@@ -88,7 +93,7 @@ impl Polling {
 
     /// Says that the present step depends on every word that `thread` has read.
     pub fn consult(&self, thread: usize) {
-        for seen in &self.0[thread] {
+        for seen in &self.seen[thread] {
             state::consult(word_object(seen.word));
         }
     }
@@ -96,7 +101,7 @@ impl Polling {
     /// The words that no longer have the value which `thread` has read.
     pub fn changed(&self, thread: usize, memory: &Memory) -> impl Iterator<Item = usize> {
         let has_changed = |seen: &&Seen| memory[memory.newest(seen.word)].value != seen.value;
-        self.0[thread].iter().filter(has_changed).map(|seen| seen.word)
+        self.seen[thread].iter().filter(has_changed).map(|seen| seen.word)
     }
 }
 
@@ -136,7 +141,7 @@ impl Weak {
             for word in changed {
                 execution.memory.touch_newest(me, word);
             }
-            execution.polling.0[me].clear();
+            execution.polling.seen[me].clear();
         });
     }
 }
