@@ -10,7 +10,7 @@ use walbuf_model::bugs::{self, Bug};
 use walbuf_model::check::{Campaign, Shard, Verdict};
 use walbuf_model::checker::{Checker, Summary, Weakening};
 use walbuf_model::engine::weak::Schedule;
-use walbuf_model::machines::MachineOptions;
+use walbuf_model::machines::{Herd, MachineOptions};
 use walbuf_model::scenarios::Scenario;
 
 use crate::Status;
@@ -101,11 +101,9 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     for (first, second) in weakened.iter().tuple_combinations() {
         ensure!(first.site != second.site || first == second, "--weaken gives {} two orderings", first.site);
     }
-    let machines = MachineOptions {
-        wants_files: args.litmus.is_some(),
-        time: args.time,
-        ..args.searching.machine_options()?
-    };
+    let asked = args.searching.machine_options()?;
+    let herd = asked.herd.or_else(|| Herd::find().ok());
+    let machines = MachineOptions { herd, wants_files: args.litmus.is_some(), time: args.time, ..asked };
     let campaign = Campaign {
         is_unreduced: args.no_reduction,
         seed: args.seed,
@@ -177,7 +175,13 @@ fn search(
         let unreached = subject.unreached(&summary.coverage);
         let mut row = tree::with_facts(print::search::as_json(self_test), subject);
         row["unreached"] = json!(unreached);
+        row["races"] = json!(summary.coverage.races);
         out.row(|| row, || print::search::as_text(self_test))?;
+        tree::races(
+            "Plain variables that backends use with no lock, and their lines:",
+            &summary.coverage.races,
+            out,
+        )?;
         match unreached {
             Some(unreached) if args.unreached => tree::unreached(&unreached, out)?,
             _ => out.text("A pass says nothing of code that has not run, which --unreached lists.")?,

@@ -26,7 +26,7 @@ pub struct Searching {
     /// Report only this property, and go on past violations of others
     #[arg(long, value_name = "NAME")]
     property: Option<String>,
-    /// Have herd7 say whether x86-64, AArch64, POWER and RISC-V allow each counterexample
+    /// Have herd7 try every counterexample of the scenario on x86-64, AArch64, POWER and RISC-V
     #[arg(long)]
     pub machines: bool,
     /// Raise each preemption bound by one, and sample 30 times as much
@@ -95,7 +95,7 @@ impl Searching {
     /// It fails if herd7 is wanted and missing, so that nothing is built or searched in vain.
     pub fn machine_options(&self) -> Result<MachineOptions> {
         let herd = self.machines.then(Herd::find).transpose().map_err(Error::msg)?;
-        Ok(MachineOptions { herd, ..MachineOptions::default() })
+        Ok(MachineOptions { herd, is_thorough: self.machines, ..MachineOptions::default() })
     }
 
     /// The tree, built, or else the Rust code with this bug.

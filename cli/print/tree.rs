@@ -1,9 +1,11 @@
 //! What is said of a tree beside its searches. Of the Rust code, none of it is.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::{Value, json};
-use walbuf_model::checker::{Subject, Unreached};
+use walbuf_model::checker::{PlainAccess, Subject, Unreached};
 use walbuf_model::trace::wrap;
 
 use crate::output::{Output, escape};
@@ -31,6 +33,18 @@ pub fn facts(subject: &dyn Subject, out: &mut Output) -> Result<()> {
         out.text(wrap(assumption, "  - ", "    "))?;
     }
     out.text(wrap(&format!("Not modelled: {}.", facts.not_modelled.join("; ")), "", "  "))
+}
+
+pub fn races(heading: &str, races: &BTreeMap<String, BTreeSet<PlainAccess>>, out: &mut Output) -> Result<()> {
+    if !races.is_empty() {
+        out.text(heading)?;
+    }
+    for (variable, accesses) in races {
+        let lines =
+            accesses.iter().format_with(" ", |access, f| f(&format_args!("{}:{}", access.file, access.line)));
+        out.text(wrap(&escape(format!("{variable}: {lines}").as_bytes()), "  ", "    "))?;
+    }
+    Ok(())
 }
 
 pub fn unreached(unreached: &Unreached, out: &mut Output) -> Result<()> {

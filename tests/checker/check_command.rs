@@ -15,7 +15,12 @@ fn counterexample(stdout: &str) -> &str {
 /// Runs a printed command through a shell, as a reader would paste it.
 fn paste(command: &str) -> crate::common::Ran {
     let script = command.replacen("walbuf", "\"$WALBUF\"", 1);
-    run(Command::new("sh").args(["-c", &script]).env("WALBUF", env!("CARGO_BIN_EXE_walbuf")), b"")
+    run(
+        crate::common::without_herd(&mut Command::new("sh"))
+            .args(["-c", &script])
+            .env("WALBUF", env!("CARGO_BIN_EXE_walbuf")),
+        b"",
+    )
 }
 
 #[test]

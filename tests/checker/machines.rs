@@ -157,7 +157,7 @@ fn judged(answer: &str, replay: &Replay, others: Others, budget: Duration) -> Ju
     let program = dir.path().join("herd7");
     write_herd(&program, &format!("{FAITHFUL} answer {answer}"));
     let herd: Herd = serde_json::from_value(json!({ "program": program, "version": "0.0" })).unwrap();
-    Judgement::new(&herd, replay, || others, ToString::to_string, Instant::now() + budget)
+    Judgement::new(&herd, replay, || Some(others), ToString::to_string, Instant::now() + budget)
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::common::{arg, command, run, walbuf};
 use walbuf_model::engine::Sabotage;
 use walbuf_model::engine::weak::{Driver, Event, Operation, Recording, Search};
 use walbuf_model::proof::{Answer, Code, OUTSIDE, Proof, Solver, ring_scenarios};
-use walbuf_model::sites::{self, Site};
+use walbuf_model::sites::{self, Site, SiteKind};
 use walbuf_model::{bugs, scenarios};
 
 static CODE: LazyLock<Code> = LazyLock::new(Code::survey);
@@ -56,20 +56,28 @@ fn tampered(site: Site, change: impl Fn(&mut Vec<Event>, usize)) -> String {
 
 #[test]
 fn the_rings_executions_are_runs_of_the_actions() {
-    let is_covered_store =
-        |event: &&Event| matches!(event.operation, Operation::Store { site, .. } if PROOF.covers(site));
+    // A compare-and-set that fails is a load, and no action.
+    let is_covered = |event: &&Event| match event.operation {
+        Operation::Load { site, .. } => PROOF.covers(site) && site.kind != SiteKind::Update,
+        Operation::Store { site, .. } => PROOF.covers(site),
+        _ => false,
+    };
     for scenario in ring_scenarios() {
         let recordings = record(scenario.name, Sabotage::None, 500);
         assert_eq!(recordings.len(), 500, "{}", scenario.name);
-        let mut all_stores = 0;
+        let mut all_accesses = 0;
         for recording in recordings {
             let actions =
                 PROOF.follow(&recording).unwrap_or_else(|mismatch| panic!("{}: {mismatch}", scenario.name));
-            let stores = recording.events.iter().filter(is_covered_store).count() as u64;
-            assert!(actions >= stores, "{} has {stores} stores, but only {actions} actions", scenario.name);
-            all_stores += stores;
+            let accesses = recording.events.iter().filter(is_covered).count() as u64;
+            assert!(
+                actions >= accesses,
+                "{} has {accesses} accesses, but only {actions} actions",
+                scenario.name
+            );
+            all_accesses += accesses;
         }
-        assert!(all_stores > 0, "{} never stores", scenario.name);
+        assert!(all_accesses > 0, "{} has no access", scenario.name);
     }
 }
 

@@ -162,9 +162,12 @@ fn a_long_trace_keeps_the_step_that_says_which_barrier_is_gone() {
         Plan::default().thread("backend", || {
             let word = Word::new(Var::new(&WORD, 0), 0);
             word.update(Site::new(&UPDATE), Order::RELAXED, Order::RELAXED, |_| Some(1));
-            Weak::note("Put", || "NO barrier in this atomic operation".into());
-            Weak::add_implied_fence(Site::new(&UPDATE), Order { actual: Relaxed, written: SeqCst });
-            word.update(Site::new(&UPDATE), Order::RELAXED, Order::RELAXED, |_| Some(2));
+            word.update(
+                Site::new(&UPDATE),
+                Order { actual: Relaxed, written: SeqCst },
+                Order::RELAXED,
+                |_| Some(2),
+            );
             for _ in 0..100 {
                 Weak::note("Put", || "goes on".into());
             }
@@ -172,7 +175,7 @@ fn a_long_trace_keeps_the_step_that_says_which_barrier_is_gone() {
         })
     });
     let text = flat(&trace.to_string());
-    assert!(text.contains("2 NO barrier in this atomic operation ... 61 steps left out"), "{text}");
+    assert!(text.contains("(NO barrier) ... 61 steps left out"), "{text}");
     assert_eq!(trace.html().matches(r#""is_weakened":true"#).count(), 1);
 }
 

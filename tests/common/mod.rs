@@ -86,7 +86,15 @@ pub fn run(command: &mut Command, input: &[u8]) -> Ran {
 pub fn command(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_walbuf"));
     command.args(args);
+    if !args.contains(&"--machines") {
+        without_herd(&mut command);
+    }
     command
+}
+
+/// A check asks herd7 whenever it finds one, and most tests must give the same with it and without.
+pub fn without_herd(command: &mut Command) -> &mut Command {
+    command.env("WALBUF_HERD7", "")
 }
 
 /// Runs `walbuf` with no input.

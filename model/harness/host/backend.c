@@ -28,6 +28,7 @@ EXPORT void walbuf_boot(Host *the_host, WalbufFunction step) {
 EXPORT void walbuf_start_server(void) {
     use_heap(0);
     MaxBackends = BACKENDS;
+    test_native_spinlock();
     start_modules();
     name_locks();
     start_signals();

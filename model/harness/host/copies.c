@@ -15,27 +15,36 @@ extern int __real_strcmp(const char *left, const char *right);
 
 /*
  * Returns the bytes that a load of the range sees. Shared memory holds them only until the host is next
- * called, so they are moved to `held`.
+ * called, so they are moved to `held`. `to` is where a copy is to put them, or NULL.
  */
-static const void *load(const void *from, size_t length, char held[MAX_COPY]) {
-    if (length == 0 || !is_modelled(from))
+static const void *load(const void *from, size_t length, const void *to, char held[MAX_COPY]) {
+    if (length == 0 || !is_modelled(from)) {
+        use_private(from, length, HOST_USE_READ);
         return from;
+    }
     if (length > MAX_COPY)
         unsupported("a read of %zu bytes of shared memory at once", length);
-    host->calls.access_memory(HERE, (size_t)from, length, HOST_ACCESS_LOAD, __ATOMIC_RELAXED);
+    if (to == NULL || is_modelled(to))
+        host->calls.access_memory(HERE, (size_t)from, length, HOST_ACCESS_LOAD, __ATOMIC_RELAXED);
+    else
+        host->calls.copy_out(HERE, (size_t)from, length, (size_t)to);
     return __real_memmove(held, from, length);
 }
 
 static void announce_store(void *to, size_t length) {
     if (length > 0 && is_modelled(to))
         host->calls.access_memory(HERE, (size_t)to, length, HOST_ACCESS_STORE, __ATOMIC_RELAXED);
+    else
+        use_private(to, length, HOST_USE_OVERWRITE);
 }
 
 void *__wrap_memmove(void *to, const void *from, size_t length) {
     char held[MAX_COPY];
-    const void *bytes = load(from, length, held);
+    const void *bytes = load(from, length, to, held);
 
-    announce_store(to, length);
+    /* The host has just begun to watch a copy that leaves shared memory. */
+    if (is_modelled(to) || !is_modelled(from))
+        announce_store(to, length);
     return __real_memmove(to, bytes, length);
 }
 
@@ -47,8 +56,8 @@ void *__wrap_memset(void *to, int byte, size_t length) {
 int __wrap_memcmp(const void *left, const void *right, size_t length) {
     char held_left[MAX_COPY];
     char held_right[MAX_COPY];
-    const void *left_bytes = load(left, length, held_left);
-    const void *right_bytes = load(right, length, held_right);
+    const void *left_bytes = load(left, length, NULL, held_left);
+    const void *right_bytes = load(right, length, NULL, held_right);
 
     return __real_memcmp(left_bytes, right_bytes, length);
 }

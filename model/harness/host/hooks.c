@@ -20,10 +20,17 @@ void __sanitizer_cov_trace_pc(void) {
     host->fuel--;
 }
 
+static inline __attribute__((always_inline)) void announce(const volatile void *address, size_t length,
+                                                           HostAccess access, int order) {
+    if (is_modelled(address))
+        host->calls.access_memory(HERE, (size_t)address, length, access, order);
+    else if (access == HOST_ACCESS_LOAD || access == HOST_ACCESS_VOLATILE_LOAD)
+        use_private(address, length, HOST_USE_READ);
+}
+
 #define ACCESS_HOOK(name, length, access)                                                                    \
     void __tsan_##name(void *address) {                                                                      \
-        if (is_modelled(address))                                                                            \
-            host->calls.access_memory(HERE, (size_t)address, length, access, __ATOMIC_RELAXED);              \
+        announce(address, length, access, __ATOMIC_RELAXED);                                                 \
     }
 
 #define ACCESS_HOOKS(length)                                                                                 \
@@ -41,13 +48,11 @@ ACCESS_HOOKS(8)
 ACCESS_HOOKS(16)
 
 void __tsan_read_range(void *address, size_t length) {
-    if (is_modelled(address))
-        host->calls.access_memory(HERE, (size_t)address, length, HOST_ACCESS_LOAD, __ATOMIC_RELAXED);
+    announce(address, length, HOST_ACCESS_LOAD, __ATOMIC_RELAXED);
 }
 
 void __tsan_write_range(void *address, size_t length) {
-    if (is_modelled(address))
-        host->calls.access_memory(HERE, (size_t)address, length, HOST_ACCESS_STORE, __ATOMIC_RELAXED);
+    announce(address, length, HOST_ACCESS_STORE, __ATOMIC_RELAXED);
 }
 
 void __tsan_atomic_thread_fence(int order) {
@@ -61,22 +66,19 @@ void __tsan_atomic_signal_fence(int order) {}
 /* C11's atomic loads and stores. */
 #define ATOMIC_ACCESS_HOOKS(bits)                                                                            \
     uint##bits __tsan_atomic##bits##_load(const volatile uint##bits *address, int order) {                   \
-        if (is_modelled(address))                                                                            \
-            host->calls.access_memory(HERE, (size_t)address, bits / 8, HOST_ACCESS_VOLATILE_LOAD, order);    \
+        announce(address, bits / 8, HOST_ACCESS_ATOMIC_LOAD, order);                                         \
         return *address;                                                                                     \
     }                                                                                                        \
     void __tsan_atomic##bits##_store(volatile uint##bits *address, uint##bits value, int order) {            \
-        if (is_modelled(address))                                                                            \
-            host->calls.access_memory(HERE, (size_t)address, bits / 8, HOST_ACCESS_VOLATILE_STORE, order);   \
+        announce(address, bits / 8, HOST_ACCESS_ATOMIC_STORE, order);                                        \
         *address = value;                                                                                    \
     }
 
-/* A read-modify-write of private memory is still a barrier. */
+/* A read-modify-write of private memory orders nothing that another backend could notice. */
 #define UPDATE_HOOK(bits, name, operation, operand, builtin)                                                 \
     uint##bits __tsan_atomic##bits##_##name(volatile uint##bits *address, uint##bits value, int order) {     \
         if (is_modelled(address))                                                                            \
-            return host->calls.update(HERE, (size_t)address, bits / 8, operation, operand, 0, order);        \
-        __tsan_atomic_thread_fence(order);                                                                   \
+            return host->calls.update(HERE, (size_t)address, bits / 8, operation, operand, 0, order, order); \
         return builtin(address, value, __ATOMIC_RELAXED);                                                    \
     }
 
@@ -85,8 +87,7 @@ void __tsan_atomic_signal_fence(int order) {}
                                                           uint##bits value, int order, int failure_order) {  \
         if (is_modelled(address))                                                                            \
             return host->calls.update(HERE, (size_t)address, bits / 8, HOST_UPDATE_COMPARE_EXCHANGE, value,  \
-                                      expected, order);                                                      \
-        __tsan_atomic_thread_fence(order);                                                                   \
+                                      expected, order, failure_order);                                       \
         return __sync_val_compare_and_swap(address, expected, value);                                        \
     }                                                                                                        \
     int __tsan_atomic##bits##_compare_exchange_strong(volatile uint##bits *address, uint##bits *expected,    \
@@ -95,10 +96,7 @@ void __tsan_atomic_signal_fence(int order) {}
         *expected =                                                                                          \
             __tsan_atomic##bits##_compare_exchange_val(address, wanted, value, order, failure_order);        \
         return *expected == wanted;                                                                          \
-    }                                                                                                        \
-    int __tsan_atomic##bits##_compare_exchange_weak(volatile uint##bits *, uint##bits *, uint##bits, int,    \
-                                                    int)                                                     \
-        __attribute__((alias("__tsan_atomic" #bits "_compare_exchange_strong")));
+    }
 
 #define ATOMIC_HOOKS(bits)                                                                                   \
     ATOMIC_ACCESS_HOOKS(bits)                                                                                \

@@ -28,6 +28,12 @@ static inline bool is_modelled(const volatile void *address) {
     return (size_t)address - (size_t)host->shared < host->shared_modelled;
 }
 
+/* Tells the host of a use of the backend's own memory, if that may hold a copy whose value was uncertain. */
+static inline void use_private(const volatile void *address, size_t length, HostUse use) {
+    if ((size_t)address < host->watched_end && (size_t)address + length > host->watched_start)
+        host->calls.use_private(HERE, (size_t)address, length, use);
+}
+
 /* backend.c */
 extern void walbuf_end_backend(void) __attribute__((noreturn));
 /* Ends the search at something that the harness does not model, which the format names. */
@@ -43,6 +49,8 @@ extern void *allocate_shared(const char *name, Size size, Size alignment);
 extern void start_processes(void);
 extern void become_backend(int number);
 extern void connect_to_client(void);
+/* spinlock_test.c */
+extern void test_native_spinlock(void);
 /* with_lwlock.c */
 extern void name_locks(void);
 

@@ -26,12 +26,14 @@
 // What a backend may take with palloc.
 #define WALBUF_HEAP_BYTES (1 << 20)
 
-// An atomic load or store counts as volatile.
 typedef enum HostAccess {
     HOST_ACCESS_LOAD,
     HOST_ACCESS_STORE,
     HOST_ACCESS_VOLATILE_LOAD,
     HOST_ACCESS_VOLATILE_STORE,
+    // One of C11's.
+    HOST_ACCESS_ATOMIC_LOAD,
+    HOST_ACCESS_ATOMIC_STORE,
 } HostAccess;
 
 typedef enum HostUpdate {
@@ -42,6 +44,14 @@ typedef enum HostUpdate {
     HOST_UPDATE_XOR,
     HOST_UPDATE_COMPARE_EXCHANGE,
 } HostUpdate;
+
+// What a backend does with its own memory.
+typedef enum HostUse {
+    HOST_USE_READ,
+    // It has the bytes compared with the specification.
+    HOST_USE_COMPARE,
+    HOST_USE_OVERWRITE,
+} HostUse;
 
 // What ends a backend's sleep. Each backend has one of each, and each counts its posts.
 typedef enum HostWaker {
@@ -75,7 +85,12 @@ typedef struct HostCalls {
                        enum HostUpdate,
                        uint64_t operand,
                        uint64_t expected,
-                       int order);
+                       int order,
+                       int failure_order);
+    // Comes just before a copy from shared memory to the backend's own.
+    void (*copy_out)(HostFrame, size_t address, size_t length, size_t to);
+    // Comes before any use of the backend's own memory that overlaps the watched bytes.
+    void (*use_private)(HostFrame, size_t address, size_t length, enum HostUse);
     void (*fence)(HostFrame, int order);
     void (*take_spinlock)(HostFrame, size_t address, const char *expression);
     void (*release_spinlock)(HostFrame, size_t address);
@@ -118,6 +133,10 @@ typedef struct Host {
     size_t shared_used;
     // Those whose accesses go to the host: all of them, or none while one backend runs alone.
     size_t shared_modelled;
+    // A range of the running backend's own memory that holds all its words whose copy could have had another
+    // value.
+    size_t watched_start;
+    size_t watched_end;
     // A heap for the postmaster and for each backend.
     uint8_t *heaps;
     // A byte for every four of the library's code, which is set when a block there has run.

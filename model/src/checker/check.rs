@@ -20,7 +20,7 @@ const QUICK_PASSES: [(u32, u64); 2] = [(0, 20), (1, 300)];
 pub struct Summary {
     /// The worst of their verdicts.
     pub verdict: Verdict,
-    /// The first of their counterexamples.
+    /// The first of their counterexamples that a processor can run, or else the first.
     pub counterexample: Option<Counterexample>,
     /// What they have run.
     pub coverage: Coverage,
@@ -33,8 +33,15 @@ impl Summary {
     pub fn add(&mut self, result: &SearchResult) {
         self.verdict = self.verdict.max(result.verdict);
         self.coverage.add(&result.coverage);
-        if self.counterexample.is_none() && result.verdict == Verdict::Violated {
-            self.counterexample = result.counterexample().cloned();
+        let Some(found) = result.counterexample().filter(|_| result.verdict == Verdict::Violated) else {
+            return;
+        };
+        if self
+            .counterexample
+            .as_ref()
+            .is_none_or(|first| first.is_only_in_theory() && !found.is_only_in_theory())
+        {
+            self.counterexample = Some(found.clone());
         }
     }
 }
@@ -76,6 +83,13 @@ impl Checker<'_> {
         self.ask(&self.request(scenario, Task::Replay { schedule, learned }, weakened))
     }
 
+    /// Whether a result makes further searches needless. After a failure that no processor can have, they may
+    /// still find one that some can. A thorough report speaks of one scenario.
+    fn is_decisive(&self, result: &SearchResult) -> bool {
+        let is_in_theory = result.counterexample().is_some_and(Counterexample::is_only_in_theory);
+        result.verdict >= Verdict::Unsupported && (self.machines.is_thorough || !is_in_theory)
+    }
+
     /// Most faults show in the first executions of some scenario. So if there are several, quick passes over
     /// all of them come first. Those run only executions that the jobs would, and report only a violation.
     fn run_all(&self, jobs: &[Job], weakened: &[Weakening], each: Each) -> Result<()> {
@@ -88,7 +102,7 @@ impl Checker<'_> {
             for (preemptions, executions) in QUICK_PASSES {
                 let pass: Vec<Job> = jobs.iter().filter_map(|job| job.within(preemptions)).collect();
                 pool.run(&pass, |method| Task::QuickPass(method, executions), time_left, &mut |result| {
-                    if result.verdict >= Verdict::Unsupported { each(result) } else { Ok(()) }
+                    if self.is_decisive(result) { each(result) } else { Ok(()) }
                 })?;
             }
         }
@@ -138,8 +152,8 @@ impl Pool<'_> {
         let mut is_over = false;
         map_in_order(jobs, self.checker.threads, search, |result| {
             let Some(result) = result.filter(|_| !is_over) else { return Ok(()) };
-            let has_failed = result.verdict >= Verdict::Unsupported;
-            is_over = is_stuck(&result) || (has_failed && !self.checker.campaign.keep_going);
+            is_over =
+                is_stuck(&result) || (self.checker.is_decisive(&result) && !self.checker.campaign.keep_going);
             self.is_stopped.fetch_or(is_over, Relaxed);
             each(&result).inspect_err(|_| self.is_stopped.store(true, Relaxed))
         })

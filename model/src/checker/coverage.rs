@@ -35,6 +35,19 @@ pub struct Coverage {
     pub concurrent_sites: BTreeSet<Barrier>,
     /// By the name of their file, the lines of C of which some code has run. Those of start-up count too.
     pub lines: BTreeMap<String, BTreeSet<u32>>,
+    /// For each plain variable of C that has a race, the lines that use it with no atomic operation.
+    pub races: BTreeMap<String, BTreeSet<PlainAccess>>,
+}
+
+/// A line that loads or stores a plain variable.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct PlainAccess {
+    /// Its file's name.
+    pub file: String,
+    /// Its number.
+    pub line: u32,
+    /// Its function.
+    pub function: String,
 }
 
 impl Coverage {
@@ -44,6 +57,9 @@ impl Coverage {
         self.concurrent_sites.extend(other.concurrent_sites.iter().cloned());
         for (file, lines) in &other.lines {
             self.lines.entry(file.clone()).or_default().extend(lines);
+        }
+        for (variable, accesses) in &other.races {
+            self.races.entry(variable.clone()).or_default().extend(accesses.iter().cloned());
         }
     }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Barrier, Coverage, Request, Task};
 use crate::check::{Method, Report, Verdict};
 use crate::engine::weak::UNBOUNDED;
-use crate::machines::MachineReport;
+use crate::machines::{Judgement, MachineReport};
 use crate::property::{Property, Violation};
 use crate::trace::Trace;
 
@@ -85,6 +85,13 @@ pub struct Counterexample {
     pub trace: Trace,
     /// On which machines it can happen.
     pub machines: MachineReport,
+}
+
+impl Counterexample {
+    /// Whether herd7 has said that no processor can run it.
+    pub fn is_only_in_theory(&self) -> bool {
+        self.machines.judgement.as_ref().is_some_and(Judgement::is_only_in_theory)
+    }
 }
 
 /// Why a search has come to no conclusion.

@@ -10,7 +10,7 @@ use crate::counterexample::{self, Replay};
 use crate::engine::Sabotage;
 use crate::engine::watchdog::Unfinished;
 use crate::engine::weak::Schedule;
-use crate::machines::Others;
+use crate::machines::{Litmus, Others};
 use crate::scenarios::Scenario;
 use crate::trace::{self, Trace};
 
@@ -97,10 +97,38 @@ impl<S: Stage> Searcher<'_, S> {
         // A quick pass is only a part of its search, and sampling that is to fill its time has no end.
         let is_whole = executions == u64::MAX && campaign.budget.is_none();
         let method = if is_whole { method } else { self.whole_search() };
-        Ok(match &replay {
-            Some(replay) => self.explain(result, replay, method),
-            None => result,
+        let Some(replay) = replay else { return Ok(result) };
+        // A further search may learn of more steps, which this execution has not had.
+        let options = self.replay_options();
+        Ok(match self.on_a_processor(&replay, method) {
+            Some(real) => self.explain(result, &real, &self.replay_options(), method),
+            None => self.explain(result, &replay, &options, method),
         })
+    }
+
+    /// If no processor can run `replay`, looks for a failure of `method` that one can. herd7 must be at hand
+    /// to confirm that. A thorough report has each machine's own counterexample anyway.
+    fn on_a_processor(&self, replay: &Replay, method: Method) -> Option<Replay> {
+        let Wanted::Counterexample(wanted) = &self.request.wanted else { return None };
+        if wanted.herd.is_none() || wanted.is_thorough || Litmus::of(replay)?.seems_possible() {
+            return None;
+        }
+        let (scenario, sabotage) = (self.scenario, self.sabotage);
+        let schedule = self.others(method, wanted.deadline()).first_on_a_processor()?;
+        let found = self
+            .stage
+            .watch(move || Replay::run(scenario, sabotage, schedule).with_sequential_search(sabotage));
+        found.ok().filter(|found| found.violation.is_some())
+    }
+
+    /// Every distinct counterexample of `method`.
+    fn others(&self, method: Method, deadline: Instant) -> Others {
+        let (campaign, job) = (self.campaign(), Job { scenario: self.scenario, method });
+        match self.until_settled(|| self.stage.watch(move || Others::search(&campaign, job, deadline))) {
+            Ok(others) => others,
+            Err(Unfinished::Stuck { violation, .. }) => Others::cut_short(violation.message),
+            Err(Unfinished::Cancelled) => Others::cut_short("cancelled".into()),
+        }
     }
 
     /// The smallest execution that shows the violation in `report`, if there is one and it is wanted.
@@ -133,7 +161,7 @@ impl<S: Stage> Searcher<'_, S> {
         Ok(match (&replay.unsupported, &replay.doubt) {
             (Some(what), _) => result.doubted(Doubt::Unsupported(what.clone())),
             (None, Some(reason)) => result.doubted(Doubt::CutShort(reason.clone())),
-            (None, None) => self.explain(result, &replay, self.whole_search()),
+            (None, None) => self.explain(result, &replay, &self.replay_options(), self.whole_search()),
         })
     }
 
@@ -142,27 +170,21 @@ impl<S: Stage> Searcher<'_, S> {
     }
 
     /// Adds `replay` to a result, if it fails. herd7 may also be asked about the other failures of `method`.
-    fn explain(&self, result: SearchResult, replay: &Replay, method: Method) -> SearchResult {
+    fn explain(&self, result: SearchResult, replay: &Replay, options: &str, method: Method) -> SearchResult {
         let (Some(violation), Wanted::Counterexample(wanted)) = (&replay.violation, &self.request.wanted)
         else {
             return result;
         };
         let weakened = self.request.weakened.iter().map(Weakening::describe);
         let removed = self.lacks.map(String::from).into_iter().chain(weakened).join(", and ");
-        let trace = Trace::new(replay, Some(removed).filter(|text| !text.is_empty()), &self.replay_options());
-        let trace = trace.expect("the replay has a violation").of_build(self.subject.clone());
-
-        let (campaign, job) = (self.campaign(), Job { scenario: self.scenario, method });
-        let search_others = |deadline| match self
-            .until_settled(|| self.stage.watch(move || Others::search(&campaign, job, deadline)))
-        {
-            Ok(others) => others,
-            Err(Unfinished::Stuck { violation, .. }) => Others::cut_short(violation.message),
-            Err(Unfinished::Cancelled) => Others::cut_short("cancelled".into()),
-        };
+        let trace = Trace::new(replay, Some(removed).filter(|text| !text.is_empty()), options);
+        let mut trace = trace.expect("the replay has a violation").of_build(self.subject.clone());
+        if let Some(remark) = Litmus::of(replay).and_then(|test| test.broken_promise()) {
+            trace.add_remark(&remark);
+        }
         let command =
             |schedule: &Schedule| trace::replay_command(self.scenario.name, &self.replay_options(), schedule);
-        let machines = wanted.report(replay, search_others, command);
+        let machines = wanted.report(replay, |deadline| self.others(method, deadline), command);
         result.violated(violation, Some(Counterexample { trace, machines }))
     }
 

@@ -21,6 +21,12 @@ pub struct Node {
     pub written: Ordering,
 }
 
+impl Node {
+    pub fn promises_a_barrier(&self) -> bool {
+        self.ordering == Ordering::SeqCst && self.access.is_some_and(|access| access.is_update)
+    }
+}
+
 /// A load, a store, or both in one. A store's *rank* is its place in its location's modification order,
 /// where the first value has rank 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,6 +84,17 @@ impl Graph {
     /// The same execution with every ordering as the source has it.
     pub fn restored(&self) -> Self {
         Self { nodes: self.nodes.iter().map(|&node| Node { ordering: node.written, ..node }).collect() }
+    }
+
+    /// The same execution with a full barrier on each side of every SeqCst read-modify-write, as PostgreSQL's
+    /// port/atomics.h promises.
+    pub fn as_promised(&self) -> Self {
+        let mut nodes = Vec::new();
+        for &node in &self.nodes {
+            let fence = node.promises_a_barrier().then_some(Node { access: None, ..node });
+            nodes.extend(fence.into_iter().chain([node]).chain(fence));
+        }
+        Self { nodes }
     }
 
     /// The part that `keep` marks, less the loads whose stores it lacks. It orders nothing that the whole

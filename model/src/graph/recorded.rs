@@ -125,8 +125,7 @@ impl Builder {
                 let access = Some(self.store(var, timestamp as usize, overtaken_by, replaced.is_some()));
                 self.graph.nodes.push(Node { thread, site: Some(site), access, ordering, written });
             }
-            Operation::Fence { site, ordering, written }
-            | Operation::ImpliedFence { site, ordering, written } => {
+            Operation::Fence { site, ordering, written } => {
                 if ordering != Relaxed || written != Relaxed {
                     self.graph.nodes.push(Node { thread, site: Some(site), access: None, ordering, written });
                 }

@@ -1,4 +1,5 @@
-//! A litmus test in each processor's instructions. Every read-modify-write becomes an exchange.
+//! A litmus test in each processor's instructions. Every read-modify-write becomes an exchange, and on
+//! AArch64 and POWER a load and a conditional store.
 
 use itertools::Itertools;
 
@@ -9,8 +10,6 @@ use crate::graph::{MemoryAccess, Node};
 
 const X86_REGISTERS: [&str; MAX_LOADS] =
     ["rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13"];
-/// On POWER, a thread sets this register once all its conditional stores have succeeded.
-const SUCCESS: &str = "r30";
 
 /// The register of a thread's load with this number.
 fn register(machine: Machine, load: usize) -> String {
@@ -49,8 +48,11 @@ pub fn write(machine: Machine, program: &Program) -> String {
             column.add(node);
         }
         if column.can_fail {
-            column.lines.extend([format!("li {SUCCESS},1"), format!("Fail{thread}:")]);
-            successes.push(format!("{thread}:{SUCCESS}=1"));
+            // A thread sets this register once all its conditional stores have succeeded.
+            let (register, set) =
+                if machine == Machine::Arm { ("X13", "MOV W13,#1") } else { ("r30", "li r30,1") };
+            column.lines.extend([set.into(), format!("Fail{thread}:")]);
+            successes.push(format!("{thread}:{register}=1"));
         }
         columns.push(column.lines);
     }
@@ -78,7 +80,9 @@ struct Column {
 impl Column {
     fn add(&mut self, node: &Node) {
         let mut mapping = map(self.machine, node);
-        if self.machine == Machine::X86 && node.access.is_some_and(|access| access.writes.is_some()) {
+        if self.machine == Machine::X86
+            && node.access.is_some_and(|access| access.writes.is_some() && access.reads.is_some())
+        {
             // An exchange is its own barrier. A failed compare-and-set becomes a load between two.
             mapping = Mapping::default();
         }
@@ -113,15 +117,25 @@ impl Column {
         }
     }
 
-    fn arm(&self, access: MemoryAccess, mapping: Mapping, address: &str) -> Vec<String> {
+    fn arm(&mut self, access: MemoryAccess, mapping: Mapping, address: &str) -> Vec<String> {
         let acquire = if mapping.acquires { "A" } else { "" };
         let release = if mapping.releases { "L" } else { "" };
-        let load = self.loads;
+        let (thread, load) = (self.thread, self.loads);
         match (access.reads, access.writes) {
+            (_, None) if access.is_update => vec![format!("LD{acquire}XR W{load},[{address}]")],
+            (_, None) if mapping.acquires && !mapping.follows_releases => {
+                vec![format!("LDAPR W{load},[{address}]")]
+            }
             (_, None) => vec![format!("LD{acquire}R W{load},[{address}]")],
             (None, Some(rank)) => vec![format!("MOV W15,#{rank}"), format!("ST{release}R W15,[{address}]")],
             (Some(_), Some(rank)) => {
-                vec![format!("MOV W15,#{rank}"), format!("SWP{acquire}{release} W15,W{load},[{address}]")]
+                self.can_fail = true;
+                vec![
+                    format!("MOV W15,#{rank}"),
+                    format!("LD{acquire}XR W{load},[{address}]"),
+                    format!("ST{release}XR W14,W15,[{address}]"),
+                    format!("CBNZ W14,Fail{thread}"),
+                ]
             }
         }
     }
@@ -155,6 +169,7 @@ impl Column {
         let release = if mapping.releases { ".rl" } else { "" };
         let register = register(self.machine, self.loads);
         match (access.reads, access.writes) {
+            (_, None) if access.is_update => vec![format!("lr.w{acquire}{release} {register},0({address})")],
             (_, None) => vec![format!("lw {register},0({address})")],
             (None, Some(rank)) => vec![format!("li x5,{rank}"), format!("sw x5,0({address})")],
             (Some(_), Some(rank)) => {

@@ -14,12 +14,14 @@ use crate::graph::{Graph, Node};
 pub fn cut(whole: &Graph) -> Graph {
     let mut graph = without_spare_fences(whole);
     let needs_barrier = c11::forbids(&graph.restored());
+    let needs_promise = c11::forbids(&graph.as_promised());
     let mut strict = Machine::PROCESSORS.to_vec();
     strict.retain(|&machine| hardware::forbids(machine, &graph));
     let is_enough = |part: &Graph| {
         !part.nodes.is_empty()
             && strict.iter().all(|&machine| hardware::forbids(machine, part))
             && (!needs_barrier || c11::forbids(&part.restored()))
+            && (!needs_promise || c11::forbids(&part.as_promised()))
     };
 
     let mut run = graph.nodes.len().div_ceil(2);

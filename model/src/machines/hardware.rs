@@ -81,14 +81,12 @@ fn add_program_order(
         }
         let theirs = mappings[later];
         since.pass(theirs.before.map(|barrier| barrier.keeps));
-        // On AArch64, a releasing store also stays before a later acquiring load.
-        let is_release_then_acquire = machine == Machine::Arm && own.releases && theirs.acquires;
+        let is_release_then_acquire = own.releases && theirs.follows_releases;
         for half in halves(later, node.access) {
-            let is_kept = if half.is_store {
-                since.stores || theirs.releases
-            } else {
-                since.loads || is_release_then_acquire
-            };
+            // An access that releases and stores nothing is RISC-V's `lr`.
+            let is_released = theirs.releases && (half.is_store || machine == Machine::Riscv);
+            let is_kept = is_released
+                || if half.is_store { since.stores } else { since.loads || is_release_then_acquire };
             if is_kept {
                 edges.add(earlier.id, half.id);
             }

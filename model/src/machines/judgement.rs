@@ -51,11 +51,11 @@ pub(super) struct Inquiry<'a> {
 
 impl Judgement {
     /// Judges a failing execution. If some machine forbids it, `search` is asked for the other counterexamples,
-    /// which are judged until `deadline`. `command` gives the command that replays one of those.
+    /// which are judged until `deadline`. If it gives none, the verdicts are on this one alone. `command` gives the command that replays one of those.
     pub fn new(
         herd: &Herd,
         replay: &Replay,
-        search: impl FnOnce() -> Others,
+        search: impl FnOnce() -> Option<Others>,
         command: impl Fn(&Schedule) -> String,
         deadline: Instant,
     ) -> Self {
@@ -67,6 +67,9 @@ impl Judgement {
             let text = text::ON_ANY_MACHINE.into();
             return Self { machines: all(Possibility::Allowed), files: Vec::new(), text };
         }
+        if replay.recording.has_tear {
+            return Self { machines: all(Possibility::Unknown), files: Vec::new(), text: text::TORN.into() };
+        }
         let (scenario, machines) = (replay.scenario.name, all(Possibility::Forbidden));
         let mut inquiry = Inquiry { herd, scenario, machines, shown: Vec::new(), tried: 0, others: None };
         let first = Litmus::of(replay);
@@ -76,12 +79,13 @@ impl Judgement {
                 inquiry.finding(machine).has_same_code = !first.changes_code_of(machine);
             }
         }
-        if !inquiry.open().is_empty() {
-            let others = search();
-            if first.is_none() {
-                // The search need not come to this execution, which may lie beyond its bounds.
-                inquiry.doubt(UNEXPORTED);
-            }
+        if first.is_none() {
+            // A search need not come to this execution, which may lie beyond its bounds.
+            inquiry.doubt(UNEXPORTED);
+        }
+        if !inquiry.open().is_empty()
+            && let Some(others) = search()
+        {
             inquiry.judge_others(&others, first.map(|first| first.shape()), command, deadline);
             inquiry.others = Some(others);
         }
@@ -91,6 +95,11 @@ impl Judgement {
     /// The verdicts alone.
     pub fn verdicts(&self) -> BTreeMap<Machine, Possibility> {
         self.machines.iter().map(|(&machine, finding)| (machine, finding.possibility)).collect()
+    }
+
+    /// Whether every processor forbids what was judged.
+    pub fn is_only_in_theory(&self) -> bool {
+        Machine::PROCESSORS.iter().all(|machine| self.machines[machine].possibility == Possibility::Forbidden)
     }
 
     /// Whether another scenario could still show the failure on a further machine. It cannot on one whose
@@ -150,7 +159,7 @@ impl Inquiry<'_> {
     /// A test stands for its counterexample only if RC11 allows it, and forbids it with the barrier back.
     fn require_faithful(&self, test: &Litmus) -> Result<(), String> {
         let ask = |test: &Litmus| self.herd.judge(Machine::C11, &test.text(Machine::C11, self.scenario));
-        if ask(test)? != Possibility::Allowed {
+        if ask(&test.as_searched())? != Possibility::Allowed {
             return Err("RC11 forbids a test that the engine has run, so that test is not faithful".into());
         }
         if test.needs_barrier && ask(&test.restored())? != Possibility::Forbidden {
@@ -165,9 +174,11 @@ impl Inquiry<'_> {
         let mut is_shown = self.shown.is_empty();
         let is_faithful = self.require_faithful(test);
         for machine in self.open() {
-            let answer = is_faithful.clone().and_then(|()| match machine {
-                Machine::C11 => Ok(Possibility::Allowed),
-                _ => self.herd.judge(machine, &test.text(machine, self.scenario)),
+            let text = test.text(machine, self.scenario);
+            let is_confirmed =
+                machine == Machine::C11 && text == test.as_searched().text(machine, self.scenario);
+            let answer = is_faithful.clone().and_then(|()| {
+                if is_confirmed { Ok(Possibility::Allowed) } else { self.herd.judge(machine, &text) }
             });
             let finding = self.finding(machine);
             match answer {

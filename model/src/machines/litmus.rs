@@ -2,12 +2,12 @@
 //!
 //! Each store writes its rank, so the values that a test asks for say which store each load reads.
 
-use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Machine, assembly, c11, cut, mapping, text};
+use super::{Machine, assembly, c11, cut, hardware, mapping, text};
 use crate::counterexample::Replay;
 use crate::engine::weak::Recording;
 use crate::graph::{Graph, MemoryAccess, Node, with_race_lost};
@@ -61,11 +61,16 @@ impl Litmus {
     /// Cuts a failing execution down. It gives nothing if the failure needs no weak memory, or if the accesses
     /// alone show none.
     pub fn of(replay: &Replay) -> Option<Self> {
-        if replay.fails_on_any_machine() {
+        if replay.fails_on_any_machine() || replay.recording.has_tear {
             return None;
         }
         let cycles = cycles_of(&replay.recording, replay.violation.as_ref()?.race)?;
         Self::cut(&cycles, &replay.recording)
+    }
+
+    /// All the accesses of an execution, whether it fails or not.
+    pub fn of_whole(recording: &Recording) -> Self {
+        Self { graph: Graph::of(recording), names: recording.threads.clone(), needs_barrier: false }
     }
 
     /// It gives nothing if too many accesses are left to write down.
@@ -83,6 +88,46 @@ impl Litmus {
     /// The same accesses with the orderings that the source has.
     pub(super) fn restored(&self) -> Self {
         Self { graph: self.graph.restored(), needs_barrier: false, ..self.clone() }
+    }
+
+    /// The same accesses as the engine has run them, in which a SeqCst one only acquires and releases.
+    pub(super) fn as_searched(&self) -> Self {
+        let mut test = self.clone();
+        for node in test.graph.nodes.iter_mut().filter(|node| node.ordering == SeqCst) {
+            node.ordering = match node.access {
+                Some(MemoryAccess { writes: None, .. }) => Acquire,
+                Some(MemoryAccess { reads: None, .. }) => Release,
+                Some(_) => AcqRel,
+                None => SeqCst,
+            };
+        }
+        test
+    }
+
+    /// Whether our own model of some processor allows it.
+    pub fn seems_possible(&self) -> bool {
+        Machine::PROCESSORS.into_iter().any(|machine| !hardware::forbids(machine, &self.graph))
+    }
+
+    /// What a trace must say if this could not happen with the barriers that port/atomics.h promises.
+    pub fn broken_promise(&self) -> Option<String> {
+        let operations = self.graph.nodes.iter().filter(|node| node.promises_a_barrier());
+        let sites = operations.filter_map(|node| node.site).unique().join(" and ");
+        if sites.is_empty() || !c11::forbids(&self.graph.as_promised()) {
+            return None;
+        }
+        let breaking =
+            Machine::PROCESSORS.into_iter().filter(|&machine| !hardware::forbids(machine, &self.graph));
+        let which = match breaking.map(Machine::title).join(" and ") {
+            none if none.is_empty() => {
+                "The search takes it to acquire and release, but no processor is known to run these steps."
+                    .into()
+            }
+            titles => format!("As compiled for {titles}, it orders less."),
+        };
+        Some(format!(
+            "It needs the atomic operation at {sites} to be less than the full barrier that port/atomics.h promises. {which}"
+        ))
     }
 
     /// Equal for two counterexamples that have the same tests.

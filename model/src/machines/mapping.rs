@@ -1,4 +1,4 @@
-//! The usual mappings from C11's orderings to each processor's instructions.
+//! How compilers map C11's orderings to each processor's instructions. Where they differ, this has the weaker.
 
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 
@@ -50,6 +50,9 @@ pub struct Mapping {
     /// Whether its store stays after all that precedes.
     pub releases: bool,
     pub after: Option<Barrier>,
+    /// Whether its load also stays after an earlier store that releases. On AArch64, `LDAR` does and `LDAPR`
+    /// does not.
+    pub follows_releases: bool,
 }
 
 fn fence(machine: Machine, ordering: Ordering) -> Option<Barrier> {
@@ -77,21 +80,29 @@ pub fn map(machine: Machine, node: &Node) -> Mapping {
     let acquires = access.reads.is_some() && acquires(node.ordering);
     let releases = access.writes.is_some() && releases(node.ordering);
     let barrier = |is_due: bool, ordering| fence(machine, ordering).filter(|_| is_due);
+    let is_seq_cst = node.ordering == SeqCst;
+    let plain = Mapping::default();
     match machine {
         // Every load acquires and every store releases. A locked instruction is also a full barrier.
         Machine::C11 | Machine::X86 => {
-            let locked = barrier(access.is_update, SeqCst);
-            Mapping { before: locked, acquires: true, releases: true, after: locked }
+            let locked = barrier(access.is_update || (is_seq_cst && access.writes.is_some()), SeqCst);
+            Mapping { before: locked, acquires: true, releases: true, after: locked, ..plain }
         }
-        Machine::Arm => Mapping { acquires, releases, ..Mapping::default() },
-        Machine::Power => Mapping { before: barrier(releases, Release), acquires, ..Mapping::default() },
-        Machine::Riscv if access.is_update && access.writes.is_some() => {
-            Mapping { acquires, releases, ..Mapping::default() }
-        }
-        Machine::Riscv => Mapping {
-            before: barrier(releases, Release),
-            after: barrier(acquires, Acquire),
-            ..Mapping::default()
+        Machine::Arm => Mapping {
+            acquires,
+            releases,
+            follows_releases: acquires && (access.is_update || is_seq_cst),
+            ..plain
         },
+        Machine::Power if is_seq_cst => Mapping { before: fence(machine, SeqCst), acquires, ..plain },
+        Machine::Power => Mapping { before: barrier(releases, Release), acquires, ..plain },
+        // A compare-and-set that fails stops after its `lr`, which has the same bits.
+        Machine::Riscv if access.is_update => Mapping { acquires, releases: releases || is_seq_cst, ..plain },
+        Machine::Riscv if is_seq_cst && acquires => {
+            Mapping { before: fence(machine, SeqCst), after: fence(machine, Acquire), ..plain }
+        }
+        Machine::Riscv => {
+            Mapping { before: barrier(releases, Release), after: barrier(acquires, Acquire), ..plain }
+        }
     }
 }

@@ -63,6 +63,11 @@ impl Others {
         Self { doubt: Some(reason), ..Self::default() }
     }
 
+    /// The first counterexample that some processor seems to allow, by our own small models of them.
+    pub fn first_on_a_processor(&self) -> Option<Schedule> {
+        Some(self.tests.iter().find(|other| other.test.seems_possible())?.schedule.clone())
+    }
+
     fn add(&mut self, Failure { recording, violation, schedule }: Failure) {
         self.failures += 1;
         let Some(cycles) = litmus::cycles_of(&recording, violation.race) else {

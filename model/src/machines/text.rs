@@ -10,6 +10,8 @@ use crate::trace::{continued, counted, fence, paragraph, qualifier, wrap};
 pub const ON_ANY_MACHINE: &str =
     "On which machine? On any: it fails under sequential consistency, which every\nmachine allows.";
 
+pub const TORN: &str = "On which machine? On the 32-bit ones that PostgreSQL supports. herd7 has no\nverdict, as its four processors are 64-bit.";
+
 /// What a node does, in the program's own terms. `names` are those of threads 1 and up.
 pub fn describe(node: &Node, graph: &Graph, names: &[&str]) -> String {
     let place = match node.site {
@@ -86,6 +88,10 @@ fn remarks(inquiry: &Inquiry) -> Vec<String> {
     let is_confirmed = inquiry.machines[&Machine::C11].possibility == Possibility::Allowed;
     if is_confirmed && inquiry.shown.iter().all(|test| test.needs_barrier) {
         remarks.push("With the barrier back, C11 forbids it.".into());
+    }
+    if inquiry.others.is_none() && any(Possibility::Forbidden) {
+        remarks
+            .push("\"Forbidden\" speaks of this execution alone; --machines also tries the others.".into());
     }
     if let Some(others) = inquiry.others.as_ref().filter(|_| any(Possibility::Forbidden)) {
         remarks.push(format!(

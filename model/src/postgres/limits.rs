@@ -2,12 +2,13 @@
 
 /// How PostgreSQL's primitives map to the engine's memory model.
 pub const ASSUMPTIONS: &[&str] = &[
-    "Read, write and full barriers are C11's acquire, release and seq_cst fences. The first two order more \
-     than PostgreSQL promises.",
-    "Every atomic read-modify-write is a full barrier, even one that fails. A spinlock only acquires and releases.",
+    "Read, write and full barriers are C11's acquire, release and seq_cst fences, which every supported \
+     processor's are at least.",
+    "An atomic operation acquires and releases, and one that fails only acquires. So does a spinlock.",
+    "The assembly in storage/s_lock.h and port/atomics/arch-*.h does as their portable C does. A change to it is \
+     not checked.",
     "A write barrier also keeps earlier loads before later stores to a page, as hardware does.",
     "pwrite has read all its bytes when it returns. A word that races with it reaches the file as rubbish.",
-    "A copy from a page is one step, and may be stale up to any word.",
     "A wait with a time-out ends when something that the waiter has read changes.",
     "The compiler reorders nothing, and no load sees a store that runs later.",
 ];

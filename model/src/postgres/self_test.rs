@@ -34,6 +34,12 @@ const EXPECTED: [&str; 10] = [
 thread_local!(static SEEN: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) });
 
 extern "C-unwind" fn access(_: Frame, _: usize, length: usize, access: AccessKind, _: c_int) {
+    // A tree's atomics may be volatile variables or C11's.
+    let access = match access {
+        AccessKind::AtomicLoad => AccessKind::VolatileLoad,
+        AccessKind::AtomicStore => AccessKind::VolatileStore,
+        other => other,
+    };
     SEEN.with_borrow_mut(|seen| seen.push(format!("{access:?} of {length}")));
 }
 
@@ -45,6 +51,7 @@ extern "C-unwind" fn update(
     _: u64,
     _: u64,
     order: c_int,
+    _: c_int,
 ) -> u64 {
     SEEN.with_borrow_mut(|seen| seen.push(format!("{:?} update of {length}", accesses::ordering(order))));
     0

@@ -145,10 +145,9 @@ impl Run<'_> {
             | Operation::Note { .. }
             | Operation::Opens { .. }
             | Operation::ReadsFrom { .. } => Ok(()),
-            Operation::ImpliedFence { .. }
-            | Operation::FileWriteEnds
-            | Operation::Post { .. }
-            | Operation::Await { .. } => unreachable!("only C takes this step"),
+            Operation::FileWriteEnds | Operation::Post { .. } | Operation::Await { .. } => {
+                unreachable!("only C takes this step")
+            }
         }
     }
 

@@ -66,6 +66,11 @@ impl Trace {
         })
     }
 
+    /// Adds a sentence on why it can happen.
+    pub fn add_remark(&mut self, remark: &str) {
+        self.memory = format!("{} {remark}", self.memory);
+    }
+
     /// Says what was checked, and by which build.
     pub fn of_build(self, build: String) -> Self {
         Self { build: Some(build), ..self }
@@ -81,6 +86,9 @@ pub fn replay_command(scenario: &str, flags: &str, schedule: &Schedule) -> Strin
 fn memory_needed(replay: &Replay) -> &'static str {
     let is_race_alone = replay.recording.stale_reads == 0;
     match replay.sequential {
+        _ if replay.recording.has_tear => {
+            "It needs a 32-bit platform, where a plain access of 8 bytes is made in two parts."
+        }
         _ if !replay.needs_weak_memory() => {
             "It also happens under sequential consistency, so on any hardware."
         }

@@ -96,7 +96,6 @@ impl<'a> StepList<'a> {
         }
         list.start = list.state.clone();
         list.has_started = true;
-        let mut follows_note = false;
         // With real headers and files the ring's own steps would bury the rest, unless it is about them.
         let brief = recording.whole_pages && recording.stale_reads == 0;
         for (index, event) in (setup.len()..).zip(rest) {
@@ -106,13 +105,8 @@ impl<'a> StepList<'a> {
             if let Some(last) = list.steps.last_mut() {
                 last.state = list.state.clone();
                 last.is_wrong_read |= step.is_some() && recording.wrong_read == Some(index);
-                // A weakened read-modify-write of C's has a note just before its first fence.
-                if let Operation::ImpliedFence { ordering, written, .. } = event.operation {
-                    last.is_weakened |= ordering != written && follows_note;
-                }
                 last.is_notable |= last.is_wrong_read || last.is_weakened || last.stale.is_some();
             }
-            follows_note = matches!(event.operation, Operation::Note { .. });
         }
         list
     }
@@ -281,9 +275,9 @@ fn is_weakened(event: &Event) -> bool {
     }
 }
 
-/// Whether a note tells of a crash, of what that has lost, or of a call that fails.
+/// Whether a note tells of a crash, of what that has lost, of a call that fails or of a torn access.
 fn is_fault(function: &str, text: &str) -> bool {
-    matches!(function, "crash" | "disk") || text.contains("fails")
+    matches!(function, "crash" | "disk") || text.contains("fails") || text.starts_with("TORN")
 }
 
 /// Whether even a brief trace shows an event. The reads of the final check are not the scenario's.

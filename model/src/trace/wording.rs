@@ -1,6 +1,6 @@
 //! The words for one operation. They follow from the descriptions of its site and its variable.
 
-use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 use walbuf::checking::{LockState, Role, Shown, Site, SiteKind, Var};
 
@@ -46,7 +46,6 @@ pub fn describe(operation: &Operation) -> Option<String> {
         Operation::Create { .. }
         | Operation::FileRead { .. }
         | Operation::FileWriteEnds
-        | Operation::ImpliedFence { .. }
         | Operation::Unlock { .. }
         | Operation::Post { .. }
         | Operation::Await { .. }
@@ -121,6 +120,9 @@ pub fn fence(ordering: Ordering, written: Ordering) -> String {
 pub fn qualifier(ordering: Ordering, written: Ordering) -> String {
     match ordering {
         Relaxed if written == Relaxed => String::new(),
+        // Only C has such an access, and a lock's inner steps would all say so.
+        SeqCst if written == SeqCst => String::new(),
+        Relaxed if written == SeqCst => " (NO barrier)".into(),
         _ if ordering == written => format!(" ({})", name(ordering)),
         Relaxed => format!(" (NO {})", name(written)),
         _ => format!(" (ONLY {}, not {})", name(ordering), name(written)),

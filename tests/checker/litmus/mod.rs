@@ -266,6 +266,7 @@ fn only_under_rc11_does_a_threads_later_store_carry_its_release_on() {
 
 #[test]
 fn unordered_stores_to_a_page_and_deadlocks_are_reported() {
+    walbuf_model::buffers::watch();
     let violation = |threads: &[&[Op]]| explore(Bounds::NONE, threads).1.findings.violation.unwrap();
     assert!(violation(&[&[Store(PAGE, 1, Release)], &[Store(PAGE, 2, Release)]]).race);
     assert_eq!(

@@ -17,7 +17,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::common::{Ran, run};
+use crate::common::{Ran, run, without_herd};
 
 fn source(major: u32) -> PathBuf {
     let folder = std::env::var_os("WALBUF_PG_SOURCES");
@@ -41,7 +41,9 @@ fn assert_replays(row: &Value) {
     println!("{trace}\n");
     let script =
         format!("walbuf() {{ \"$0\" --json \"$@\"; }}\n{}", trace.split_once("Replay it with:\n").unwrap().1);
-    let replayed = run(Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_walbuf")]), b"").exits(1);
+    let replayed =
+        run(without_herd(&mut Command::new("sh")).args(["-c", &script, env!("CARGO_BIN_EXE_walbuf")]), b"")
+            .exits(1);
     assert_eq!(replayed.rows()[0]["trace"].as_str().unwrap(), trace);
 }
 

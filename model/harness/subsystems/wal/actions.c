@@ -56,6 +56,7 @@ void walbuf_expect(const char *who, XLogRecPtr position, const void *bytes, size
 
     if (length > MAX_READ)
         walbuf_fail("gets %zu bytes from %s, which is more than the log has", length, who);
+    use_private(bytes, length, HOST_USE_COMPARE);
     host->calls.expect(HERE, who, position, memcpy(held, bytes, length), length);
 }
 

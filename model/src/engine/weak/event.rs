@@ -41,8 +41,6 @@ pub enum Operation {
     },
     /// A fence.
     Fence { site: Site, ordering: Ordering, written: Ordering },
-    /// The barrier on one side of a read-modify-write of C's.
-    ImpliedFence { site: Site, ordering: Ordering, written: Ordering },
     /// A store that was switched off.
     Skipped { site: Site, var: Var, value: u64 },
     /// A mutex is taken, also at the end of a wait.
@@ -121,6 +119,8 @@ pub struct Recording {
     pub stale_reads: u32,
     /// Whether a file write has met a word that it could read in two ways.
     pub has_uncertain_write: bool,
+    /// Whether an access was made in two parts, and got one from each of two values.
+    pub has_tear: bool,
 }
 
 impl Recording {

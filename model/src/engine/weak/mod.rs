@@ -7,7 +7,7 @@
 //! | File | Holds |
 //! |---|---|
 //! | `memory` | The memory model. It makes no choices. |
-//! | `word`, `accesses`, `waits` | The door for every subject: accesses to words, fences, and ways to wait. |
+//! | `word`, `copy`, `accesses`, `waits` | The door for every subject: accesses to words, fences, and ways to wait. |
 //! | `backend`, `atomic`, `locks` | The same as a [`Sys`](walbuf::checking::Sys), where each call is a step. |
 //! | `execution` | Who can run, and who runs next. |
 //! | `fairness`, `endless` | Loops that wait for another thread, and loops that never end. |
@@ -16,12 +16,14 @@
 //! | `search`, `event` | Running many executions, and what is recorded of each. |
 //!
 //! It cannot produce load buffering, where a load reads a store that runs later, nor a spurious
-//! wake-up or a time-out. SeqCst fences are modelled. A SeqCst access is refused as unsupported.
+//! wake-up or a time-out. SeqCst fences are modelled. A SeqCst access of the Rust code's is refused
+//! as unsupported, and one of C's only acquires and releases.
 
 mod accesses;
 mod atomic;
 mod backend;
 mod choices;
+mod copy;
 mod decisions;
 mod endless;
 mod event;
@@ -38,6 +40,7 @@ mod word;
 pub use atomic::WeakAtomic;
 pub use backend::Weak;
 pub use choices::{Bounds, Choice, Driver, UNBOUNDED};
+pub use copy::{Copied, Scrutiny};
 pub use event::{Event, Operation, Recording};
 pub use execution::SiteUse;
 pub use memory::MemoryModel;

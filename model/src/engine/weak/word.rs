@@ -17,7 +17,8 @@ use crate::engine::state;
 /// The ordering of an access or a fence.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Order {
-    /// The one that it has in this search.
+    /// The one that it has in this search. An access that is SeqCst only acquires and releases, which is all
+    /// that every processor makes of one beside plain accesses.
     pub actual: Ordering,
     /// The one that its source has, which differs if it was weakened.
     pub written: Ordering,
@@ -58,6 +59,11 @@ impl Word {
         self.consulting(|execution| execution.memory.race_with_store(execution.me, self.index).is_some())
     }
 
+    /// The same for a report. The search does not hear of the question, so nothing may depend on the answer.
+    pub fn has_unordered_store(self) -> bool {
+        with(|execution| execution.memory.race_with_store(execution.me, self.index).is_some())
+    }
+
     /// Whether some store or guarded load does not.
     pub fn store_would_race(self) -> bool {
         self.load_would_race()
@@ -84,33 +90,21 @@ impl Word {
         })
     }
 
-    /// Loads a run of words. Those up to any one of them may be as stale as they can be.
-    pub fn copy(words: &[Self], site: Site) -> Vec<u64> {
-        for word in words {
-            state::consult(word_object(word.index));
+    /// A load has given `value`. If that was stale, this may mix it with the newest value, as if the load or
+    /// the store were made in two parts. `low_parts` gives the mask of one part, for each way to divide them.
+    pub fn tear(self, value: u64, low_parts: impl FnOnce(u64, u64) -> Vec<u64>) -> Option<u64> {
+        let newest = self.newest();
+        if newest == value {
+            return None;
         }
+        let mix = |low: u64| [(value & low) | (newest & !low), (newest & low) | (value & !low)];
+        let mut mixes: Vec<u64> = low_parts(value, newest).into_iter().flat_map(mix).collect();
+        mixes.retain(|&mixed| mixed != value && mixed != newest);
         with(|execution| {
-            let me = execution.me;
-            let oldest = |execution: &Execution, word: usize| {
-                let oldest =
-                    execution.memory.readable(me, word).last().expect("the newest store is readable");
-                let is_stale = oldest != execution.memory.newest(word);
-                (is_stale && execution.memory[oldest].stale_reads[me] < STALE_READS).then_some(oldest)
-            };
-            let can_be_stale = words.iter().filter(|word| oldest(execution, word.index).is_some()).count();
-            let mut stale = if execution.settled { 0 } else { execution.choose_staleness(1 + can_be_stale) };
-            let mut values = Vec::with_capacity(words.len());
-            for &Self { index: word } in words {
-                let mut store = execution.memory.newest(word);
-                if stale > 0
-                    && let Some(oldest) = oldest(execution, word)
-                {
-                    store = oldest;
-                    stale -= 1;
-                }
-                values.push(execution.read(site, word, store, Order::RELAXED));
-            }
-            values
+            let option = if execution.settled { 0 } else { execution.choose_staleness(1 + mixes.len()) };
+            execution.recording.has_tear |= option > 0;
+            state::learn(|| option);
+            Some(mixes[option.checked_sub(1)?])
         })
     }
 
@@ -210,11 +204,34 @@ impl Word {
         failure: Order,
         change: impl Fn(u64) -> Option<u64>,
     ) -> u64 {
+        self.update_within(STALE_READS, site, success, failure, change)
+    }
+
+    /// The same, but it fails only on the newest value.
+    pub fn update_newest(
+        self,
+        site: Site,
+        success: Order,
+        failure: Order,
+        change: impl Fn(u64) -> Option<u64>,
+    ) -> u64 {
+        self.update_within(0, site, success, failure, change)
+    }
+
+    /// It can fail on an older store that its thread has read fewer than `stale_reads` times.
+    fn update_within(
+        self,
+        stale_reads: u8,
+        site: Site,
+        success: Order,
+        failure: Order,
+        change: impl Fn(u64) -> Option<u64>,
+    ) -> u64 {
         with(|execution| {
             let (me, word) = (execution.me, self.index);
             let read = execution.choose_store(word, |store| match change(store.value) {
                 Some(_) => store.can_be_followed(),
-                None => store.stale_reads[me] < STALE_READS,
+                None => store.stale_reads[me] < stale_reads,
             });
             let old = execution.memory[read].value;
             let Some(value) = change(old) else { return execution.read(site, word, read, failure) };
@@ -236,14 +253,6 @@ impl Weak {
         with(|execution| {
             execution.memory.fence(execution.me, ordering);
             execution.record(|| Operation::Fence { site, ordering, written });
-        });
-    }
-
-    /// The same on one side of a read-modify-write that is a barrier too.
-    pub fn add_implied_fence(site: Site, Order { actual: ordering, written }: Order) {
-        with(|execution| {
-            execution.memory.fence(execution.me, ordering);
-            execution.record(|| Operation::ImpliedFence { site, ordering, written });
         });
     }
 

@@ -4,11 +4,14 @@
 //! only grows, and a search that learns anything starts again. The last one has therefore seen every store
 //! and every race within its bounds.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
 use itertools::Itertools;
+
+use crate::engine::weak::Scrutiny;
 
 /// The largest cell.
 const WORD: usize = 8;
@@ -33,6 +36,10 @@ pub struct Cells {
     /// Whether the first load in `LWLockAttemptLock` has always gone straight into a compare-and-swap. A
     /// stale value then only costs a retry, so that load needs no step.
     pub seeds_are_harmless: bool,
+    /// What has become of the words that each line has copied out of the pages, if anything has.
+    pub scrutiny: BTreeMap<String, Scrutiny>,
+    /// The cells of 8 bytes to which some line has stored plainly while they were racy, by their offsets.
+    pub stored_in_parts: BTreeSet<usize>,
 }
 
 impl Cells {
@@ -40,7 +47,13 @@ impl Cells {
         let lengths = (0..size).map(|offset| if offset % WORD == 0 { WORD as u8 } else { 0 }).collect();
         let mut classes = vec![Class::Constant; size];
         classes[pages].fill(Class::Page);
-        Self { lengths, classes, seeds_are_harmless: true }
+        Self {
+            lengths,
+            classes,
+            seeds_are_harmless: true,
+            scrutiny: BTreeMap::new(),
+            stored_in_parts: BTreeSet::new(),
+        }
     }
 
     pub fn class(&self, offset: usize) -> Class {
@@ -89,46 +102,63 @@ impl Cells {
         true
     }
 
-    /// All that decides where the steps are.
+    /// All that decides which choices an execution has.
     pub fn steps(&self) -> Steps {
-        let cells = self.within(0..self.lengths.len());
-        let racy = cells.filter(|cell| self.class(cell.start) == Class::Racy).collect();
-        Steps { racy, at_seeds: !self.seeds_are_harmless }
+        let racy = self.within(0..self.lengths.len()).filter(|cell| self.class(cell.start) == Class::Racy);
+        let mut facts: BTreeSet<Fact> = racy.map(|cell| Fact::Racy(cell.start, cell.len())).collect();
+        facts.extend(self.stored_in_parts.iter().map(|&offset| Fact::StoredInParts(offset)));
+        facts.extend(self.scrutiny.iter().map(|(line, &scrutiny)| Fact::Copy(line.clone(), scrutiny)));
+        if !self.seeds_are_harmless {
+            facts.insert(Fact::Seeds);
+        }
+        Steps(facts)
     }
 
-    /// Takes steps there too. Cells beyond this shared memory are ignored.
+    /// Takes those in too. Cells beyond this shared memory are ignored.
     pub fn add_steps(&mut self, steps: &Steps) {
-        let size = self.lengths.len();
-        for cell in steps.racy.iter().filter(|cell| cell.end <= size) {
-            self.learn(cell.clone(), Class::Racy);
-        }
-        if steps.at_seeds {
-            self.seeds_are_harmless = false;
+        for fact in &steps.0 {
+            match *fact {
+                Fact::Racy(start, length) if start + length > self.lengths.len() => {}
+                Fact::Racy(start, length) => _ = self.learn(start..start + length, Class::Racy),
+                Fact::StoredInParts(offset) => _ = self.stored_in_parts.insert(offset),
+                Fact::Copy(ref line, scrutiny) => _ = self.scrutiny.insert(line.clone(), scrutiny),
+                Fact::Seeds => self.seeds_are_harmless = false,
+            }
         }
     }
 }
 
-/// Accesses that are steps. A schedule counts steps, so its replay needs those that its search has learned.
-/// It reads like `424+1,752+8,seeds`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Steps {
-    racy: Vec<Range<usize>>,
-    at_seeds: bool,
+/// One thing that a search has learned.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Fact {
+    /// A racy cell's offset and length.
+    Racy(usize, usize),
+    StoredInParts(usize),
+    Copy(String, Scrutiny),
+    Seeds,
 }
+
+/// What decides the choices of an execution. A schedule counts choices, so its replay needs all that its search
+/// has learned. It reads like `424+1,752/2,xlog.c:1830=compared,seeds`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Steps(BTreeSet<Fact>);
 
 impl Steps {
     /// Those that `earlier` lacks, if there are any.
-    pub(in crate::postgres) fn since(mut self, earlier: &Self) -> Option<Self> {
-        self.racy.retain(|cell| !earlier.racy.contains(cell));
-        self.at_seeds &= !earlier.at_seeds;
-        (self != Self::default()).then_some(self)
+    pub fn since(&self, earlier: &Self) -> Option<Self> {
+        Some(Self(&self.0 - &earlier.0)).filter(|steps| !steps.0.is_empty())
     }
 }
 
 impl fmt::Display for Steps {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cells = self.racy.iter().map(|cell| format!("{}+{}", cell.start, cell.len()));
-        write!(f, "{}", cells.chain(self.at_seeds.then(|| "seeds".into())).format(","))
+        let facts = self.0.iter().map(|fact| match fact {
+            Fact::Racy(start, length) => format!("{start}+{length}"),
+            Fact::StoredInParts(offset) => format!("{offset}/2"),
+            Fact::Copy(line, scrutiny) => format!("{line}={scrutiny}"),
+            Fact::Seeds => "seeds".into(),
+        });
+        write!(f, "{}", facts.format(","))
     }
 }
 
@@ -136,20 +166,25 @@ impl FromStr for Steps {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let cell = |part: &str| {
-            let (start, length) = part.split_once('+')?;
-            let (start, length) = (start.parse::<u32>().ok()? as usize, length.parse::<u8>().ok()?);
-            Some(start..start + usize::from(length))
+        let fact = |part: &str| {
+            if let Some((line, scrutiny)) = part.split_once('=') {
+                Some(Fact::Copy(line.into(), scrutiny.parse().ok()?))
+            } else if let Some((start, length)) = part.split_once('+') {
+                Some(Fact::Racy(start.parse::<u32>().ok()? as usize, length.parse::<u8>().ok()?.into()))
+            } else if let Some(offset) = part.strip_suffix("/2") {
+                Some(Fact::StoredInParts(offset.parse().ok()?))
+            } else {
+                (part == "seeds").then_some(Fact::Seeds)
+            }
         };
-        let racy: Option<_> = text.split(',').filter(|&part| part != "seeds").map(cell).collect();
-        let racy = racy.ok_or("this reads like 424+1,752+8, as printed under a counterexample")?;
-        Ok(Self { racy, at_seeds: text.split(',').any(|part| part == "seeds") })
+        let facts: Option<_> = text.split(',').map(fact).collect();
+        facts.map(Self).ok_or("--learned reads like 424+1,752+8, as printed under a counterexample")
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Cells, Class, Steps};
+    use super::{Cells, Class, Scrutiny, Steps};
 
     #[test]
     fn neighbours_in_one_word_become_cells_of_their_own() {
@@ -169,8 +204,10 @@ mod tests {
         assert_eq!(search.steps().since(&replay.steps()), None);
         search.learn(9..10, Class::Racy);
         search.seeds_are_harmless = false;
+        search.stored_in_parts.insert(0);
+        search.scrutiny.insert("xlog.c:7".into(), Scrutiny::Compared);
         let late = search.steps().since(&replay.steps()).unwrap().to_string();
-        assert_eq!(late, "9+1,seeds");
+        assert_eq!(late, "9+1,0/2,xlog.c:7=compared,seeds");
         replay.add_steps(&late.parse::<Steps>().unwrap());
         assert_eq!(replay.steps(), search.steps());
     }

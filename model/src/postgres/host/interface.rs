@@ -64,7 +64,6 @@ pub enum NameRole {
 /// A frame pointer: the address of the caller's frame pointer, which the return address follows.
 pub type Frame = *const usize;
 
-/// An atomic load or store counts as volatile.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(dead_code, reason = "C makes the values")]
@@ -73,6 +72,20 @@ pub enum AccessKind {
     Store,
     VolatileLoad,
     VolatileStore,
+    /// One of C11's.
+    AtomicLoad,
+    AtomicStore,
+}
+
+/// What a backend does with its own memory.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[expect(dead_code, reason = "C makes the values")]
+pub enum PrivateUse {
+    Read,
+    /// It has the bytes compared with the specification.
+    Compare,
+    Overwrite,
 }
 
 #[repr(C)]
@@ -110,7 +123,12 @@ pub struct Calls {
         operand: u64,
         expected: u64,
         order: c_int,
+        failure_order: c_int,
     ) -> u64,
+    /// Comes just before a copy from shared memory to the backend's own.
+    pub copy_out: extern "C-unwind" fn(Frame, address: usize, length: usize, to: usize),
+    /// Comes before any use of the backend's own memory that overlaps the watched bytes.
+    pub use_private: extern "C-unwind" fn(Frame, address: usize, length: usize, PrivateUse),
     pub fence: extern "C-unwind" fn(Frame, order: c_int),
     pub take_spinlock: extern "C-unwind" fn(Frame, address: usize, expression: *const c_char),
     pub release_spinlock: extern "C-unwind" fn(Frame, address: usize),
@@ -160,6 +178,10 @@ pub struct Host {
     pub shared_used: usize,
     /// Those whose accesses go to the host: all of them, or none while one backend runs alone.
     pub shared_modelled: usize,
+    /// A range of the running backend's own memory that holds all its words whose copy could have had another
+    /// value.
+    pub watched_start: usize,
+    pub watched_end: usize,
     /// A heap for the postmaster and for each backend.
     pub heaps: *mut u8,
     /// A byte for every four of the library's code, which is set when a block there has run.
@@ -208,6 +230,7 @@ mod tests {
         Frame = "HostFrame"
         AccessKind = "HostAccess"
         Update = "HostUpdate"
+        PrivateUse = "HostUse"
         Waker = "HostWaker"
         Calls = "HostCalls"
     "#;

@@ -5,7 +5,7 @@
 //! | `interface` | The types that C shares with us. The harness's interface.h is made from it. |
 //! | `library`, `places`, `faults` | The loaded library: its scenarios, its lines and its crashes. |
 //! | `server`, `backends`, `endings` | Booting, running an execution, and ending one that goes wrong. |
-//! | `memory`, `cells`, `names`, `sites` | Shared memory, and what the engine and traces are told of it. |
+//! | `memory`, `cells`, `races`, `names`, `sites` | Shared memory, and what the engine and traces are told of it. |
 //! | `calls` | What the harness calls, in the engine's terms. |
 
 mod backends;
@@ -18,5 +18,6 @@ pub mod library;
 pub mod memory;
 mod names;
 pub mod places;
+mod races;
 pub mod server;
 pub mod sites;

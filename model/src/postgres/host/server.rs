@@ -15,6 +15,7 @@ use super::library::{Library, Script};
 use super::memory::SharedMemory;
 use super::names::Names;
 use super::places::{Block, Caller, PlaceId};
+use super::races::Races;
 use super::sites::Sites;
 use crate::buffers;
 use crate::checker::{Coverage, Weakening};
@@ -61,17 +62,22 @@ pub struct BackendState {
     pub is_at_page: bool,
     /// Whether it is in `XLogInsertRecord`.
     pub is_inserting: bool,
+    /// The words of its own memory whose copy could have had another value, and where each was made.
+    pub uncertain: Vec<(usize, PlaceId)>,
     /// Where it last slept for a set time.
     pub slept_at: Option<PlaceId>,
     /// What it has read from files, and has not yet had compared with the log.
     pub file_reads: Vec<Range<u64>>,
 }
 
-/// A store whose hook has run, and whose value is yet to be collected.
-pub struct PendingStore {
+/// A load or a store.
+#[derive(Clone)]
+pub struct Access {
     pub bytes: Range<usize>,
     pub caller: Caller,
     pub order: Order,
+    /// Whether it is no atomic operation.
+    pub is_plain: bool,
 }
 
 pub struct Server {
@@ -83,7 +89,8 @@ pub struct Server {
     pub backends: Backends,
     pub states: Vec<BackendState>,
     pub memory: SharedMemory,
-    pub pending: Option<PendingStore>,
+    /// A store whose hook has run, and whose value is yet to be collected.
+    pub pending: Option<Access>,
     pub log: Log,
     /// The log as the setup left it.
     first_log: Log,
@@ -93,6 +100,7 @@ pub struct Server {
     pub weakened: Vec<Weakening>,
     /// The barriers that backends have come to beside others.
     pub barriers: BTreeSet<(PlaceId, BarrierKind)>,
+    pub races: Races,
     /// Whether an execution was abandoned because [`cells`] had learned something.
     pub has_learned: bool,
     /// How booting or the setup has failed. Every execution then ends in that way.
@@ -118,6 +126,8 @@ pub fn start(library: &'static Library, script: &'static Script, weakened: &[Wea
         shared_capacity: SHARED_BYTES,
         shared_used: 0,
         shared_modelled: 0,
+        watched_start: 0,
+        watched_end: 0,
         heaps: leak_zeros((MAX_BACKENDS + 2) * HEAP_BYTES),
         coverage: leak_zeros(library.places.code().len()),
         fuel: FUEL,
@@ -191,7 +201,7 @@ fn call_library(call: impl FnOnce()) {
 
 pub fn run_backend(number: usize, body: Function) {
     let run = with(|server| {
-        server.backends.switch_to(number);
+        server.switch_to(number);
         server.library.run
     });
     // SAFETY: the library has booted, and `body` is one of its functions.
@@ -258,6 +268,7 @@ impl Server {
             sites: Sites::new(&library.places),
             weakened,
             barriers: BTreeSet::new(),
+            races: Races::default(),
             has_learned: false,
             early_ending: None,
             undefined: None,
@@ -306,6 +317,12 @@ impl Server {
         host.fuel = FUEL;
     }
 
+    /// Puts a backend's variables in place.
+    pub fn switch_to(&mut self, backend: usize) {
+        self.backends.switch_to(backend);
+        self.watch_uncertain_words();
+    }
+
     /// The running backend's state.
     pub fn state(&mut self) -> &mut BackendState {
         &mut self.states[self.backends.running()]
@@ -324,7 +341,8 @@ impl Server {
         let in_tree = self.barriers.iter().filter(|&&(place, _)| place != 0);
         let sites: BTreeSet<_> =
             in_tree.map(|&(place, kind)| kind.at(self.library.places.get(place))).collect();
-        let mut coverage = Coverage { concurrent_sites: sites.clone(), sites, ..Coverage::default() };
+        let races = self.races.by_name(&self.memory.names, &self.library.places);
+        let mut coverage = Coverage { concurrent_sites: sites.clone(), sites, races, ..Coverage::default() };
         for place in self.blocks_run().flat_map(|block| &block.lines) {
             coverage.lines.entry(place.file.into()).or_default().insert(place.line);
         }

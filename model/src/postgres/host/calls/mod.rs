@@ -1,6 +1,8 @@
 //! What the harness's C calls. [`Calls`] documents each.
 
 pub mod accesses;
+mod copies;
+pub mod updates;
 mod waits;
 
 use std::ffi::c_char;
@@ -16,8 +18,10 @@ use crate::postgres::subsystems::{self, wal};
 
 pub const TABLE: Calls = Calls {
     access_memory: accesses::access,
-    update: accesses::update,
-    fence: accesses::fence,
+    update: updates::update,
+    copy_out: copies::copy_out,
+    use_private: copies::use_private,
+    fence: updates::fence,
     take_spinlock: waits::take_spinlock,
     release_spinlock: waits::release_spinlock,
     post: waits::post,
@@ -98,7 +102,7 @@ impl Call {
         if self.phase == Phase::Concurrent {
             wait();
             server::with(|server| {
-                server.backends.switch_to(self.backend);
+                server.switch_to(self.backend);
                 server.state().is_at_page = false;
             });
         }
