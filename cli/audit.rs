@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use walbuf_model::check::{Campaign, Verdict};
+use walbuf_model::check::Verdict;
 use walbuf_model::checker::{
     Audit, Barrier, BarrierResult, Checker, FailsAsItIs, Left, Necessity, Weakening,
 };
@@ -51,7 +51,7 @@ impl From<anyhow::Error> for Halt {
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     let (asked, machines) = (args.searching.accept(&args.site)?, args.searching.machine_options()?);
     let subject = args.searching.subject(None)?;
-    let checker = args.searching.checker(&*subject, Campaign::default(), machines)?;
+    let checker = args.searching.checker(&*subject, args.searching.depth.campaign(), machines)?;
     tree::heading(&*subject, out)?;
     match audit(args, &checker, &asked, out) {
         Ok(status) => Ok(status),
@@ -172,7 +172,7 @@ fn print_notes(args: &Args, checker: &Checker, audit: &Audit, out: &mut Output) 
     if !args.searching.scenario.is_empty() {
         out.text("Only the scenarios that were named have been searched.")?;
     }
-    if let Some(bound) = args.searching.preemptions {
+    if let Some(bound) = args.searching.depth.preemptions {
         out.text(format_args!("Every complete search had preemptions<={bound}, and not its own bound."))?;
     }
     if let Some(property) = checker.property {

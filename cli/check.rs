@@ -111,7 +111,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
         budget: args.time,
         shard: args.shard,
         keep_going: args.keep_going,
-        ..Campaign::default()
+        ..args.searching.depth.campaign()
     };
     let subject = args.searching.subject(args.bug)?;
     let checker = args.searching.checker(&*subject, campaign, machines)?;
@@ -177,11 +177,7 @@ fn search(
         row["unreached"] = json!(unreached);
         row["races"] = json!(summary.coverage.races);
         out.row(|| row, || print::search::as_text(self_test))?;
-        tree::races(
-            "Plain variables that backends use with no lock, and their lines:",
-            &summary.coverage.races,
-            out,
-        )?;
+        tree::races(&summary.coverage.races, out)?;
         match unreached {
             Some(unreached) if args.unreached => tree::unreached(&unreached, out)?,
             _ => out.text("A pass says nothing of code that has not run, which --unreached lists.")?,
@@ -193,6 +189,7 @@ fn search(
             "No violation in this shard's searches. The other shards have the rest."
         }
         Verdict::Holds => "No violation: checked completely within each search's bounds, or sampled.",
+        Verdict::Known => "No violation but those that have been published, within each search's bounds.",
         Verdict::Inconclusive => "No violation was found, but not every search came to a conclusion.",
         Verdict::Unsupported => "No verdict: the tree does something that the harness cannot model.",
         Verdict::Violated => return Ok(summary),

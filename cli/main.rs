@@ -12,6 +12,7 @@ mod print;
 mod prove;
 mod repair;
 mod replay;
+mod review;
 mod serve;
 mod subject;
 mod summarize;
@@ -39,6 +40,7 @@ const EXIT_STATUS: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    Review(review::Args),
     Check(check::Args),
     /// List the bugs that `check --break` can switch on
     Bugs,
@@ -70,7 +72,7 @@ enum Status {
 impl From<Verdict> for Status {
     fn from(verdict: Verdict) -> Self {
         match verdict {
-            Verdict::Holds => Self::Fine,
+            Verdict::Holds | Verdict::Known => Self::Fine,
             Verdict::Inconclusive | Verdict::Unsupported => Self::Inconclusive,
             Verdict::Violated => Self::Violated,
         }
@@ -81,6 +83,7 @@ fn main() -> ExitCode {
     let Cli { command, json } = Cli::parse();
     let mut out = output::Output::new(json);
     let result = match command {
+        Command::Review(args) => review::run(&args, &mut out),
         Command::Check(args) => check::run(&args, &mut out),
         Command::Bugs => check::list_bugs(&mut out),
         Command::Audit(args) => audit::run(&args, &mut out),

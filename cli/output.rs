@@ -43,6 +43,11 @@ impl Output {
         self.line("")
     }
 
+    /// Prints a result that text output has in another form.
+    pub fn json_only(&mut self, row: Value) -> Result<()> {
+        if self.json { self.row(|| row, || "") } else { Ok(()) }
+    }
+
     /// Prints a heading or a remark, which JSON output leaves out.
     pub fn text(&mut self, text: impl Display) -> Result<()> {
         if self.json { Ok(()) } else { self.line(text) }

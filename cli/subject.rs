@@ -29,6 +29,18 @@ pub struct Searching {
     /// Have herd7 try every counterexample of the scenario on x86-64, AArch64, POWER and RISC-V
     #[arg(long)]
     pub machines: bool,
+    #[command(flatten)]
+    pub depth: Depth,
+    /// Take the C of this PostgreSQL source tree, which is built in the user's cache and never changed
+    #[arg(long = "postgres", value_name = "TREE")]
+    pub tree: Option<PathBuf>,
+    #[command(flatten)]
+    building: Building,
+}
+
+/// How far searches go, and how many run at once.
+#[derive(clap::Args)]
+pub struct Depth {
     /// Raise each preemption bound by one, and sample 30 times as much
     #[arg(long)]
     deep: bool,
@@ -37,12 +49,13 @@ pub struct Searching {
     #[arg(long, value_name = "N")]
     pub preemptions: Option<u32>,
     #[command(flatten)]
-    jobs: Jobs,
-    /// Take the C of this PostgreSQL source tree, which is built in the user's cache and never changed
-    #[arg(long = "postgres", value_name = "TREE")]
-    pub tree: Option<PathBuf>,
-    #[command(flatten)]
-    building: Building,
+    pub jobs: Jobs,
+}
+
+impl Depth {
+    pub fn campaign(&self) -> Campaign {
+        Campaign { deep: self.deep, preemptions: self.preemptions, ..Campaign::default() }
+    }
 }
 
 /// How a tree is built.
@@ -104,20 +117,19 @@ impl Searching {
         let Some(tree) = &self.tree else {
             return Ok(Box::new(RustCode { bug, program: program(), ..RustCode::default() }));
         };
-        let options = self.building.of(tree, self.jobs.count());
+        let options = self.building.of(tree, self.depth.jobs.count());
         postgres::open(options, |work| warn(work)).map_err(print_all_but_the_last_line)
     }
 
-    /// A checker with these options, and for the rest those of `campaign`.
+    /// A checker with these options.
     pub fn checker<'a>(
         &self,
         subject: &'a dyn Subject,
         campaign: Campaign,
         machines: MachineOptions,
     ) -> Result<Checker<'a>> {
-        let campaign = Campaign { deep: self.deep, preemptions: self.preemptions, ..campaign };
         let property = self.property.as_deref().map(|name| find_property(subject, name)).transpose()?;
-        Ok(Checker { subject, campaign, property, machines, threads: self.jobs.count() })
+        Ok(Checker { subject, campaign, property, machines, threads: self.depth.jobs.count() })
     }
 
     /// The scenarios that were named, or else all.

@@ -2,5 +2,7 @@
 
 pub mod audit;
 pub mod counterexample;
+pub mod review;
+pub mod review_page;
 pub mod search;
 pub mod tree;

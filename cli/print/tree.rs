@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::{Value, json};
-use walbuf_model::checker::{PlainAccess, Subject, Unreached};
+use walbuf_model::checker::{PlainAccess, Subject, TreeFacts, Unreached};
 use walbuf_model::trace::wrap;
 
 use crate::output::{Output, escape};
@@ -16,8 +16,12 @@ pub fn heading(subject: &dyn Subject, out: &mut Output) -> Result<()> {
 }
 
 /// A row of JSON, with what its verdict rests on.
-pub fn with_facts(mut row: Value, subject: &dyn Subject) -> Value {
-    if let (Value::Object(row), Value::Object(facts)) = (&mut row, json!(subject.tree_facts())) {
+pub fn with_facts(row: Value, subject: &dyn Subject) -> Value {
+    with_these_facts(row, subject.tree_facts().as_ref())
+}
+
+pub fn with_these_facts(mut row: Value, facts: Option<&TreeFacts>) -> Value {
+    if let (Value::Object(row), Value::Object(facts)) = (&mut row, json!(facts)) {
         row.extend(facts);
     }
     row
@@ -35,16 +39,19 @@ pub fn facts(subject: &dyn Subject, out: &mut Output) -> Result<()> {
     out.text(wrap(&format!("Not modelled: {}.", facts.not_modelled.join("; ")), "", "  "))
 }
 
-pub fn races(heading: &str, races: &BTreeMap<String, BTreeSet<PlainAccess>>, out: &mut Output) -> Result<()> {
+/// Each racing variable with its lines.
+pub fn races_as_text(races: &BTreeMap<String, BTreeSet<PlainAccess>>) -> Vec<String> {
+    let lines = |accesses: &BTreeSet<PlainAccess>| {
+        accesses.iter().map(|it| format!("{}:{}", it.file, it.line)).join(" ")
+    };
+    races.iter().map(|(variable, accesses)| format!("{variable}: {}", lines(accesses))).collect()
+}
+
+pub fn races(races: &BTreeMap<String, BTreeSet<PlainAccess>>, out: &mut Output) -> Result<()> {
     if !races.is_empty() {
-        out.text(heading)?;
+        out.text("Plain variables that have a race, and the lines that use them:")?;
     }
-    for (variable, accesses) in races {
-        let lines =
-            accesses.iter().format_with(" ", |access, f| f(&format_args!("{}:{}", access.file, access.line)));
-        out.text(wrap(&escape(format!("{variable}: {lines}").as_bytes()), "  ", "    "))?;
-    }
-    Ok(())
+    races_as_text(races).iter().try_for_each(|race| out.text(wrap(&escape(race.as_bytes()), "  ", "    ")))
 }
 
 pub fn unreached(unreached: &Unreached, out: &mut Output) -> Result<()> {

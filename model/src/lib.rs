@@ -8,6 +8,7 @@
 
 pub mod buffers;
 pub mod bugs;
+mod cache;
 pub mod check;
 pub mod checker;
 pub mod counterexample;
@@ -22,8 +23,10 @@ pub mod parallel;
     path = "no_postgres.rs"
 )]
 pub mod postgres;
+mod programs;
 pub mod proof;
 pub mod property;
+pub mod review;
 pub mod rig;
 pub mod rust_code;
 pub mod scenarios;

@@ -18,6 +18,11 @@
 /* A --harness file may define these two: scenarios up to one with no name, and the last step of start-up. */
 extern __attribute__((visibility("default"))) const WalbufScenario walbuf_scenarios[];
 extern __attribute__((visibility("default"))) void walbuf_startup(void);
+/*
+ * It may also define what the standby makes of a replication message of a new type. That must pass the WAL
+ * for which the message stands, from `from` on, to walbuf_expect, and return its end.
+ */
+extern XLogRecPtr walbuf_standby_receives(const char *message, size_t length, XLogRecPtr from);
 
 /* Inserts a record of 26 to 280 bytes, header included, and returns its end. */
 extern XLogRecPtr walbuf_insert(int length);

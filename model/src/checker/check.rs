@@ -57,7 +57,7 @@ impl Checker<'_> {
             summary.add(result);
             each(result)
         })?;
-        if summary.verdict == Verdict::Holds {
+        if summary.verdict <= Verdict::Known {
             // A pass must not seem to say that a barrier can go, when nothing was weakened.
             for Weakening { site, .. } in weakened {
                 ensure!(
@@ -67,7 +67,9 @@ impl Checker<'_> {
                 );
             }
             summary.self_test = self.subject.self_test();
-            summary.verdict = summary.self_test.as_ref().map_or(Verdict::Holds, |result| result.verdict);
+            summary.verdict = summary
+                .verdict
+                .max(summary.self_test.as_ref().map_or(Verdict::Holds, |result| result.verdict));
         }
         Ok(summary)
     }

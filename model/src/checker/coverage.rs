@@ -84,3 +84,18 @@ pub struct Unreached {
     /// By file, the first line of each block that has not run in a function that has.
     pub lines: BTreeMap<&'static str, BTreeSet<u32>>,
 }
+
+/// What a tree's build has.
+#[derive(Default)]
+pub struct Compiled {
+    /// The tree's C files, from its top.
+    pub files: BTreeSet<String>,
+    /// The functions, each after the name of its file. Those of headers count if something calls them.
+    pub functions: BTreeSet<(&'static str, &'static str)>,
+    /// Each use of `pg_read_barrier`, `pg_write_barrier` or `pg_memory_barrier`.
+    pub barriers: BTreeSet<Barrier>,
+    /// For each scenario, the files that its subsystem checks.
+    pub checked_by: BTreeMap<&'static str, &'static [String]>,
+    /// A digest of the checked files, the harness and the options that they were compiled with.
+    pub inputs: u64,
+}

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Barrier, Coverage, SearchResult, Unreached, Weakening};
+use super::{Barrier, Compiled, Coverage, SearchResult, Unreached, Weakening};
 use crate::check::{Campaign, Job, Method};
 use crate::engine::weak::Schedule;
 use crate::machines::MachineOptions;
@@ -39,6 +39,11 @@ pub trait Subject: Sync {
     /// What its verdicts rest on, if it is a tree.
     fn tree_facts(&self) -> Option<TreeFacts> {
         None
+    }
+
+    /// What its build has, if it is a tree.
+    fn compiled(&self) -> Compiled {
+        Compiled::default()
     }
 
     /// Its code that has not run, if it counts lines.

@@ -20,7 +20,9 @@ use super::limits::{ASSUMPTIONS, NOT_MODELLED};
 use super::subsystems::{self, USERS_SUBSYSTEM};
 use super::{Tree, barriers, self_test};
 use crate::check::{Campaign, Job, Verdict};
-use crate::checker::{Barrier, Coverage, Doubt, Request, SearchResult, Subject, TreeFacts, Unreached};
+use crate::checker::{
+    Barrier, Compiled, Coverage, Doubt, Request, SearchResult, Subject, TreeFacts, Unreached,
+};
 use crate::property::Property;
 use crate::scenarios::Scenario;
 use crate::tree_options::{CHILD_COMMAND, TreeOptions};
@@ -208,13 +210,34 @@ impl Subject for TreeCode {
         })
     }
 
+    fn compiled(&self) -> Compiled {
+        let Loaded { linked, library, .. } = &*self.newest();
+        let starts = library.places.blocks.iter().map(|block| block.lines[0]);
+        let files_of =
+            |name| subsystems::all().iter().find(|it| it.name == name).map_or(&[][..], |it| &it.files);
+        Compiled {
+            files: subsystems::checked_files()
+                .map(String::from)
+                .chain(linked.added.iter().cloned())
+                .collect(),
+            functions: starts.map(|place| (place.file, place.function)).collect(),
+            barriers: library.places.fences.iter().map(|&(place, kind)| kind.at(place)).collect(),
+            checked_by: library
+                .scripts
+                .iter()
+                .map(|script| (script.name, files_of(script.subsystem)))
+                .collect(),
+            inputs: linked.inputs,
+        }
+    }
+
     fn unreached(&self, run: &Coverage) -> Option<Unreached> {
         let places = &self.library().places;
         let is_checked = |place: &Place| {
             subsystems::checked_files().any(|path| path.rsplit('/').next() == Some(place.file))
         };
         let fences: BTreeSet<Place> =
-            places.fences.iter().map(|&id| places.get(id)).filter(is_checked).collect();
+            places.fences.iter().map(|&(place, _)| place).filter(is_checked).collect();
         let barriers = fences.iter().map(Place::to_string).filter(|site| !run.has_site(site)).collect();
         let mut unreached = Unreached { barriers, ..Unreached::default() };
 

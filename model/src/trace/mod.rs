@@ -7,6 +7,8 @@ mod steps;
 mod text;
 mod wording;
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 pub use self::text::wrap;
@@ -64,6 +66,14 @@ impl Trace {
             memory: format!("{} This execution has {}.", memory_needed(replay), size(&replay.recording)),
             command: replay_command(replay.scenario.name, flags, &replay.schedule),
         })
+    }
+
+    /// Marks the steps at these places, such as `xlog.c:1835`, as a patch's own.
+    pub fn mark_patch(&mut self, places: &BTreeSet<String>) {
+        for step in &mut self.steps {
+            step.is_in_patch = step.source.as_ref().is_some_and(|source| places.contains(source));
+            step.is_notable |= step.is_in_patch;
+        }
     }
 
     /// Adds a sentence on why it can happen.

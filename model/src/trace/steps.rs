@@ -26,6 +26,8 @@ pub struct Step {
     pub stale: Option<String>,
     /// Whether it read the byte that turns out to be wrong.
     pub is_wrong_read: bool,
+    /// Whether its line is one that a patch under review has added.
+    pub is_in_patch: bool,
     /// Whether it has lost a safeguard, such as its ordering.
     pub is_weakened: bool,
     /// For a read from a file that was opened some steps ago, which one that was.
@@ -151,6 +153,7 @@ impl<'a> StepList<'a> {
             reads_from,
             stale,
             is_wrong_read: false,
+            is_in_patch: false,
             is_weakened: is_weakened(event),
             kept_open: None,
             state: self.state.clone(),

@@ -156,6 +156,7 @@ impl Step {
         let text =
             if self.is_call() { format!("{}: {}", self.function, self.text) } else { self.text.clone() };
         match &self.source {
+            Some(source) if self.is_in_patch => format!("{text} [{source}, IN THE PATCH]"),
             Some(source) => format!("{text} [{source}]"),
             None => text,
         }

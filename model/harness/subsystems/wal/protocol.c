@@ -115,6 +115,21 @@ static void watch_marks(void) {
     walbuf_reach(flushed == SHORT_LOG_END ? "old marks" : "new marks");
 }
 
+/* Each record leaves the next switch in another place: inside a page, across its edge, or at that edge. */
+static void switch_everywhere(void) {
+    int records[] = {48, 56, 40, WALBUF_FIRST_ROOM + 2 * WALBUF_ROOM + 24,
+                     WALBUF_FIRST_ROOM + 2 * WALBUF_ROOM + 16};
+
+    for (int at = 0; at < lengthof(records); at++) {
+        walbuf_insert(records[at]);
+        walbuf_switch();
+    }
+    walbuf_switch();
+    walbuf_insert(SMALL_RECORD);
+    walbuf_switch();
+    walbuf_reach("switched");
+}
+
 EXPORT const WalbufScenario protocol_scenarios[] = {
     {
         .name = "reader-vs-replacer",
@@ -218,6 +233,13 @@ EXPORT const WalbufScenario protocol_scenarios[] = {
         .preemptions = 2,
         /* Each of the eight locks could otherwise be seen in any of its past states. */
         .stale_reads = 1,
+    },
+    {
+        .name = "switch-positions",
+        .about = "One backend switches at every kind of place in a page and in a segment.",
+        .backends = {{"switcher", switch_everywhere}},
+        .outcomes = {"switched"},
+        .preemptions = 2,
     },
     {0},
 };

@@ -87,6 +87,22 @@ static void evict_two_pages(void) {
     walbuf_insert(WALBUF_FIRST_ROOM + WALBUF_ROOM);
 }
 
+/* A switch on page 1, whose padding is all of pages 2 and 3. */
+static void write_into_page_1(void) {
+    walbuf_flush(walbuf_insert(WALBUF_FIRST_ROOM + 8));
+}
+
+static void switch_and_commit(void) {
+    walbuf_switch();
+    walbuf_flush(walbuf_insert(WALBUF_FIRST_ROOM + 8));
+}
+
+static void send_the_padding(void) {
+    while (GetFlushRecPtr(NULL) < WALBUF_PAGE_AT(2))
+        walbuf_spin();
+    send_physical(WALBUF_PAGE_AT(2), WALBUF_PAGE_AT(5));
+}
+
 /* A recycled segment. Only the senders promise to notice; the others rely on a slot or on a setting. */
 static void physical_or_removed(void) {
     allow_error("has already been removed", "told of the removal");
@@ -140,6 +156,15 @@ EXPORT const WalbufScenario reader_scenarios[] = {
     ON_A_PARTIAL_PAGE("physical", "physical sender", physical_partial),
     AGAINST_RECYCLING("physical", "physical sender", physical_recycled),
     AGAINST_REMOVAL("physical", "physical sender", physical_or_removed),
+    {
+        .name = "physical-switch",
+        .about = "The physical sender sends the padding of a switch, and the start of the next segment.",
+        .setup = write_into_page_1,
+        .backends = {{"physical sender", send_the_padding}, {"switcher", switch_and_commit}},
+        .outcomes = {"read it all"},
+        .preemptions = 2,
+        .stale_reads = 1,
+    },
 
     ACROSS_A_SEGMENT("logical", "logical sender", logical_across, write_into_second_segment),
     ON_A_PARTIAL_PAGE("logical", "logical sender", logical_partial),

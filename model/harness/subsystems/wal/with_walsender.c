@@ -12,22 +12,34 @@
 static XLogRecPtr standby_has;
 static XLogRecPtr standby_wants;
 
-static void standby_receives(char type, const char *message, size_t length) {
+REPLACEABLE XLogRecPtr walbuf_standby_receives(const char *message, size_t length, XLogRecPtr from) {
+    unsupported("a replication message of type '%c', with no walbuf_standby_receives in a --harness file",
+                message[0]);
+}
+
+/* Returns the end of the message's WAL. */
+static XLogRecPtr receive_wal(const char *message, size_t length) {
     uint64 start;
 
-    if (type != 'd')
-        unsupported("a message of type '%c' for the standby", type);
-    if (message[0] == 'k')
-        return;
-    if (message[0] != 'w')
-        unsupported("a replication message of type '%c' for the standby", message[0]);
     memcpy(&start, message + 1, sizeof(start));
     start = pg_ntoh64(start);
     if (start != standby_has)
         walbuf_fail("sends WAL from 0/%X to a standby that needs 0/%X", (uint32)start, (uint32)standby_has);
     walbuf_expect("XLogSendPhysical", start, message + MESSAGE_HEADER, length - MESSAGE_HEADER);
-    note_page(start);
-    standby_has = start + length - MESSAGE_HEADER;
+    return start + length - MESSAGE_HEADER;
+}
+
+static void standby_receives(char type, const char *message, size_t length) {
+    XLogRecPtr end;
+
+    if (type != 'd')
+        unsupported("a message of type '%c' for the standby", type);
+    if (message[0] == 'k')
+        return;
+    end = message[0] == 'w' ? receive_wal(message, length)
+                            : walbuf_standby_receives(message, length, standby_has);
+    note_page(standby_has);
+    standby_has = end;
     host->calls.expect_durable(HERE, standby_has, "a standby is sent it");
     if (standby_has % WALBUF_PAGE != 0)
         walbuf_reach("part of a page");

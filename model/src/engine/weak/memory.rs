@@ -8,6 +8,11 @@
 //! A thread has three views: what it knows now, what an acquire fence would add, and what its last
 //! release fence covered.
 //!
+//! A SeqCst access acquires and releases. It has no place in a total order, since no processor keeps it in one
+//! with the plain accesses around it. But every processor gives it two things that C11 does not: its store stays
+//! after its thread's earlier loads, and its load stays before the later stores. So it passes on, to whoever
+//! reads those stores, what a barrier has put before the stores that were loaded.
+//!
 //! For the [`state`]'s digest, a store is named by its thread's history, and a load learns that name. All views
 //! follow from that. A word's version is the sum of its pairs of neighbouring stores, and of its non-atomic reads.
 
@@ -50,6 +55,8 @@ struct ThreadViews {
     release: View,
     /// What the loads before its last release fence would have acquired.
     loaded_before_release: View,
+    /// What a read-modify-write that began with its last load puts before its store.
+    before_last_load: View,
 }
 
 /// A store, among those of all words.
@@ -74,6 +81,8 @@ pub struct Store {
     modified: bool,
     /// What an acquiring load of it learns.
     message: View,
+    /// The part of that which a barrier has put before it. POWER passes on only this, and not the store itself.
+    preceded_by: View,
     /// The step at which each thread first made or read it.
     touched: [u32; THREADS],
 }
@@ -189,6 +198,7 @@ impl Memory {
             newer: None,
             modified: false,
             message: View::default(),
+            preceded_by: View::default(),
             touched,
         });
         self.words.push(WordState { var, newest, stores: 1, read_plainly: View::default() });
@@ -238,6 +248,11 @@ impl Memory {
 
     /// Reads a store.
     pub fn load(&mut self, me: usize, id: StoreId, ordering: Ordering) {
+        let views = &mut self.threads[me];
+        views.before_last_load = views.current;
+        if ordering == SeqCst {
+            views.before_last_load.join(&views.acquire);
+        }
         let now = self.tick(me);
         let (store, views) = (&mut self.stores[id.0], &mut self.threads[me]);
         store.touched[me] = store.touched[me].min(now);
@@ -249,12 +264,17 @@ impl Memory {
         if acquires(ordering) {
             views.current.join(&store.message);
         }
+        if ordering == SeqCst {
+            views.release.join(&store.preceded_by);
+        }
     }
 
     /// Adds a store.
     pub fn store(&mut self, me: usize, word: usize, new: NewStore) -> StoreId {
+        let preceded_by = self.preceding(me, &new);
         let touched = self.touch_now(me);
-        let message = self.message(me, word, &new);
+        let mut message = self.message(me, word, &new);
+        message.join(&preceded_by);
         let id = StoreId(self.stores.len());
         let older = &mut self.stores[new.after.0];
         assert!(older.can_be_followed(), "a read-modify-write is atomic");
@@ -283,10 +303,27 @@ impl Memory {
             newer,
             modified: false,
             message,
+            preceded_by,
             touched,
         });
         self.words[word].stores += 1;
         id
+    }
+
+    /// What a barrier puts before a new store, or before the stores whose release sequence it carries on.
+    fn preceding(&self, me: usize, new: &NewStore) -> View {
+        let views = &self.threads[me];
+        let mut preceding = views.release;
+        if new.modifies {
+            preceding.join(&self[new.after].preceded_by);
+        }
+        if releases(new.ordering) {
+            preceding.join(if new.modifies { &views.before_last_load } else { &views.current });
+        }
+        if new.ordering == SeqCst && !new.modifies {
+            preceding.join(&views.acquire);
+        }
+        preceding
     }
 
     /// What a new store releases, and what the release sequences that it carries on do.
@@ -360,7 +397,7 @@ impl Memory {
             self.fenced = views.current;
         }
         if releases(ordering) {
-            views.release = views.current;
+            views.release.join(&views.current);
             views.loaded_before_release = views.acquire;
         }
     }

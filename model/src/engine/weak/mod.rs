@@ -17,7 +17,7 @@
 //!
 //! It cannot produce load buffering, where a load reads a store that runs later, nor a spurious
 //! wake-up or a time-out. SeqCst fences are modelled. A SeqCst access of the Rust code's is refused
-//! as unsupported, and one of C's only acquires and releases.
+//! as unsupported, and one of C's orders what it does on every processor.
 
 mod accesses;
 mod atomic;

@@ -17,8 +17,7 @@ use crate::engine::state;
 /// The ordering of an access or a fence.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Order {
-    /// The one that it has in this search. An access that is SeqCst only acquires and releases, which is all
-    /// that every processor makes of one beside plain accesses.
+    /// The one that it has in this search. The [`memory`](super::memory) model says what SeqCst means for an access.
     pub actual: Ordering,
     /// The one that its source has, which differs if it was weakened.
     pub written: Ordering,

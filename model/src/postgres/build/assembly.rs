@@ -29,14 +29,17 @@ pub struct Mark {
 
 /// What begins at a [`Mark`].
 #[repr(u32)]
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum MarkKind {
     /// The code of a line.
     Line,
     /// The call that counts a block as run.
     Block,
-    /// The call of a barrier.
-    Fence,
+    /// The call of each kind of barrier.
+    ReadBarrier,
+    WriteBarrier,
+    #[default]
+    FullBarrier,
     /// A call that asks for shared memory.
     Request,
     /// Whatever follows a function.
@@ -57,6 +60,8 @@ struct Marker<'a> {
     file: &'a str,
     line: &'a str,
     in_inline_assembly: bool,
+    /// The barrier that a call would be now.
+    barrier: MarkKind,
 }
 
 /// Returns `code` with the table and the traps.
@@ -99,7 +104,15 @@ impl<'a> Marker<'a> {
                 self.file = "";
             }
             "call" | "callq" if second.starts_with("__sanitizer_cov_trace_pc") => self.add(MarkKind::Block),
-            "call" | "callq" if second.starts_with("__tsan_atomic_thread_fence") => self.add(MarkKind::Fence),
+            "call" | "callq" if second.starts_with("__tsan_atomic_thread_fence") => self.add(self.barrier),
+            // The call's only argument is a constant, which says the kind.
+            "movl" if third == Some("%edi") => {
+                self.barrier = match second {
+                    "$1" | "$2" => MarkKind::ReadBarrier,
+                    "$3" => MarkKind::WriteBarrier,
+                    _ => MarkKind::FullBarrier,
+                }
+            }
             "call" | "callq" if REQUESTS.iter().any(|start| second.starts_with(start)) => {
                 self.add(MarkKind::Request);
             }
@@ -166,8 +179,8 @@ mod tests {
     }
 
     #[test]
-    fn a_barrier_gets_a_row_with_its_file_and_line() {
-        let code = function("\tcall\t__tsan_atomic_thread_fence@PLT");
-        assert!(code.contains(".long 7, 2\n") && code.contains(".asciz \"xlog.c\""), "{code}");
+    fn a_barrier_gets_a_row_with_its_kind_file_and_line() {
+        let code = function("\tmovl\t$3, %edi\n\tcall\t__tsan_atomic_thread_fence@PLT");
+        assert!(code.contains(".long 7, 3\n") && code.contains(".asciz \"xlog.c\""), "{code}");
     }
 }

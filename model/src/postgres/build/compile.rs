@@ -10,11 +10,12 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 use itertools::Itertools;
 use object::{Object as _, ObjectSymbol};
 
-use super::folder::{Folder, OUR_FAULT, Stamp, digest};
-use super::tools::output_of;
+use super::folder::{Folder, OUR_FAULT, Stamp};
 use super::{Build, assembly};
+use crate::cache::digest;
 use crate::parallel::map_in_order;
 use crate::postgres::subsystems::{self, HARNESS};
+use crate::programs::output_of;
 
 /// A file of the harness with such a name includes the tree's file that the rest of the name says.
 const WRAPPER_PREFIX: &str = "with_";

@@ -10,8 +10,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use walkdir::WalkDir;
 
 use super::Build;
-use super::folder::{self, Folder, OUR_FAULT, Stamp, digest, remove_folder};
-use super::tools::output_of;
+use super::folder::{Folder, OUR_FAULT, Stamp, remove_folder};
+use crate::cache::{self, digest};
+use crate::programs::output_of;
 
 /// The files whose change calls for another run of configure.
 const INPUTS: [&str; 3] = ["configure", "src/include/pg_config.h.in", "src/Makefile.global.in"];
@@ -64,7 +65,7 @@ fn refuse_options_with_no_effect(build: &Build) -> Result<()> {
 /// Trees with the same `script` share configure's answers, which take most of its time.
 fn configure(build: &Build, folder: &Folder, script: u64) -> Result<()> {
     let key = digest((script, &build.compiler.program, &build.compiler.version, &build.configure_options));
-    let shared_answers = folder::cache()?.join(format!("{key:016x}.answers"));
+    let shared_answers = cache::folder("postgres")?.join(format!("{key:016x}.answers"));
     let answers = folder.configured().join("config.cache");
     remove_folder(&folder.configured())?;
     fs::create_dir(folder.configured())?;

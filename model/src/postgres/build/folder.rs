@@ -1,12 +1,12 @@
 //! A build's folder in the user's cache, and the stamps that say what is up to date there.
 
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::Build;
+use crate::cache;
 use crate::postgres::Tree;
 use crate::postgres::subsystems::{self, HARNESS};
 
@@ -23,21 +23,12 @@ pub struct Folder {
 impl Folder {
     /// Waits until no other build uses the folder, and lays it out.
     pub fn claim(build: &Build) -> Result<Self> {
-        let key = digest((&build.tree.root, &build.compiler.version, &build.configure_options));
-        let root = cache()?.join(format!("{key:016x}"));
-        Self::lay_out(&root, &build.tree).with_context(|| {
-            format!("cannot prepare {}; XDG_CACHE_HOME chooses another place", root.display())
-        })
-    }
-
-    fn lay_out(root: &Path, tree: &Tree) -> Result<Self> {
-        fs::create_dir_all(root)?;
-        let lock = File::create(root.join("lock"))?;
-        lock.lock()?;
-        let folder = Self { root: root.into(), _lock: lock };
+        let name = cache::name_for((&build.tree.root, &build.compiler.version, &build.configure_options));
+        let root = cache::folder("postgres")?.join(name);
+        let folder = Self { _lock: cache::claim(&root)?, root };
         fs::create_dir_all(folder.objects())?;
         if !folder.source().is_symlink() {
-            std::os::unix::fs::symlink(&tree.root, folder.source())?;
+            std::os::unix::fs::symlink(&build.tree.root, folder.source())?;
         }
         Ok(folder)
     }
@@ -83,24 +74,12 @@ impl Folder {
     }
 }
 
-pub fn cache() -> Result<PathBuf> {
-    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-    Ok(cache.context("there is no folder for builds; set XDG_CACHE_HOME or HOME")?.join("walbuf/postgres"))
-}
-
 /// Removes a folder with all that it holds, if it exists.
 pub fn remove_folder(folder: &Path) -> Result<()> {
     if folder.exists() {
         fs::remove_dir_all(folder).with_context(|| format!("cannot remove {}", folder.display()))?;
     }
     Ok(())
-}
-
-pub fn digest(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 /// A file that says from which inputs an output was made. Inputs count by their contents, never their times.

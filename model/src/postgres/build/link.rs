@@ -12,8 +12,9 @@ use anyhow::{Result, anyhow};
 
 use super::Compiler;
 use super::compile::Object;
-use super::folder::{Folder, OUR_FAULT, Stamp, digest};
-use super::tools::output_of;
+use super::folder::{Folder, OUR_FAULT, Stamp};
+use crate::cache::digest;
+use crate::programs::output_of;
 
 /// The size of one trap, which is that of a page of memory.
 pub const TRAP_BYTES: usize = 4096;

@@ -25,6 +25,7 @@ use self::folder::Folder;
 pub use self::tools::Compiler;
 use super::Tree;
 use super::trees::boundary_of;
+use crate::cache::digest;
 
 /// What to build.
 pub struct Build {
@@ -46,6 +47,8 @@ pub struct Linked {
     file: File,
     /// The tree's files that it has beyond the checked ones.
     pub added: BTreeSet<String>,
+    /// A digest of all that its other objects were made from.
+    pub inputs: u64,
 }
 
 impl Linked {
@@ -111,6 +114,7 @@ impl Build {
         for (unit, object) in units.iter().zip(compile::all(self, folder, &units)) {
             objects.push(object.map_err(|error| unit.blame(error, self, folder))?);
         }
+        let inputs = digest(objects.iter().map(|object| object.inputs).collect::<Vec<_>>());
         // One that has stopped compiling is left out. If a run needs it, `extend` says what is wrong.
         let files: Vec<&str> = added.collect();
         let units: Vec<Unit> = files.iter().map(|file| Unit::added(folder, file)).collect();
@@ -122,7 +126,7 @@ impl Build {
             }
         }
         let file = File::open(link::run(&self.compiler, folder, &objects)?)?;
-        Ok(Linked { file, added })
+        Ok(Linked { file, added, inputs })
     }
 }
 

@@ -1,11 +1,10 @@
 //! The programs that a build runs.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
-/// How many lines of a failed program's output an error shows.
-const LINES_SHOWN: usize = 30;
+use crate::programs::output_of;
 
 /// gcc or clang.
 #[derive(Clone, Debug)]
@@ -50,17 +49,4 @@ pub fn require_all() -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Runs a command to its end, and returns what it printed. A failure holds the start of its complaints.
-pub fn output_of(command: &mut Command) -> Result<String> {
-    let program = command.get_program().to_string_lossy().into_owned();
-    let output = command.env("LC_ALL", "C").stdin(Stdio::null()).output();
-    let output = output.with_context(|| format!("cannot run {program}"))?;
-    if !output.status.success() {
-        let complaints = String::from_utf8_lossy(&output.stderr);
-        let shown: Vec<&str> = complaints.lines().take(LINES_SHOWN).collect();
-        bail!("{program} ended with {}:\n{}", output.status, shown.join("\n"));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::interface::Frame;
 use super::library::c_text;
+use crate::postgres::barriers::BarrierKind;
 use crate::postgres::build::assembly::{Mark, MarkKind};
 
 /// The length of a call instruction.
@@ -64,8 +65,8 @@ pub struct Places {
     places: Vec<Place>,
     in_lock_file: Vec<bool>,
     pub blocks: Vec<Block>,
-    /// The places of the barriers.
-    pub fences: Vec<PlaceId>,
+    /// The barriers.
+    pub fences: Vec<(Place, BarrierKind)>,
     /// The places that ask for shared memory.
     pub requests: Vec<PlaceId>,
 }
@@ -106,7 +107,9 @@ impl Places {
             });
             ids[bytes].fill(id as u32);
             match mark.kind {
-                MarkKind::Fence => fences.push(id),
+                MarkKind::ReadBarrier => fences.push((place, BarrierKind::Read)),
+                MarkKind::WriteBarrier => fences.push((place, BarrierKind::Write)),
+                MarkKind::FullBarrier => fences.push((place, BarrierKind::Full)),
                 MarkKind::Request => requests.push(id),
                 MarkKind::Line | MarkKind::Block | MarkKind::End => {}
             }

@@ -3,6 +3,7 @@
 //! A record's place is decided when the tree reserves it. However the tree does that, it then fills in the
 //! record's `xl_prev`. So the next record of the log is the one that points to the last.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use crate::postgres::host::interface::{PAGE, SEGMENT};
@@ -10,6 +11,8 @@ use crate::property::lsn;
 use crate::spec::{PageSizes, Spec};
 
 const SIZES: PageSizes = PageSizes { page: PAGE, segment: SEGMENT, short_header: 24, long_header: 40 };
+/// A switch is a record's header alone.
+const SWITCH_BYTES: u64 = 24;
 /// Offsets in `XLogRecord`.
 const XL_PREV: Range<usize> = 8..16;
 const XL_CRC: Range<usize> = 20..24;
@@ -84,8 +87,9 @@ impl Records {
 
     pub fn end(&mut self, number: usize, reported: Range<u64>) {
         let record = &mut self.records[number];
-        // Nothing is inserted by a switch at the start of a segment, or by a call that must be made again.
-        if reported.end == 0 || (record.is_switch && reported.is_empty()) {
+        // Nothing is inserted by a call that must be made again, or by a switch where a segment has ended.
+        let is_after_segment = reported.start.is_multiple_of(SEGMENT) && reported.start <= self.spec.end();
+        if reported.end == 0 || (record.is_switch && reported.is_empty() && is_after_segment) {
             record.specified = Some(reported.clone());
             self.unplaced.retain(|&other| other != number);
         }
@@ -143,14 +147,29 @@ impl Records {
             let Some(specified) = &record.specified else {
                 return Some(format!("The record at {start} does not point to the one before it."));
             };
-            // For a switch, the tree reports the end of the record and not that of the segment.
-            let is_right =
-                reported.start == specified.start && (record.is_switch || reported.end == specified.end);
-            let (right_start, right_end) = (lsn(specified.start), lsn(specified.end));
+            let ends = if record.is_switch && !specified.is_empty() {
+                ends_of_switch(specified.start)
+            } else {
+                [specified.end; 2]
+            };
+            let is_right = reported.start == specified.start && ends.contains(&reported.end);
+            let (right_start, right_end) = (lsn(specified.start), lsn(ends[0]));
             (!is_right).then(|| {
                 format!("The record that belongs at {right_start}..{right_end} is at {start}..{end}.")
             })
         })
+    }
+}
+
+/// A switch takes the rest of its segment, but the tree reports where its record ends. At a page's edge, that
+/// may be on either side of the next page's header.
+fn ends_of_switch(start: u64) -> [u64; 2] {
+    let (end, next_page) = (start + SWITCH_BYTES, (start + 1).next_multiple_of(PAGE));
+    let header = if next_page.is_multiple_of(SEGMENT) { SIZES.long_header } else { SIZES.short_header };
+    match end.cmp(&next_page) {
+        Ordering::Less => [end; 2],
+        Ordering::Equal => [end, end + header],
+        Ordering::Greater => [end + header; 2],
     }
 }
 
