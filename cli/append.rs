@@ -25,7 +25,7 @@ const UTF16_MARKS: [&[u8]; 2] = [b"\xFF\xFE", b"\xFE\xFF"];
 pub struct Args {
     /// The log's folder, which is created or recovered
     dir: PathBuf,
-    /// The PostgreSQL version whose format a new log gets, from 13 to 18 [default: 18]
+    /// The PostgreSQL version whose format a new log gets, from 13 to 19 [default: 18]
     #[arg(long, value_name = "N", value_parser = parse_version)]
     pg_version: Option<Version>,
     /// The messages' prefix
@@ -36,7 +36,7 @@ pub struct Args {
 }
 
 fn parse_version(text: &str) -> Result<Version> {
-    let major: u32 = text.parse().ok().context("give a major version from 13 to 18")?;
+    let major: u32 = text.parse().ok().context("give a major version from 13 to 19")?;
     Ok(Version::try_from(major)?)
 }
 
@@ -120,6 +120,7 @@ impl Lines {
     /// Memory is reserved before each read, as `read_until` would abort the program for lack of it.
     fn fill_line(&mut self) -> Result<()> {
         self.line.clear();
+        self.line.shrink_to(2 * READ_LEN);
         loop {
             let len = self.line.len();
             ensure!(self.line.try_reserve(READ_LEN).is_ok(), "no memory for more than {len} bytes of it");

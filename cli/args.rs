@@ -31,7 +31,17 @@ impl Writing {
         }
         let wal = options.open(folder)?;
         let recovery = wal.recovery();
-        if recovery.cut_bytes > 0 {
+        warn_of_missing(recovery.missing_from, wal.info().oldest);
+        // The record that closes an abandoned one is left unwritten only on a full disk.
+        let is_stuck = recovery.abandoned.is_some() && wal.last_record() < recovery.abandoned;
+        if recovery.cut_deferred || is_stuck {
+            warn(format_args!(
+                "the disk is full, so {} bytes of unfinished or damaged WAL after {} stay in place; free some room, or run `walbuf repair {}` to cut them with no copy",
+                recovery.cut_bytes,
+                recovery.end,
+                folder.display()
+            ));
+        } else if recovery.cut_bytes > 0 {
             warn(format_args!(
                 "recovery cut {} bytes of unfinished or damaged WAL after {}",
                 recovery.cut_bytes, recovery.end
@@ -42,6 +52,14 @@ impl Writing {
             warn(format_args!("the cut may hold whole records, so it is kept in {}", copies.display()));
         }
         Ok(wal)
+    }
+}
+
+pub fn warn_of_missing(missing_from: Option<Lsn>, oldest: Lsn) {
+    if let Some(from) = missing_from {
+        warn(format_args!(
+            "the segments from {from} to {oldest} are gone, although the log never gave them up; restore them, or run `walbuf repair` to accept that"
+        ));
     }
 }
 
@@ -58,10 +76,12 @@ pub struct Reading {
 
 impl Reading {
     pub fn open(&self) -> Result<Folder> {
-        Ok(match self.timeline {
+        let folder = match self.timeline {
             Some(timeline) => Folder::open_timeline(&self.path, timeline)?,
             None => Folder::open(&self.path)?,
-        })
+        };
+        warn_of_missing(folder.missing_from(), folder.info().oldest);
+        Ok(folder)
     }
 }
 
@@ -86,12 +106,12 @@ impl Range {
     }
 }
 
-/// The oldest position, unless segments that a server has left behind stand between it and `end`.
+/// `Lsn(0)` for the start of the WAL, unless segments that a server has left behind stand between it and `end`.
 pub fn default_start(folder: &Folder, end: Option<Lsn>) -> Lsn {
     let oldest = folder.info().oldest;
     let start = folder.unbroken_from();
     if start == oldest || end.is_some_and(|end| end <= start) {
-        return oldest;
+        return Lsn(0);
     }
     warn(format_args!(
         "starting at {start}: the server has removed the WAL before that, but for some from {oldest} on"

@@ -14,7 +14,7 @@ use crate::args::{Range, Reading};
 use crate::escape::{Escaped, Hex, Lossy};
 use crate::output::{self, Output, warn};
 
-/// List the records of PostgreSQL 13 to 18 WAL
+/// List the records of PostgreSQL 13 to 19 WAL
 ///
 /// Each line has a record's LSN, the previous record's, the resource manager and the length, and then
 /// its block references or its logical message.

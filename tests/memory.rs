@@ -104,3 +104,34 @@ fn a_point_read_leaves_no_long_record_behind() {
     let (_, held, _) = USE.get();
     assert!(held < 100_000, "{held} bytes");
 }
+
+#[test]
+fn opening_and_repairing_hold_no_long_record() {
+    let dir = scratch();
+    let span = small().open(&dir).unwrap().append(&vec![7; 5 << 20]).unwrap();
+    let (_, peak) = measure(|| {
+        assert_eq!(small().open(&dir).unwrap().recovery().end, span.end);
+        assert_eq!(walbuf::Wal::repair(&dir).unwrap().end, span.end);
+    });
+    assert!(peak < 1 << 20, "{peak} bytes");
+    for at in [SEGMENT + 100_000, span.end.0 - 100] {
+        overwrite(&dir, Lsn(at), b"?");
+        assert!(matches!(small().open(&dir), Err(walbuf::Error::Damaged { .. })));
+        overwrite(&dir, Lsn(at), &[7]);
+    }
+}
+
+#[test]
+fn a_reader_gives_back_a_long_record_at_its_next_read() {
+    let dir = scratch();
+    let wal = small().open(&dir).unwrap();
+    wal.flush(wal.append(&vec![7; 5 << 20]).unwrap().end).unwrap();
+    let mut reader = wal.reader(Lsn(0)).unwrap();
+    let mut follower = Folder::open(&dir).unwrap().follow(..).unwrap();
+    measure(|| {
+        while reader.try_read().unwrap().is_some() {}
+        while follower.try_read().unwrap().is_some() {}
+    });
+    let (_, held, _) = USE.get();
+    assert!(held < 100_000, "{held} bytes");
+}

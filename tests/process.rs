@@ -6,7 +6,7 @@ use std::fs::File;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use common::logs::{SEGMENT, contents, fill, messages, scratch, small};
+use common::logs::{SEGMENT, contents, fill, messages, scratch, segment, small};
 use walbuf::{Error, Lsn, Reader, Wal};
 
 /// Each test here disturbs any other that runs beside it.
@@ -186,4 +186,46 @@ fn a_forked_child_does_not_wait_for_what_its_parent_is_reading_ahead() {
         // A fetcher may hold retention's lock just as the process forks.
         assert!(fork_at(segment) || fork_at(segment));
     }
+}
+
+#[test]
+fn a_forked_child_is_told_when_its_parent_recycles_the_segment_that_it_reads() {
+    let _alone = ALONE.lock();
+    let dir = scratch();
+    let wal = small().open(&dir).unwrap();
+    wal.flush(fill(&wal, 3 * SEGMENT).last().unwrap().end).unwrap();
+    let mut reader = wal.byte_reader(Lsn(0)).unwrap();
+    reader.read(&mut [0; 8192]).unwrap();
+    let mut inherited = Some((reader, dir.path().to_owned()));
+    assert!(in_child(&mut inherited, |(mut reader, dir)| {
+        let reads_on = reader.read(&mut [0; 8192]).is_ok();
+        // To the child, the parent's recycling is no more than this.
+        std::fs::rename(segment(&dir, 1), segment(&dir, 9)).unwrap();
+        reads_on && matches!(reader.read(&mut [0; 8192]), Err(Error::Removed { .. }))
+    }));
+    let at_end = wal.reader(wal.marks().reserved).unwrap();
+    assert!(in_child(&mut Some(at_end), |mut reader| reader.read().is_err()), "it would wait for ever");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn the_lock_ends_with_the_writer_although_its_child_lives_on() {
+    let _alone = ALONE.lock();
+    let dir = scratch();
+    let (leash, holder) = std::io::pipe().unwrap();
+    let mut setting = Some((dir.path().to_owned(), leash, holder));
+    assert!(in_child(&mut setting, |(dir, mut leash, holder)| {
+        std::mem::forget(small().open(dir).unwrap());
+        drop(holder);
+        // SAFETY: the child only reads a pipe, which ends when the test drops its end, and exits.
+        unsafe {
+            if libc::fork() == 0 {
+                let _ = std::io::Read::read(&mut leash, &mut [0]);
+                libc::_exit(0);
+            }
+        }
+        true
+    }));
+    small().open(&dir).unwrap();
 }

@@ -148,6 +148,11 @@ impl Error {
         matches!(self, Self::Io { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded))
     }
 
+    /// Whether the device has failed the call, as it does at a bad sector.
+    pub(crate) fn is_device_error(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if cause.raw_os_error() == Some(libc::EIO))
+    }
+
     /// Whether a write or a sync has failed.
     pub(crate) fn is_failed_write(&self) -> bool {
         matches!(self, Self::Io { action: "write" | "extend" | "sync", .. })
@@ -199,11 +204,12 @@ fn remedy(file: &Path, lsn: Lsn, durable: Option<Lsn>) -> String {
     let stake = if lsn < durable {
         format!("so {} bytes from here on are at stake", durable.0 - lsn.0)
     } else {
-        "which is before the damage".into()
+        "which is before the damage, as in a copy that was made while the log was in use".into()
     };
     let folder = file.parent().unwrap_or(file).display();
     format!(
         "; the log is known to have been durable up to {durable}, {stake}; restore the file from a backup, \
-         or run `walbuf repair {folder}` to cut the log at the damage and keep the rest aside"
+         or run `walbuf repair --dry-run {folder}`, which says what a repair would cut, and whether \
+         deleting this segment and the older ones would keep more"
     )
 }

@@ -12,6 +12,9 @@ pub enum Flaw {
     /// The segment file ends early.
     #[error("the segment is cut short")]
     ShortSegment,
+    /// The device answers a read of these bytes with an I/O error, again and again.
+    #[error("the disk cannot read the bytes")]
+    Unreadable,
     /// The page does not begin with the log's magic number. Unwritten pages have 0.
     #[error("the page has magic number {0:#06X}")]
     Magic(u16),
@@ -33,6 +36,9 @@ pub enum Flaw {
     /// The record is impossibly short or long. Unwritten space has 0.
     #[error("the record has length {0}")]
     Length(u32),
+    /// The record claims bytes beyond a position at which a record is known to end.
+    #[error("the record's length runs past the end of the log")]
+    Overrun,
     /// The record's link does not name the record before it.
     #[error("the record links back to {0}, which is not the previous record")]
     PrevLink(Lsn),

@@ -85,14 +85,14 @@ pub mod checking {
     pub use crate::catalog::{Catalog, Scan, Selection};
     pub use crate::decode::Source;
     pub use crate::disk::{Access, Disk, OsDisk};
-    pub use crate::format::CONTROL_FILE;
+    pub use crate::format::{CONTROL_FILE, Control};
     pub use crate::layout::{Framing, Layout, MAX_HEADER_WORDS, WORD};
     pub use crate::log::{Config, Log};
     pub use crate::read::{ByteTail, Cursor, Files, Tail, Wait, buffer_first};
     pub use crate::ring::{Attempt, Extent, Geometry, LockState, Output, OutputError, Resume, Ring};
     pub use crate::sender::request::{Hangup, Request, read_request, read_startup};
     pub use crate::stats::ReaderKind;
-    pub use crate::storage::{PinId, repair};
+    pub use crate::storage::{PinId, plan_repair, repair};
     pub use crate::sys::{
         Atomic, Break, Condvar, Fetch, Mutex, PageUse, Role, Shown, Site, SiteDescription, SiteKind, Std,
         Sys, Var, VarDescription,

@@ -24,7 +24,8 @@ pub enum Mark {
     Inserted,
 }
 
-/// The log's marks, for which `flushed <= written <= inserted <= reserved`.
+/// The log's marks, for which `flushed <= written <= inserted <= reserved`. Each is the end of a
+/// record, or lies in the padding behind a segment switch, so a reader that starts there skips no record.
 ///
 /// ```
 /// # let dir = tempfile::tempdir()?;

@@ -17,7 +17,7 @@ use super::logs::SEGMENT;
 pub enum Call {
     /// This one is made before the hook hears of it.
     Created(u64),
-    Read,
+    Read(u64, Range<u64>),
     Write(u64, Range<u64>),
     SetLen(u64, u64),
     Sync,
@@ -40,7 +40,7 @@ pub struct HookedFile {
 
 impl Hooked {
     pub fn new(dir: &Path, hook: impl Fn(Call) -> io::Result<()> + Send + Sync + 'static) -> Self {
-        Self { disk: Arc::new(OsDisk::new(dir.into(), false)), hook: Arc::new(hook) }
+        Self { disk: Arc::new(OsDisk::hold(dir.into(), false).unwrap()), hook: Arc::new(hook) }
     }
 
     /// Opens a log with the smallest segments and a ring of four pages.
@@ -89,7 +89,7 @@ impl Disk for Hooked {
     }
 
     fn read(&self, file: &mut HookedFile, offset: u64, dst: &mut [u8]) -> io::Result<usize> {
-        (self.hook)(Call::Read)?;
+        (self.hook)(Call::Read(file.inode, offset..offset + dst.len() as u64))?;
         self.disk.read(&mut file.file, offset, dst)
     }
 

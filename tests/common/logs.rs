@@ -74,6 +74,21 @@ pub fn overwrite(folder: impl AsRef<Path>, at: impl Into<Lsn>, bytes: &[u8]) {
     file.write_all_at(bytes, at % SEGMENT).unwrap();
 }
 
+/// Flips one bit of the log's byte at `at`.
+pub fn flip(folder: impl AsRef<Path>, at: u64, bit: u32) {
+    let byte = fs::read(segment(&folder, at / SEGMENT)).unwrap()[(at % SEGMENT) as usize];
+    overwrite(folder, Lsn(at), &[byte ^ 1 << bit]);
+}
+
+/// Copies a folder's files as they are now, which is what the death of their writer would leave.
+pub fn snapshot(folder: impl AsRef<Path>) -> TempDir {
+    let copy = scratch();
+    for (path, bytes) in contents(folder) {
+        fs::write(copy.path().join(path.file_name().unwrap()), bytes).unwrap();
+    }
+    copy
+}
+
 /// Every file of a folder, to show that nothing changed.
 pub fn contents(folder: impl AsRef<Path>) -> BTreeMap<PathBuf, Vec<u8>> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -96,9 +111,9 @@ impl Recorded {
         Self::named("pg18-timelines".into())
     }
 
-    /// Logs that the first release of walbuf wrote.
-    pub fn format_1() -> Self {
-        Self::named("format-1".into())
+    /// Logs that a release of walbuf wrote, in that version of the format.
+    pub fn format(version: u32) -> Self {
+        Self::named(format!("format-{version}"))
     }
 
     fn named(name: String) -> Self {

@@ -188,7 +188,9 @@ fn a_sound_record_inside_a_payload_is_not_a_record() {
             let read = wal.read_at(StartLsn(outer.start.0 + offset as u64));
             assert!(matches!(read, Err(Error::NotARecord { .. })), "{read:?}");
             let after = wal.stats().reads;
-            assert!(after.buffer_bytes + after.file_bytes - before.buffer_bytes - before.file_bytes <= PAGE);
+            // Only the next page tells a long record from a damaged length.
+            let bytes = after.buffer_bytes + after.file_bytes - before.buffer_bytes - before.file_bytes;
+            assert!(bytes <= 2 * PAGE);
         }
     }
 }

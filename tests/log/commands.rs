@@ -13,7 +13,7 @@ fn plain(value: &Value) -> String {
 
 #[test]
 fn dump_reproduces_what_pg_waldump_listed() {
-    for set in [15, 18].map(Recorded::new) {
+    for set in [15, 18, 19].map(Recorded::new) {
         let ran = walbuf(&["dump", arg(&set.wal()), "--json"]).exits(0);
         let (mut records, mut blocks) = (String::new(), String::new());
         for row in ran.rows() {
@@ -125,7 +125,7 @@ fn append_acknowledges_a_line_without_waiting_for_the_next_and_holds_the_folder(
 fn append_refuses_impossible_options_at_once() {
     let dir = scratch();
     let folder = dir.path().join("log");
-    walbuf(&["append", arg(&folder), "--pg-version", "12"]).refuses(&["13 to 18"]);
+    walbuf(&["append", arg(&folder), "--pg-version", "12"]).refuses(&["13 to 19"]);
     walbuf(&["append", arg(&folder), "--segment-size", "3MB"]).refuses(&["power of two"]);
     walbuf(&["append", arg(&folder), "--buffers", "99999999"]).refuses(&["4 to 2097152"]);
     assert!(!folder.exists());
@@ -133,7 +133,7 @@ fn append_refuses_impossible_options_at_once() {
 
 #[test]
 fn replay_verifies_both_sets_from_ring_and_files() {
-    for set in [15, 18].map(Recorded::new) {
+    for set in [15, 18, 19].map(Recorded::new) {
         let (copy, before) = (set.path("copy"), contents(set.wal()));
         let [row] = &set.replay(&["--json"]).exits(0).rows()[..] else { panic!("one object") };
         let records = set.expected("records.txt").lines().count();
@@ -149,7 +149,10 @@ fn replay_verifies_both_sets_from_ring_and_files() {
 
 #[test]
 fn summarize_matches_every_summary_of_the_server() {
-    let set = Recorded::new(18);
+    [18, 19].map(Recorded::new).iter().for_each(assert_summaries_match);
+}
+
+fn assert_summaries_match(set: &Recorded) {
     for range in set.expected("summary-ranges.txt").lines() {
         let [name, start, end] = range.split(' ').collect::<Vec<_>>()[..] else { panic!("three fields") };
         let ran = walbuf(&[

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use crate::common::logs::{
     SEGMENT, contents, control_file, fill, messages, overwrite, scratch, segment, small,
@@ -194,21 +193,6 @@ fn the_command_repairs_and_dump_reads_what_it_keeps() {
     walbuf(&["repair", arg(&scratch())]).refuses(&["no log here"]);
     let _open = Wal::open(&dir).unwrap();
     walbuf(&["repair", arg(&dir)]).refuses(&["in use"]);
-}
-
-#[test]
-fn the_background_writer_records_the_mark_of_a_log_that_is_never_closed() {
-    let dir = scratch();
-    let wal = small().open(&dir).unwrap();
-    let span = wal.append(b"hello").unwrap();
-    wal.flush(span.end).unwrap();
-    overwrite(&dir, Lsn(span.end.0 - 8), b"?");
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !matches!(read(dir.path()), Err(Error::Damaged { durable, .. }) if durable == Some(span.end.into()))
-    {
-        assert!(Instant::now() < deadline);
-        std::thread::sleep(Duration::from_millis(10));
-    }
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn open(
     (log, first)
 }
 
-const READ: fn(&Call) -> bool = |call| *call == Call::Read;
+const READ: fn(&Call) -> bool = |call| matches!(call, Call::Read(..));
 const WRITE: fn(&Call) -> bool = |call| matches!(call, Call::Write(..));
 const SYNC: fn(&Call) -> bool = |call| *call == Call::Sync;
 const SYNC_FOLDER: fn(&Call) -> bool = |call| *call == Call::SyncFolder;

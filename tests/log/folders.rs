@@ -141,9 +141,29 @@ fn an_unknown_version_is_named_and_left_alone() {
     let set = Recorded::new(18);
     overwrite(set.wal(), Lsn(9 * SEGMENT), &0xD101_u16.to_le_bytes());
     let before = contents(set.wal());
-    assert_refused(&set.wal(), &["unknown WAL version", "0xD101", "13 to 18"]);
+    assert_refused(&set.wal(), &["unknown WAL version", "0xD101", "13 to 19"]);
     walbuf(&["append", arg(&set.wal())]).refuses(&["unknown WAL version"]);
     assert!(contents(set.wal()) == before);
+}
+
+#[test]
+fn the_betas_of_19_are_named_as_such() {
+    let set = Recorded::new(19);
+    for magic in [0xD120_u16, 0xD121] {
+        overwrite(set.wal(), Lsn(9 * SEGMENT), &magic.to_le_bytes());
+        assert_refused(&set.wal(), &["beta", "PostgreSQL 19", &format!("{magic:#06X}")]);
+    }
+}
+
+#[test]
+fn the_checkpoints_of_19_state_their_level() {
+    let set = Recorded::new(19);
+    let mut records = walbuf::Folder::open(set.wal()).unwrap().records(..).unwrap();
+    let mut levels = Vec::new();
+    while let Some(record) = records.read().unwrap() {
+        levels.extend(record.wal_level());
+    }
+    assert!(levels.len() > 5 && levels.iter().all(|&level| level == walbuf::WalLevel::Replica), "{levels:?}");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use crate::common::hooked::{Call, Hooked, commit};
 use crate::common::logs::{SEGMENT, control_file, messages, overwrite, scratch, segment};
-use walbuf::checking::{Attempt, Log, ReaderKind, Tail, Wait};
+use walbuf::checking::{Attempt, Log, ReaderKind, Tail, Wait, repair};
 use walbuf::{Error, Lsn, ReadOptions, Span};
 
 const BLOCK: u64 = 4096;
@@ -175,23 +175,65 @@ fn a_prewriter_that_finds_no_room_stops_nothing() {
 }
 
 #[test]
-fn with_no_room_for_a_copy_only_a_control_file_lets_recovery_cut_whole_records() {
-    for has_control_file in [true, false] {
+fn with_no_room_for_a_copy_whole_records_stay_until_there_is_room_or_a_repair_gives_them_up() {
+    for is_repaired in [false, true] {
         let dir = scratch();
         let (disk, blocks) = small_disk(dir.path(), 2 * SEGMENT);
         let log = disk.open_log().unwrap();
-        if has_control_file {
-            log.record_flushed().unwrap();
-        }
         let spans = [(); 3].map(|()| commit(&log, 100).unwrap());
         overwrite(&dir, Lsn(spans[1].start.0 + 80), b"torn");
         use_up(&blocks, dir.path());
         let before = fs::read(segment(&dir, 1)).unwrap();
-        match disk.open_log() {
-            Ok(log) => {
-                assert!(has_control_file && log.recovery.end == spans[0].end && log.recovery.copy.is_none())
-            }
-            Err(_) => assert!(!has_control_file && fs::read(segment(&dir, 1)).unwrap() == before),
+        let log = disk.open_log().unwrap();
+        assert!(log.recovery.cut_deferred && read_all(&log) == spans[..1]);
+        assert!(commit(&log, 100).unwrap_err().to_string().contains("no room for a copy"));
+        assert!(fs::read(segment(&dir, 1)).unwrap() == before);
+
+        if is_repaired {
+            assert!(repair(disk.clone(), 8192).unwrap().cut_bytes > 0);
         }
+        let log = disk.open_log().unwrap();
+        if !is_repaired {
+            blocks.lock().unwrap().limit = u64::MAX;
+        }
+        assert_eq!(commit(&log, 100).unwrap(), spans[1]);
+        assert_eq!(messages(&dir).len(), 2);
+        let copy = fs::read(dir.path().join("walbuf-torn-1-000000010000000000000001")).ok();
+        assert_eq!(copy.as_deref(), (!is_repaired).then_some(&before[..8192]));
     }
+}
+
+#[test]
+fn a_repair_gives_back_the_room_of_an_unfinished_record_only_on_a_full_disk() {
+    for is_full in [false, true] {
+        let dir = scratch();
+        let (disk, blocks) = small_disk(dir.path(), 3 * SEGMENT + BLOCK);
+        let log = disk.open_log().unwrap();
+        log.record_flushed().unwrap();
+        let first = commit(&log, 10).unwrap();
+        commit(&log, 5 * SEGMENT as usize).unwrap_err();
+        if !is_full {
+            blocks.lock().unwrap().limit = u64::MAX;
+        }
+        let repaired = repair(disk.clone(), 8192).unwrap();
+        assert_eq!((repaired.end, repaired.cut_bytes > 2 * SEGMENT), (first.end, is_full));
+        let log = disk.open_log().unwrap();
+        assert_eq!(log.recovery.abandoned.is_none(), is_full);
+        commit(&log, 2 * SEGMENT as usize).unwrap();
+    }
+}
+
+#[test]
+fn a_log_opens_on_a_disk_that_filled_in_the_middle_of_a_page() {
+    let dir = scratch();
+    let (disk, blocks) = small_disk(dir.path(), u64::MAX);
+    let log = disk.open_log().unwrap();
+    let first = commit(&log, 10).unwrap();
+    commit(&log, 30_000).unwrap();
+    let file = fs::File::options().write(true).open(segment(&dir, 1)).unwrap();
+    file.set_len(3 * BLOCK).and_then(|()| file.set_len(SEGMENT)).unwrap();
+    let inode = file.metadata().unwrap().ino();
+    blocks.lock().unwrap().account(dir.path(), Call::SetLen(inode, 3 * BLOCK)).unwrap();
+    use_up(&blocks, dir.path());
+    assert_eq!(read_all(&disk.open_log().unwrap()), [first]);
 }

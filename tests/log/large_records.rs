@@ -37,9 +37,10 @@ fn lack_of_memory_for_a_record_is_an_error() {
     let (dir, out) = (log_with_a_message_of(100), scratch());
     let (log, new) = (arg(&dir), arg(&out));
     capped(80, &format!("append '{new}/a' </dev/zero")).refuses(&["line 1", "no memory"]);
-    for command in ["dump", "summarize", "append"] {
+    for command in ["dump", "summarize"] {
         capped(80, &format!("{command} '{log}'")).refuses(&["no memory for the record at 0/01000028"]);
     }
+    capped(80, &format!("append '{log}'")).exits(0);
     // There is room to read the record, but not for the copy that the readers compare with.
     capped(190, &format!("replay '{log}' '{new}/b' --buffers 8")).refuses(&["no memory for the record"]);
 }

@@ -3,10 +3,12 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod archives;
 mod batches;
 mod commands;
 mod conventions;
 mod damage;
+mod durable_mark;
 mod faults;
 mod folders;
 mod follow;
@@ -14,6 +16,8 @@ mod full_disk;
 mod kill;
 mod large_records;
 mod live_folder;
+mod moved_folder;
+mod owners;
 mod point_reads;
 mod pool;
 mod postgres;
@@ -22,6 +26,8 @@ mod properties;
 mod read_ahead;
 mod readers;
 mod recovery;
+mod releases;
+mod repair;
 mod ring;
 mod sender;
 mod stale_readers;

@@ -1,7 +1,7 @@
 //! What makes a point read fast, and must not show: skimming, short reads and files that stay open.
 //! batches.rs has what a point read promises.
 
-use crate::common::logs::{SEGMENT, fill, overwrite, payload, scratch, small};
+use crate::common::logs::{SEGMENT, fill, flip, overwrite, payload, scratch, small};
 use walbuf::{Error, Lsn, PAGE_SIZE, Span, Wal};
 
 const PAGE: u64 = PAGE_SIZE as u64;
@@ -90,4 +90,24 @@ fn at_most_32_files_stay_open_and_none_that_is_removed_or_of_a_closed_log() {
     assert_eq!(open_files(), 0);
     read_all(&spans[30..]);
     assert_eq!(open_files(), 0);
+}
+
+/// The records lie on a page that opens with the rest of another record.
+#[test]
+fn no_flipped_bit_of_a_length_makes_a_sound_record_no_record() {
+    let dir = scratch();
+    let wal = small().open(&dir).unwrap();
+    wal.append(&[7; 8200]).unwrap();
+    let spans = wal.append_batch([&[7; 71]; 20]).unwrap();
+    fill(&wal, SEGMENT + 200_000);
+    for length in [SEGMENT + 8192 + 16, spans[2].start.0] {
+        for bit in 0..32 {
+            flip(&dir, length + u64::from(bit / 8), bit % 8);
+            for span in &spans[3..] {
+                let read = wal.read_at(span.start);
+                assert!(matches!(read, Ok(_) | Err(Error::Damaged { .. })), "bit {bit}: {read:?}");
+            }
+            flip(&dir, length + u64::from(bit / 8), bit % 8);
+        }
+    }
 }

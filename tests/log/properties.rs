@@ -115,7 +115,7 @@ proptest! {
 
     #[test]
     fn records_survive_the_format_of_every_version(
-        version in 13..=18_u32,
+        version in 13..=19_u32,
         shapes in vec((vec(block_shapes(), 0..11), 0..600_usize, any::<(u32, Option<u16>, Option<u32>)>()), 1..12),
     ) {
         let (dir, bytes) = (scratch(), payload(0, 70_000));

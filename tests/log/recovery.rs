@@ -3,8 +3,9 @@
 use std::fs;
 
 use crate::common::logs::{
-    Recorded, SEGMENT, contents, control_file, fill, messages, overwrite, scratch, segment, small,
+    SEGMENT, contents, control_file, fill, flip, messages, overwrite, scratch, segment, small, snapshot,
 };
+use crate::common::{arg, walbuf};
 use walbuf::{Error, Flaw, Folder, Lsn, Wal};
 
 /// A message takes this many bytes beyond a payload of 256 or more.
@@ -25,23 +26,6 @@ fn a_log_resumes_mid_page_and_on_page_and_segment_edges() {
         let second = wal.append(b"second").unwrap();
         drop(wal);
         assert_eq!(messages(&dir).iter().map(|message| message.0).collect::<Vec<_>>(), [first, second]);
-    }
-}
-
-#[test]
-fn logs_of_the_first_release_open_whole_and_go_on() {
-    let released = Recorded::format_1();
-    let payloads = |log: &str| messages(released.path(log)).into_iter().map(|message| message.1);
-    for (log, version, lines) in
-        [("closed", 18, vec!["walbuf"; 30_000]), ("crashed", 15, vec!["1", "2", "3"])]
-    {
-        let wal = Wal::open(released.path(log)).unwrap();
-        assert_eq!(u32::from(wal.info().version), version);
-        assert_eq!(wal.recovery().abandoned.is_some(), log == "crashed");
-        wal.append(b"next").unwrap();
-        drop(wal);
-        assert!(payloads(log).eq(lines.into_iter().chain(["next"]).map(str::as_bytes)));
-        assert!(control_file(released.path(log)).exists());
     }
 }
 
@@ -121,7 +105,7 @@ fn segments_that_hold_wal_are_not_removed_for_lack_of_a_first_header() {
     [2, 3].iter().for_each(|number| overwrite(&dir, Lsn(number * SEGMENT), &[0; 512]));
     let before = contents(&dir);
     assert!(matches!(Wal::open(&dir), Err(Error::Damaged { .. })) && contents(&dir) == before);
-    crate::common::walbuf(&["dump", crate::common::arg(&dir)]).refuses(&["damaged WAL at 0/00200000"]);
+    walbuf(&["dump", arg(&dir)]).refuses(&["damaged WAL at 0/00200000"]);
 }
 
 #[test]
@@ -183,4 +167,80 @@ fn a_pin_holds_segments_but_not_beyond_the_cap() {
     assert_eq!(remove(), 3, "the cap overrides the pin");
     assert_eq!(remove(), 6, "a pin that has lost its position holds nothing");
     assert!(matches!(wal.pin(Lsn(2 * SEGMENT)), Err(Error::Removed { .. })));
+}
+
+#[test]
+fn each_version_has_its_own_flag_for_an_overwritten_continuation() {
+    for (version, magic, flag, other_flag) in [(18, 0xD118_u16, 8, 4), (19, 0xD122, 4, 8)] {
+        let dir = scratch();
+        small().version(version.try_into().unwrap()).open(&dir).unwrap().append(&[7; 10_000]).unwrap();
+        fs::remove_file(control_file(&dir)).unwrap();
+        overwrite(&dir, Lsn(SEGMENT + 8192), &[0; 8192]);
+        let next = Wal::open(&dir).unwrap().append(b"next").unwrap();
+        assert_eq!(
+            fs::read(segment(&dir, 1)).unwrap()[8192..8195],
+            [&magic.to_le_bytes()[..], &[flag]].concat()
+        );
+        assert_eq!(messages(&dir), [(next, b"next".to_vec())]);
+        overwrite(&dir, Lsn(SEGMENT + 8194), &[other_flag]);
+        assert!(matches!(Wal::open(&dir), Err(Error::Damaged { .. })));
+    }
+}
+
+#[test]
+fn no_byte_of_a_recycled_first_header_keeps_the_log_shut() {
+    let dir = scratch();
+    let wal = small().open(&dir).unwrap();
+    let last = *fill(&wal, 2 * SEGMENT + 10_000).last().unwrap();
+    wal.remove_before(last.start).unwrap();
+    drop(wal);
+    for byte in 0..40 {
+        let copy = snapshot(&dir);
+        flip(&copy, 3 * SEGMENT + byte, 6);
+        assert_eq!(messages(&copy).last().unwrap().0, last, "byte {byte}");
+        assert_eq!(small().open(&copy).unwrap().recovery().end, last.end, "byte {byte}");
+    }
+}
+
+#[test]
+fn a_copy_that_the_writer_has_outrun_is_refused_and_repairs_to_a_prefix() {
+    for has_control_file in [true, false] {
+        let dir = scratch();
+        let wal = small().open(&dir).unwrap();
+        let before = *fill(&wal, SEGMENT + 300_000).last().unwrap();
+        wal.flush(before.end).unwrap();
+        let copy = snapshot(&dir);
+        fill(&wal, 3 * SEGMENT + 300_000);
+        drop(wal);
+        [2, 3]
+            .iter()
+            .for_each(|&number| _ = fs::copy(segment(&dir, number), segment(&copy, number)).unwrap());
+        if !has_control_file {
+            fs::remove_file(control_file(&copy)).unwrap();
+        }
+        assert!(matches!(Wal::open(&copy), Err(Error::Damaged { lsn, .. }) if lsn == before.end.lsn()));
+        Wal::repair(&copy).unwrap();
+        assert_eq!(Wal::open(&copy).unwrap().recovery().end, before.end);
+    }
+}
+
+#[test]
+fn the_loss_of_the_oldest_segments_is_told_until_it_is_accepted() {
+    let accepts: [fn(&std::path::Path); 2] = [
+        |dir| _ = Wal::repair(dir).unwrap(),
+        |dir| _ = Wal::open(dir).unwrap().remove_before(Lsn(0)).unwrap(),
+    ];
+    for accept in accepts {
+        let dir = scratch();
+        fill(&small().open(&dir).unwrap(), 2 * SEGMENT + 10_000);
+        fs::remove_file(segment(&dir, 1)).unwrap();
+        for command in ["append", "dump", "append"] {
+            let said = walbuf(&[command, arg(&dir)]).exits(0).stderr;
+            assert!(said.contains("from 0/00100000 to 0/00200000 are gone"), "{said}");
+        }
+        assert_eq!(Wal::open(&dir).unwrap().recovery().missing_from, Some(Lsn(SEGMENT)));
+        accept(dir.path());
+        assert_eq!(Wal::open(&dir).unwrap().recovery().missing_from, None);
+        assert_eq!(Folder::open(&dir).unwrap().missing_from(), None);
+    }
 }

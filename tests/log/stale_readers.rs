@@ -76,5 +76,6 @@ fn they_are_told_when_another_log_takes_the_folder() {
     let stale = stale_readers(dir.path());
     fs::remove_dir_all(&dir).unwrap();
     small().open(&dir).unwrap().append(&[9; 3 << 20]).unwrap();
-    stale.assert_removed(SEGMENT);
+    // Their own folder is gone, and has no oldest segment.
+    stale.assert_removed(0);
 }

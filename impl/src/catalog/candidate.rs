@@ -1,25 +1,17 @@
 //! What one file's name and first bytes say about it.
 
 use super::listing::Suffix;
-use crate::disk::{Access, Disk, File};
+use crate::disk::{self, Access, Disk, File};
 use crate::format::{self, Identity, LONG_HEADER, PageHeader, SegmentName, Version};
 use crate::{Error, Flaw, Lsn, Result};
 
-/// A compressed format that archives use.
-pub struct Compressor {
-    pub suffix: &'static str,
-    first_bytes: &'static [u8],
-}
-
-pub const COMPRESSIONS: [Compressor; 5] = [
-    Compressor { suffix: ".gz", first_bytes: b"\x1F\x8B" },
-    Compressor { suffix: ".lz4", first_bytes: b"\x04\x22\x4D\x18" },
-    Compressor { suffix: ".zst", first_bytes: b"\x28\xB5\x2F\xFD" },
-    Compressor { suffix: ".bz2", first_bytes: b"BZh" },
-    Compressor { suffix: ".xz", first_bytes: b"\xFD7zXZ" },
-];
+/// The compressed formats that archives use most.
+pub const COMPRESSED_SUFFIXES: [&str; 6] = [".gz", ".lz4", ".zst", ".zstd", ".bz2", ".xz"];
+/// How such files start.
+const COMPRESSED_STARTS: [&[u8]; 5] =
+    [b"\x1F\x8B", b"\x04\x22\x4D\x18", b"\x28\xB5\x2F\xFD", b"BZh", b"\xFD7zXZ"];
 pub const COMPRESSED: &str =
-    "this segment is compressed; decompress it first, with gunzip, lz4 -d, zstd -d or the like";
+    "this file is compressed; decompress it first, with gunzip, lz4 -d, zstd -d or the like";
 
 /// A file that may be a segment of the log.
 pub struct Candidate {
@@ -27,6 +19,10 @@ pub struct Candidate {
     pub name: SegmentName,
     suffix: Suffix,
     pub first_bytes: FirstBytes,
+    /// The position that its first page claims, be the rest of that header what it may.
+    pub address: u64,
+    /// The log of which it is a sound segment, if the control file describes another.
+    pub other_log: Option<Identity>,
     /// The header of its second page.
     pub second_page: Option<PageHeader>,
 }
@@ -50,14 +46,23 @@ impl Candidate {
         known: Option<&Identity>,
     ) -> Result<Self> {
         let mut bytes = vec![0; page as usize + LONG_HEADER];
-        let len = File::open(disk, file, Access::Read)?.read(disk, 0, &mut bytes)?;
-        let classified = classify(&bytes[..LONG_HEADER], len.min(LONG_HEADER), page);
-        let first_bytes = match known {
-            Some(log) => hold_against(log, classified.ok(), &bytes),
-            None => classified.map_err(|problem| Error::unusable(disk.folder().join(file), problem))?,
+        let read = File::open(disk, file, Access::Read)?.salvage(disk, 0, &mut bytes, disk::block(page))?;
+        let first_bytes = match read.unreadable {
+            Some(unreadable) if unreadable.start < LONG_HEADER => Ok(FirstBytes::Garbled(Flaw::Unreadable)),
+            _ => classify(&bytes[..LONG_HEADER], read.len.min(LONG_HEADER), page),
         };
+        let mut other_log = None;
+        let first_bytes = match (known, first_bytes) {
+            (None, read) => read.map_err(|problem| Error::unusable(disk.folder().join(file), problem))?,
+            (Some(log), Ok(FirstBytes::Header(found, header))) if !found.is_same_cluster(log) => {
+                other_log = is_in_place(name, &found, &header).then_some(found);
+                garbled_for(log, &bytes)
+            }
+            (Some(log), read) => read.unwrap_or_else(|_| garbled_for(log, &bytes)),
+        };
+        let address = PageHeader::parse(&bytes).map_or(0, |header| header.address);
         let second_page = PageHeader::parse(&bytes[page as usize..]);
-        Ok(Self { file: file.into(), name, suffix, first_bytes, second_page })
+        Ok(Self { file: file.into(), name, suffix, first_bytes, address, other_log, second_page })
     }
 
     /// For a file under another name, such as `RECOVERYXLOG`: its pages say what it would be called.
@@ -94,10 +99,7 @@ impl Candidate {
 
     /// Whether its first page was written at the position that its name gives.
     pub fn is_in_place(&self) -> bool {
-        let FirstBytes::Header(log, header) = self.first_bytes else { return false };
-        let segment = log.layout.segment;
-        header.address > 0
-            && self.name.number(segment).is_some_and(|number| number * segment == header.address)
+        matches!(&self.first_bytes, FirstBytes::Header(log, header) if is_in_place(self.name, log, header))
     }
 
     /// What is wrong with its first header, for the segment at `position` whose pages have at least
@@ -124,6 +126,8 @@ impl Candidate {
             Some("this is an unfinished copy of a segment")
         } else if self.suffix.checksum {
             Some("this segment's name has a checksum after it")
+        } else if self.file.contains('/') {
+            Some("this segment lies in a subfolder")
         } else if self.file != self.name.to_string() {
             Some("this segment's name is not in upper case")
         } else {
@@ -132,25 +136,26 @@ impl Candidate {
     }
 }
 
+pub fn is_compressed(bytes: &[u8]) -> bool {
+    COMPRESSED_STARTS.iter().any(|start| bytes.starts_with(start))
+}
+
 /// In a log that is known to be `log`, a header of any other kind, supported or not, is damage.
-fn hold_against(log: &Identity, classified: Option<FirstBytes>, bytes: &[u8]) -> FirstBytes {
-    match classified {
-        Some(FirstBytes::Header(found, header)) if (Identity { timeline: log.timeline, ..found }) == *log => {
-            FirstBytes::Header(found, header)
-        }
-        Some(FirstBytes::Header(..)) | None => match PageHeader::parse(bytes) {
-            Some(header) if header.magic != log.version.magic() => {
-                FirstBytes::Garbled(Flaw::Magic(header.magic))
-            }
-            _ => FirstBytes::Garbled(Flaw::OtherLog),
-        },
-        Some(blank_or_garbled) => blank_or_garbled,
+fn garbled_for(log: &Identity, bytes: &[u8]) -> FirstBytes {
+    match PageHeader::parse(bytes) {
+        Some(header) if header.magic != log.version.magic() => FirstBytes::Garbled(Flaw::Magic(header.magic)),
+        _ => FirstBytes::Garbled(Flaw::OtherLog),
     }
+}
+
+fn is_in_place(name: SegmentName, log: &Identity, header: &PageHeader) -> bool {
+    let segment = log.layout.segment;
+    header.address > 0 && name.number(segment).is_some_and(|number| number * segment == header.address)
 }
 
 /// The first `len` of `bytes` are the file's. The error says why walbuf cannot read such a file.
 fn classify(bytes: &[u8], len: usize, page: u64) -> Result<FirstBytes, String> {
-    if COMPRESSIONS.iter().any(|method| bytes.starts_with(method.first_bytes)) {
+    if is_compressed(bytes) {
         return Err(COMPRESSED.into());
     }
     if bytes == [0; LONG_HEADER] {
@@ -162,9 +167,17 @@ fn classify(bytes: &[u8], len: usize, page: u64) -> Result<FirstBytes, String> {
     });
 
     let Some(version) = Version::from_magic(header.magic) else {
+        if long.is_some()
+            && let Some(version) = Version::in_the_making(header.magic)
+        {
+            return Err(format!(
+                "this WAL is from a beta or development build of PostgreSQL {version} (magic number {:#06X}), whose format differs from the release's; use that build's pg_waldump",
+                header.magic
+            ));
+        }
         if long.is_some() && (0xD000..0xD200).contains(&header.magic) {
             return Err(format!(
-                "unknown WAL version (magic number {:#06X}); walbuf reads PostgreSQL 13 to 18, so use that version's pg_waldump",
+                "unknown WAL version (magic number {:#06X}); walbuf reads PostgreSQL 13 to 19, so use that version's pg_waldump",
                 header.magic
             ));
         }

@@ -2,11 +2,11 @@
 
 use super::Catalog;
 use crate::Result;
-use crate::disk::{self, Access, Disk, File};
+use crate::disk::{self, Access, Disk, File, Salvaged};
 use crate::format::PageHeader;
 
 /// The end of the last non-zero byte on any page from that of `from` on that was written at its
-/// position, or 0 if there is no such page.
+/// position, or 0 if there is no such page. Bytes that cannot be read count as written.
 pub fn written_extent<D: Disk>(disk: &D, catalog: &Catalog, from: u64) -> Result<u64> {
     let layout = catalog.identity.layout;
     let mut chunk = disk::chunk(&layout);
@@ -20,7 +20,8 @@ pub fn written_extent<D: Disk>(disk: &D, catalog: &Catalog, from: u64) -> Result
         let mut file = File::open(disk, name, Access::Read)?;
         let start = number * layout.segment;
         for offset in (layout.page_start(from).saturating_sub(start)..layout.segment).step_by(chunk.len()) {
-            let len = file.read(disk, offset, &mut chunk)?;
+            let Salvaged { len, unreadable } =
+                file.salvage(disk, offset, &mut chunk, disk::block(layout.page))?;
             let positions = (start + offset..).step_by(layout.page as usize);
             for (page, bytes) in positions.zip(chunk[..len].chunks(layout.page as usize)) {
                 if PageHeader::parse(bytes).is_some_and(|header| catalog.is_written_at(page, &header))
@@ -28,6 +29,9 @@ pub fn written_extent<D: Disk>(disk: &D, catalog: &Catalog, from: u64) -> Result
                 {
                     extent = page + last_byte as u64 + 1;
                 }
+            }
+            if let Some(bytes) = unreadable {
+                extent = extent.max(start + offset + bytes.end as u64);
             }
         }
     }

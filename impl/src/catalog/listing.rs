@@ -1,24 +1,31 @@
 //! Sorting a folder's files by their names: segments, history files, and what is ignored.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use super::Selection;
-use super::candidate::{COMPRESSED, COMPRESSIONS, Candidate};
-use crate::disk::Disk;
-use crate::format::{self, CONTROL_FILE, Identity, SegmentName};
+use super::candidate::{COMPRESSED, COMPRESSED_SUFFIXES, Candidate};
+use crate::disk::{self, Disk};
+use crate::format::{self, Identity, SegmentName};
+use crate::layout::Layout;
 use crate::{Error, Result};
 
 /// The lengths of MD5, SHA-1 and SHA-256 in hexadecimal.
 const CHECKSUM_DIGITS: [usize; 3] = [32, 40, 64];
+/// What marks a note about a segment or history file, or a copy that is still being made.
+const NOTES: [&str; 6] = ["backup", "ready", "done", "tmp", "temp", "part"];
+
+pub const UNKNOWN_SUFFIX: &str = "walbuf cannot read a file with this suffix; decompress or decrypt it, or move it away if it is no part of this WAL";
 
 /// The files of a folder that bear on its WAL.
+#[derive(Default)]
 pub struct Listing {
     /// In order of timeline and position, with one file for each name.
     pub candidates: Vec<Candidate>,
     /// The history file of each timeline.
     pub histories: BTreeMap<u32, String>,
+    /// The segments whose best file walbuf does not read, for its suffix or its place.
+    pub unread: Vec<(SegmentName, String)>,
 }
 
 /// What follows a segment's name: `[.partial][-CHECKSUM][.gz]`. Of two files for one segment, the
@@ -26,13 +33,25 @@ pub struct Listing {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Suffix {
     pub partial: bool,
-    compressed: bool,
+    form: Form,
     pub checksum: bool,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Form {
+    #[default]
+    Plain,
+    Compressed,
+    /// It has an unknown suffix, or lies in a subfolder that no archiver is known to make.
+    Unknown,
+}
+
 impl Suffix {
-    /// `None` for any other text, such as that of a `.backup` file.
+    /// `None` for a file that is no copy of the segment, such as a `.backup` file or a summary.
     fn parse(text: &str) -> Option<Self> {
+        if is_note(text) || text.starts_with(|next: char| next.is_ascii_hexdigit()) {
+            return None;
+        }
         let text = text.to_ascii_lowercase();
         let mut suffix = Self::default();
         let mut rest = text.as_str();
@@ -41,25 +60,39 @@ impl Suffix {
             rest = after;
         }
         if let Some(digits) = rest.strip_prefix('-') {
-            rest = digits.trim_start_matches(|digit: char| digit.is_ascii_hexdigit());
-            if !CHECKSUM_DIGITS.contains(&(digits.len() - rest.len())) {
-                return None;
+            let after = digits.trim_start_matches(|digit: char| digit.is_ascii_hexdigit());
+            if CHECKSUM_DIGITS.contains(&(digits.len() - after.len())) {
+                suffix.checksum = true;
+                rest = after;
             }
-            suffix.checksum = true;
         }
         // pg_receivewal puts `.partial` last.
         if let Some(before) = rest.strip_suffix(".partial") {
             suffix.partial = true;
             rest = before;
         }
-        suffix.compressed = rest == ".zstd" || COMPRESSIONS.iter().any(|method| method.suffix == rest);
-        (rest.is_empty() || suffix.compressed).then_some(suffix)
+        suffix.form = match rest {
+            "" => Form::Plain,
+            _ if COMPRESSED_SUFFIXES.contains(&rest) => Form::Compressed,
+            _ => Form::Unknown,
+        };
+        Some(suffix)
     }
 }
 
-fn parse_name(file: &str) -> Option<(SegmentName, Suffix)> {
+fn is_note(suffix: &str) -> bool {
+    suffix.split('.').any(|part| NOTES.iter().any(|note| part.eq_ignore_ascii_case(note)))
+}
+
+/// `path` is a name, or a relative path. Archivers name a subfolder after its segments' first 16 digits.
+fn parse_name(path: &str) -> Option<(SegmentName, Suffix)> {
+    let (folder, file) = path.rsplit_once('/').unwrap_or(("", path));
     let (name, suffix) = SegmentName::parse(file)?;
-    Some((name, Suffix::parse(suffix)?))
+    let mut suffix = Suffix::parse(suffix)?;
+    if !folder.is_empty() && !folder.eq_ignore_ascii_case(&file[..16]) {
+        suffix = Suffix { partial: true, form: Form::Unknown, checksum: false };
+    }
+    Some((name, suffix))
 }
 
 impl Listing {
@@ -73,17 +106,35 @@ impl Listing {
         if let Some(file) = &selection.file {
             return Self::of_one_file(disk, page, file);
         }
-        let mut listing = Self { candidates: Vec::new(), histories: BTreeMap::new() };
+        if let (Some(first), Some(log)) = (selection.first, known) {
+            return Self::of_own_log(disk, log, first);
+        }
+        let mut files = disk::list(disk)?;
+        if selection.subfolders && known.is_none() {
+            files.extend(disk.list_subfolders());
+        }
+        let mut listing = Self::default();
         let mut copies: BTreeMap<SegmentName, BTreeSet<(Suffix, String)>> = BTreeMap::new();
-        for file in disk.list().map_err(|cause| Error::io("list", disk.folder(), cause))? {
+        for file in files {
             if let Some((name, suffix)) = parse_name(&file) {
-                copies.entry(name).or_default().insert((suffix, file));
-            } else if let Some(timeline) = format::parse_history_name(&file) {
+                // The names in our own logs are exact, and their control files tell if a segment is lacking.
+                let is_stray = known.is_some() && suffix.form == Form::Unknown;
+                if !is_stray && selection.first.is_none_or(|first| !name.lies_before(first)) {
+                    copies.entry(name).or_default().insert((suffix, file));
+                }
+            } else if let Some((timeline, suffix)) = format::parse_history_name(&file)
+                && !is_note(suffix)
+                && (suffix.is_empty() || !listing.histories.contains_key(&timeline))
+            {
                 listing.histories.insert(timeline, file);
             }
         }
         for (name, copies) in &copies {
             let (suffix, file) = best_copy(disk, copies)?;
+            if suffix.form == Form::Unknown {
+                listing.unread.push((*name, file.into()));
+                continue;
+            }
             match Candidate::read(disk, file, *name, suffix, page, known) {
                 Ok(candidate) => listing.candidates.push(candidate),
                 // Its writer has just recycled it.
@@ -94,15 +145,31 @@ impl Listing {
         Ok(listing)
     }
 
+    /// The segments of one of our own logs from `first` on. Their names follow each other, so no list is needed.
+    fn of_own_log(disk: &impl Disk, log: &Identity, first: SegmentName) -> Result<Self> {
+        let mut listing = Self::default();
+        let Layout { page, segment, .. } = log.layout;
+        for number in first.number(segment).unwrap_or(0).. {
+            let name = SegmentName::new(log.timeline, number, segment);
+            match Candidate::read(disk, &name.to_string(), name, Suffix::default(), page, Some(log)) {
+                Err(error) if error.is_not_found() => break,
+                candidate => listing.candidates.push(candidate?),
+            }
+        }
+        Ok(listing)
+    }
+
     /// One file, and its timeline's history if that lies beside it.
     fn of_one_file(disk: &impl Disk, page: u64, file: &str) -> Result<Self> {
         let candidate = match parse_name(file) {
-            Some((name, suffix)) => Candidate::read(disk, file, name, suffix, page, None)?,
-            None => Candidate::read_unnamed(disk, file, page)?,
+            Some((name, suffix)) if suffix.form != Form::Unknown => {
+                Candidate::read(disk, file, name, suffix, page, None)?
+            }
+            _ => Candidate::read_unnamed(disk, file, page)?,
         };
         let timeline = candidate.name.timeline;
         let histories = BTreeMap::from([(timeline, format::history_name(timeline))]);
-        Ok(Self { candidates: vec![candidate], histories })
+        Ok(Self { candidates: vec![candidate], histories, unread: Vec::new() })
     }
 }
 
@@ -110,10 +177,11 @@ impl Listing {
 fn best_copy<'a>(disk: &impl Disk, copies: &'a BTreeSet<(Suffix, String)>) -> Result<(Suffix, &'a str)> {
     let mut best_first = copies.iter();
     let (suffix, file) = best_first.next().expect("a name comes from a file");
-    if suffix.compressed {
+    if suffix.form == Form::Compressed {
         return Err(Error::unusable(disk.folder().join(file), COMPRESSED));
     }
     if let Some((other_suffix, other)) = best_first.next()
+        && suffix.form == Form::Plain
         && suffix.checksum
         && other_suffix == suffix
     {
@@ -123,40 +191,21 @@ fn best_copy<'a>(disk: &impl Disk, copies: &'a BTreeSet<(Suffix, String)>) -> Re
     Ok((*suffix, file))
 }
 
-/// Refuses a pipe, a socket or a device among the files that reading the folder or file at `path`
-/// would open. WAL is read by position, and merely opening a pipe can wait for ever.
-pub fn refuse_special_files(path: &Path) -> Result<()> {
-    refuse_special_file(path)?;
-    let is_folder = path.is_dir();
-    let folder = if is_folder { path } else { path.parent().unwrap_or(path) };
-    // Whatever else is wrong with the path is reported by the call that uses it.
-    let Ok(entries) = folder.read_dir() else { return Ok(()) };
-    for entry in entries.flatten() {
-        let Ok(file) = entry.file_name().into_string() else { continue };
-        let is_read = format::parse_history_name(&file).is_some()
-            || (is_folder && (parse_name(&file).is_some() || file == CONTROL_FILE));
-        if is_read && !entry.file_type().is_ok_and(|kind| kind.is_file()) {
-            refuse_special_file(&entry.path())?;
-        }
-    }
-    Ok(())
-}
-
-fn refuse_special_file(path: &Path) -> Result<()> {
-    let Ok(kind) = path.metadata().map(|metadata| metadata.file_type()) else { return Ok(()) };
-    let what = if kind.is_fifo() {
-        "a pipe"
-    } else if kind.is_socket() {
-        "a socket"
-    } else if kind.is_char_device() {
-        "a device"
-    } else {
-        return Ok(());
+/// Fails if there are any `files`, which may hold WAL that a reader would otherwise miss.
+pub fn refuse_unread(folder: &Path, files: &[String]) -> Result<()> {
+    let named = match files {
+        [] => return Ok(()),
+        [first, _, _, .., last] => format!("{} files, from {first} to {last}", files.len()),
+        few => few.join(", "),
     };
-    Err(Error::unusable(
-        path,
-        format!("this is {what}, and walbuf reads WAL only from files; save it to one"),
-    ))
+    let remedy = if files.iter().any(|file| file.contains('/')) {
+        "name the subfolder itself, or move the segments out of it"
+    } else {
+        "decompress or decrypt such files first"
+    };
+    let problem =
+        format!("WAL may lie unread in {named}; {remedy}, or move them away if they are no part of it");
+    Err(Error::unusable(folder, problem))
 }
 
 #[cfg(test)]
@@ -166,12 +215,15 @@ mod tests {
     #[test]
     fn suffixes_combine_as_archivers_write_them() {
         let parse = |text: &str| Suffix::parse(&text.replace("SUM", &"0a".repeat(20)));
-        let suffix = |partial, checksum, compressed| Some(Suffix { partial, checksum, compressed });
-        assert_eq!(parse(""), suffix(false, false, false));
-        assert_eq!(parse("-SUM"), suffix(false, true, false));
-        assert_eq!(parse(".partial-SUM.ZST"), suffix(true, true, true));
-        assert_eq!(parse(".gz.partial"), suffix(true, false, true));
-        for other in [".00000028.backup", "-20261225", "-SUM.tmp", "-SUM0", "0", ".gz.tmp"] {
+        let suffix = |partial, checksum, form| Some(Suffix { partial, checksum, form });
+        assert_eq!(parse(""), suffix(false, false, Form::Plain));
+        assert_eq!(parse("-SUM"), suffix(false, true, Form::Plain));
+        assert_eq!(parse(".partial-SUM.ZST"), suffix(true, true, Form::Compressed));
+        assert_eq!(parse(".gz.partial"), suffix(true, false, Form::Compressed));
+        for unknown in ["-20261225", "-SUM0", ".gz.aes"] {
+            assert_eq!(parse(unknown), suffix(false, false, Form::Unknown), "{unknown}");
+        }
+        for other in [".00000028.backup", ".00000028.backup.gz", "-SUM.tmp", "0", ".gz.tmp"] {
             assert_eq!(parse(other), None, "{other}");
         }
     }

@@ -5,20 +5,20 @@
 mod candidate;
 mod extent;
 mod listing;
+mod mix_up;
 mod scan;
 mod timelines;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use candidate::{Candidate, FirstBytes};
+use candidate::Candidate;
 pub use extent::written_extent;
-use listing::Listing;
-pub use listing::refuse_special_files;
+use listing::{Listing, refuse_unread};
 pub use scan::{Reach, Scan};
 use timelines::Timelines;
 
-use crate::disk::{Access, Disk, File};
+use crate::disk::{self, Access, Disk, File};
 use crate::format::{CONTROL_FILE, CONTROL_LEN, Control, Identity, PageHeader, SegmentName};
 use crate::{Error, Flaw, Lsn, Result};
 
@@ -29,6 +29,10 @@ pub struct Selection {
     pub timeline: Option<u32>,
     /// One file to read, whatever its name, in place of all segments.
     pub file: Option<String>,
+    /// Whether segments in subfolders count, as they do in an archive.
+    pub subfolders: bool,
+    /// Leaves out the segments before this one.
+    pub(crate) first: Option<SegmentName>,
 }
 
 /// The segments of one log.
@@ -52,6 +56,8 @@ pub struct Catalog {
     pub(crate) timelines: Timelines,
     /// What the control file says, if the log is one of ours and has a sound one.
     pub(crate) control: Option<Control>,
+    /// Files that are named like segments before the oldest, and that walbuf cannot read.
+    unread_before: Vec<String>,
     folder: PathBuf,
 }
 
@@ -62,10 +68,16 @@ impl Catalog {
         let control = if selection.file.is_none() { read_control(disk, page)? } else { None };
         let known = control.map(|control| control.identity);
         let listing = Listing::read(disk, page, selection, known.as_ref())?;
-        let mut identity = match known {
-            Some(identity) => identity,
-            None if listing.candidates.is_empty() => return Ok(None),
-            None => common_identity(disk, &listing.candidates)?,
+        let mut identity = match &control {
+            Some(control) => {
+                mix_up::check_control(disk, control, &listing.candidates)?;
+                control.identity
+            }
+            None if listing.candidates.is_empty() => {
+                let files: Vec<String> = listing.unread.into_iter().map(|(_, file)| file).collect();
+                return refuse_unread(disk.folder(), &files).map(|()| None);
+            }
+            None => mix_up::common_identity(disk, &listing.candidates)?,
         };
         let segment = identity.layout.segment;
         let timelines = Timelines::choose(disk, &listing, selection, &identity)?;
@@ -87,13 +99,30 @@ impl Catalog {
         }
         let first_kept = control.map(|control| control.oldest / segment);
         if let Some(first_kept) = first_kept {
+            let had_segments = !chosen.is_empty();
             drop_leftovers(&mut chosen, first_kept);
+            if had_segments && chosen.is_empty() {
+                return Err(mix_up::stray_control(
+                    disk,
+                    "it says that the log has given up every segment here",
+                ));
+            }
         }
         let Some(oldest) = chosen.keys().next().copied().or(first_kept) else {
             let problem =
                 format!("no segment lies on timeline {}; choose another timeline", identity.timeline);
             return Err(Error::unusable(disk.folder(), problem));
         };
+
+        let (mut unread_before, mut unread) = (Vec::new(), Vec::new());
+        for (name, file) in &listing.unread {
+            match name.number(segment) {
+                _ if selection.timeline.is_some_and(|timeline| name.timeline > timeline) => {}
+                Some(number) if number < oldest => unread_before.push(file.clone()),
+                _ => unread.push(file.clone()),
+            }
+        }
+        refuse_unread(disk.folder(), &unread)?;
 
         let mut catalog = Self {
             identity,
@@ -105,6 +134,7 @@ impl Catalog {
             stand_ins: BTreeMap::new(),
             timelines,
             control,
+            unread_before,
             folder: disk.folder().into(),
         };
         for (number, (candidate, until)) in chosen {
@@ -128,13 +158,18 @@ impl Catalog {
         if number > 0 && candidate.first_header().is_some_and(|header| self.is_written_at(start, &header)) {
             self.newest = Some(number);
         }
-        if let Some(flaw) = candidate.flaw(start, self.timelines.lowest_for_page(start)) {
+        let holds_wal =
+            candidate.second_page.is_some_and(|header| self.is_written_at(start + layout.page, &header));
+        // A spare segment holds nothing of the log, so its header may be anything.
+        let is_spare = self.control.is_some_and(|control| control.durable <= start)
+            && candidate.address != start
+            && candidate.other_log.is_none()
+            && !holds_wal;
+        if !is_spare && let Some(flaw) = candidate.flaw(start, self.timelines.lowest_for_page(start)) {
             self.garbled.insert(number, flaw);
         }
         // A crash can tear the first page of the segment after the newest, but of no later one.
         let may_be_torn = self.newest.map_or(self.oldest, |newest| newest + 1);
-        let holds_wal =
-            candidate.second_page.is_some_and(|header| self.is_written_at(start + layout.page, &header));
         if holds_wal && number > may_be_torn {
             self.newest = Some(number);
             self.garbled.entry(number).or_insert(Flaw::Magic(0));
@@ -146,6 +181,17 @@ impl Catalog {
     pub(crate) fn is_written_at(&self, page: u64, header: &PageHeader) -> bool {
         let is_abandoned = (1..self.timelines.lowest_for_page(page)).contains(&header.timeline);
         header.address == page && !is_abandoned
+    }
+
+    /// Where the log should start, if its oldest segments are gone although it never gave them up.
+    pub(crate) fn missing_from(&self) -> Option<Lsn> {
+        let kept_from = self.control?.oldest;
+        (kept_from < self.oldest * self.identity.layout.segment).then_some(Lsn(kept_from))
+    }
+
+    /// Fails if the WAL may start earlier, in files that walbuf cannot read.
+    pub(crate) fn check_start(&self) -> Result<()> {
+        refuse_unread(&self.folder, &self.unread_before)
     }
 
     /// Whether segment `number` has a file of its own timeline.
@@ -170,15 +216,22 @@ impl Catalog {
     }
 }
 
-/// What the folder's control file says, unless it has none or that is torn.
+/// What the folder's control file says, unless it has none or that is torn or cannot be read.
 pub fn read_control<D: Disk>(disk: &D, page: u64) -> Result<Option<Control>> {
     let mut file = match File::open(disk, CONTROL_FILE, Access::Read) {
         Err(error) if error.is_not_found() => return Ok(None),
         file => file?,
     };
-    let mut bytes = [0; CONTROL_LEN];
-    file.read(disk, 0, &mut bytes)?;
-    Ok(Control::decode(&bytes, page))
+    // A read can meet a commit's update halfway, so only the same wrong bytes twice count as torn.
+    let mut before = None;
+    loop {
+        let mut bytes = [0; CONTROL_LEN];
+        file.salvage(disk, 0, &mut bytes, disk::block(page))?;
+        let control = Control::decode(&bytes, page);
+        if control.is_some() || before.replace(bytes) == Some(bytes) {
+            return Ok(control);
+        }
+    }
 }
 
 /// A failed sync of the folder can lose a removal, and that segment then comes back after a crash.
@@ -189,31 +242,4 @@ fn drop_leftovers<T>(segments: &mut BTreeMap<u64, T>, first_kept: u64) {
         oldest -= 1;
     }
     *segments = segments.split_off(&oldest);
-}
-
-/// What all first headers agree on. Its timeline is that of any of them.
-fn common_identity(disk: &impl Disk, candidates: &[Candidate]) -> Result<Identity> {
-    let mut headers = candidates.iter().filter_map(|candidate| match candidate.first_bytes {
-        FirstBytes::Header(identity, _) => Some((&candidate.file, identity)),
-        _ => None,
-    });
-    let Some((first_file, first)) = headers.next() else {
-        let problem = "no segment here starts with a WAL header; the files are unused or damaged, so choose another folder";
-        return Err(Error::unusable(disk.folder(), problem));
-    };
-    for (other_file, other) in headers {
-        if (Identity { timeline: first.timeline, ..other }) != first {
-            let problem = format!(
-                "this folder mixes two clusters: {first_file} ({}) and {other_file} ({}); give each its own folder",
-                describe(&first),
-                describe(&other)
-            );
-            return Err(Error::unusable(disk.folder(), problem));
-        }
-    }
-    Ok(first)
-}
-
-fn describe(log: &Identity) -> String {
-    format!("system {}, PostgreSQL {}, segments of {} bytes", log.system_id, log.version, log.layout.segment)
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Catalog;
 use crate::decode::{Decoder, Halt, Source};
-use crate::disk::{Access, Disk, File};
+use crate::disk::{self, Access, Disk, File};
 use crate::{Flaw, Lsn, Record, Result, Span};
 
 /// A pass over the segments of a [`Catalog`].
@@ -45,6 +45,11 @@ impl<D: Disk> Scan<D> {
     /// Scans the records that start in `range`.
     pub fn new(catalog: &Catalog, range: Range<u64>) -> Self {
         Self { decoder: Decoder::new(catalog.identity, range), open: None, end: None }
+    }
+
+    /// As [`Self::new`], for a caller that never asks for [`Self::record`]. It needs little memory.
+    pub fn of_spans(catalog: &Catalog, range: Range<u64>) -> Self {
+        Self { decoder: Decoder::of_spans(catalog.identity, range), open: None, end: None }
     }
 
     /// Moves to the next record, or gives `None` at the end of the range or of the WAL.
@@ -110,7 +115,7 @@ impl<D: Disk> Scan<D> {
     }
 
     /// Fails if the WAL, which ends with `flaw` at `lsn`, lacks a record that ends by `durable`.
-    fn check_durable(&self, catalog: &Catalog, durable: u64, lsn: u64, flaw: Flaw) -> Result<()> {
+    pub(crate) fn check_durable(&self, catalog: &Catalog, durable: u64, lsn: u64, flaw: Flaw) -> Result<()> {
         let unfinished = match self.decoder.fragment() {
             Some(fragment) => fragment.start.0,
             None => self.decoder.record_start(),
@@ -155,7 +160,13 @@ impl<D: Disk> Source for CatalogFiles<'_, D> {
                 other.insert(OpenSegment { number, file })
             }
         };
-        open.file.read(self.disk, at - layout.segment_start(at), &mut dst[..len])
+        let offset = at - layout.segment_start(at);
+        let read = open.file.salvage(self.disk, offset, &mut dst[..len], disk::block(layout.page))?;
+        match read.unreadable {
+            Some(bytes) if bytes.start == 0 => Err(self.catalog.damaged(at, Flaw::Unreadable)),
+            Some(bytes) => Ok(bytes.start),
+            None => Ok(read.len),
+        }
     }
 
     fn lowest_timeline(&self, page: u64) -> u32 {

@@ -1,6 +1,7 @@
 //! Which timeline a folder is read along, and which of its ancestors holds each position.
 
-use super::candidate::Candidate;
+use super::candidate::{COMPRESSED, Candidate, is_compressed};
+use super::listing::UNKNOWN_SUFFIX;
 use super::{Listing, Selection};
 use crate::disk::{Access, Disk, File};
 use crate::format::{self, Ancestor, Identity};
@@ -132,6 +133,11 @@ fn read_history<D: Disk>(disk: &D, listing: &Listing, timeline: u32) -> Result<V
     let Some(file) = listing.histories.get(&timeline) else { return Ok(Vec::new()) };
     let mut text = vec![0; MAX_HISTORY_LEN];
     let len = File::open(disk, file, Access::Read)?.read(disk, 0, &mut text)?;
+    let has_suffix = format::parse_history_name(file).is_some_and(|(_, suffix)| !suffix.is_empty());
+    if has_suffix || is_compressed(&text) {
+        let problem = if is_compressed(&text) { COMPRESSED } else { UNKNOWN_SUFFIX };
+        return Err(Error::unusable(disk.folder().join(file), problem));
+    }
     format::parse_history(&String::from_utf8_lossy(&text[..len]), timeline).map_err(|line| {
         let problem = format!("line {line} is not an older timeline followed by an LSN; restore this file");
         Error::unusable(disk.folder().join(file), problem)

@@ -1,5 +1,6 @@
 //! One folder of files, behind a trait, so that the checkers can fail or crash it at any call.
 
+mod directory;
 #[allow(clippy::disallowed_types, reason = "no checker runs the real disk")]
 mod os;
 mod process;
@@ -8,10 +9,13 @@ use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+pub use directory::Directory;
+#[cfg(feature = "pool")]
+pub use os::direct_flag;
 pub use os::{IdleFiles, OsDisk};
 pub use process::Process;
 
-use crate::aligned::Aligned;
+use crate::aligned::{Aligned, IO_BLOCK};
 use crate::layout::{Layout, WORD};
 use crate::sys::Sys;
 use crate::{Error, Result};
@@ -45,6 +49,14 @@ pub trait Disk: Send + Sync + 'static {
     fn folder(&self) -> &Path;
     /// The names of the files in the folder.
     fn list(&self) -> io::Result<Vec<String>>;
+    /// The files in the folder's subfolders, each as a relative path that can be opened.
+    fn list_subfolders(&self) -> Vec<String> {
+        Vec::new()
+    }
+    /// Whether this is a forked child's copy, which hears nothing of what its parent does to the folder.
+    fn is_inherited(&self) -> bool {
+        false
+    }
     /// Opens a file.
     fn open(&self, name: &str, access: Access) -> io::Result<Self::File>;
     /// Reads some bytes, or none at the end of the file.
@@ -71,11 +83,24 @@ pub struct File<D: Disk> {
     path: PathBuf,
 }
 
+/// What [`File::salvage`] has read.
+pub struct Salvaged {
+    /// How many bytes the file has there.
+    pub len: usize,
+    /// From the first byte that cannot be read to the last, as places in the buffer.
+    pub unreadable: Option<Range<usize>>,
+}
+
 impl<D: Disk> File<D> {
     pub fn open(disk: &D, name: &str, access: Access) -> Result<Self> {
         let path = disk.folder().join(name);
-        let handle = retry(|| disk.open(name, access)).map_err(|cause| Error::io("open", &path, cause))?;
-        Ok(Self { handle, path })
+        match retry(|| disk.open(name, access)) {
+            Ok(handle) => Ok(Self { handle, path }),
+            Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
+                Err(Error::unusable(path, cause.to_string()))
+            }
+            Err(cause) => Err(Error::io("open", path, cause)),
+        }
     }
 
     /// Fills `dst`, or as much of it as the file has.
@@ -89,6 +114,32 @@ impl<D: Disk> File<D> {
             }
         }
         Ok(done)
+    }
+
+    /// As [`Self::read`], but gives zeros for each block of `block` bytes that the device cannot read.
+    /// A block counts as such only if it then fails twice more when it is read alone.
+    pub fn salvage(&mut self, disk: &D, offset: u64, dst: &mut [u8], block: u64) -> Result<Salvaged> {
+        match self.read(disk, offset, dst) {
+            Err(error) if error.is_device_error() => {}
+            read => return Ok(Salvaged { len: read?, unreadable: None }),
+        }
+        let mut salvaged = Salvaged { len: 0, unreadable: None };
+        while salvaged.len < dst.len() {
+            let (start, at) = (salvaged.len, offset + salvaged.len as u64);
+            let end = dst.len().min(start + (block - at % block) as usize);
+            let mut read_block = || self.read(disk, at, &mut dst[start..end]);
+            match read_block().or_else(|_| read_block()) {
+                Ok(0) => break,
+                Ok(read) => salvaged.len += read,
+                Err(error) if error.is_device_error() => {
+                    dst[start..end].fill(0);
+                    salvaged.unreadable.get_or_insert(start..end).end = end;
+                    salvaged.len = end;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(salvaged)
     }
 
     /// Writes all of `words` and then all of `bytes`.
@@ -130,6 +181,11 @@ impl<D: Disk> File<D> {
     }
 }
 
+/// Every write of a segment starts and ends on a multiple of this many bytes, as direct I/O needs.
+pub fn block(page: u64) -> u64 {
+    (page / 2).min(IO_BLOCK as u64)
+}
+
 /// A buffer of zeros for going through a whole segment.
 pub fn chunk(layout: &Layout) -> Aligned<u8> {
     Aligned::new(layout.segment.min(256 << 10) as usize)
@@ -142,6 +198,10 @@ fn retry<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
             result => return result,
         }
     }
+}
+
+pub fn list(disk: &impl Disk) -> Result<Vec<String>> {
+    disk.list().map_err(|cause| Error::io("list", disk.folder(), cause))
 }
 
 pub fn sync_folder(disk: &impl Disk) -> Result<()> {

@@ -1,18 +1,22 @@
 //! The operating system's disk.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::FileExt;
 use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
-use std::sync::{OnceLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
-use super::{Access, Disk, Process};
+use rustix::fs::OFlags;
+
+use super::{Access, Directory, Disk, Process};
 use crate::aligned::{Aligned, IO_BLOCK};
 use crate::error::lacks_descriptors;
+use crate::format::{CONTROL_DRAFT, CONTROL_FILE};
 use crate::sys::Std;
+use crate::{Error, Result};
 
 /// The most that one direct read takes through a bounce buffer.
 const BOUNCE_LEN: usize = 256 << 10;
@@ -23,12 +27,12 @@ const BUFFERED_WORDS: usize = (1 << 20) / size_of::<AtomicU64>();
 
 /// A folder of the real file system.
 pub struct OsDisk {
+    /// The path by which the folder was found. It serves for messages alone.
     folder: PathBuf,
+    pub(crate) directory: Arc<Directory>,
     direct: bool,
     /// Whether the group may read the files that are created.
     group_readable: bool,
-    /// The folder, from its first sync on, so that no later one can fail for lack of a descriptor.
-    handle: OnceLock<fs::File>,
     /// The process that may change the folder.
     process: Process,
     /// What gives back descriptors when they run out.
@@ -44,24 +48,26 @@ pub trait IdleFiles: Send + Sync + RefUnwindSafe {
 
 pub struct OsFile {
     file: fs::File,
+    /// Whether it bypasses the page cache.
+    direct: bool,
     /// For direct reads that are not aligned.
     bounce: Option<Aligned<u8>>,
 }
 
 impl OsDisk {
-    /// With `direct`, reads and writes bypass the page cache.
-    pub fn new(folder: PathBuf, direct: bool) -> Self {
-        Self {
+    /// Holds the folder open. With `direct`, reads and writes of segments bypass the page cache.
+    pub fn hold(folder: PathBuf, direct: bool) -> Result<Self> {
+        Ok(Self {
+            directory: Arc::new(Directory::open(&folder).map_err(|cause| Error::io("open", &folder, cause))?),
             folder,
             direct,
             group_readable: false,
-            handle: OnceLock::new(),
             process: Process::current(),
             idle_files: OnceLock::new(),
-        }
+        })
     }
 
-    /// Gives new files mode 0640, whatever the umask, in place of 0600.
+    /// Lets the group read new files, whatever the log's mode.
     pub(crate) fn group_readable(self, group_readable: bool) -> Self {
         Self { group_readable, ..self }
     }
@@ -117,37 +123,51 @@ impl Disk for OsDisk {
     }
 
     fn list(&self) -> io::Result<Vec<String>> {
-        let mut names = Vec::new();
-        for entry in self.with_descriptor(|| fs::read_dir(&self.folder))? {
-            let entry = entry?;
-            if !entry.path().is_dir() {
-                names.extend(entry.file_name().into_string());
-            }
+        Ok(self.with_descriptor(|| self.directory.list("."))?.files)
+    }
+
+    fn list_subfolders(&self) -> Vec<String> {
+        let mut files = Vec::new();
+        for (folder, entries) in self.directory.subfolders() {
+            files.extend(entries.files.iter().map(|file| format!("{folder}/{file}")));
         }
-        Ok(names)
+        files
+    }
+
+    fn is_inherited(&self) -> bool {
+        !self.process.is_current()
     }
 
     fn open(&self, name: &str, access: Access) -> io::Result<OsFile> {
         if access != Access::Read {
             self.refuse_child()?;
         }
-        let mut options = OpenOptions::new();
-        let create = access == Access::Create;
-        options.read(true).write(access != Access::Read).create(create).truncate(create).mode(0o600);
-        let path = self.folder.join(name);
-        let open = || if self.direct { open_direct(&mut options, &path) } else { options.open(&path) };
-        let file = self.with_descriptor(open)?;
-        if create && self.group_readable {
-            file.set_permissions(fs::Permissions::from_mode(0o640))?;
+        // Each commit updates the control file, and must not wait for the device to do so.
+        let direct = self.direct && name != CONTROL_FILE && name != CONTROL_DRAFT;
+        let flags = if direct { direct_flag()? } else { OFlags::empty() };
+        let opened = self.with_descriptor(|| match access {
+            Access::Read => self.directory.open_file(name, flags | OFlags::RDONLY),
+            Access::Write => self.directory.open_file(name, flags | OFlags::RDWR),
+            Access::Create => {
+                let ownership = self.directory.ownership_of_log()?;
+                self.directory.create_file(name, flags | OFlags::RDWR, ownership, self.group_readable)
+            }
+        });
+        match opened {
+            Ok(file) => Ok(OsFile { file, direct, bounce: None }),
+            Err(error) if direct && error.raw_os_error() == Some(libc::EINVAL) => Err(io::Error::new(
+                io::ErrorKind::Unsupported,
+                "this file system refuses direct I/O; turn it off",
+            )),
+            Err(error) => Err(error),
         }
-        Ok(OsFile { file, bounce: None })
     }
 
     fn read(&self, file: &mut OsFile, offset: u64, dst: &mut [u8]) -> io::Result<usize> {
         let skip = (offset % IO_BLOCK as u64) as usize;
         let is_aligned =
             skip == 0 && dst.as_ptr().addr().is_multiple_of(IO_BLOCK) && dst.len().is_multiple_of(IO_BLOCK);
-        if !self.direct || is_aligned {
+        if !file.direct || is_aligned {
             return file.file.read_at(dst, offset).map_err(|error| self.explain(error));
         }
         let bounce = file.bounce.get_or_insert_with(|| Aligned::new(BOUNCE_LEN + IO_BLOCK));
@@ -213,36 +233,27 @@ impl Disk for OsDisk {
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
         self.refuse_child()?;
-        fs::rename(self.folder.join(from), self.folder.join(to))
+        self.directory.rename(from, to)
     }
 
     fn remove(&self, name: &str) -> io::Result<()> {
         self.refuse_child()?;
-        fs::remove_file(self.folder.join(name))
+        self.directory.remove(name)
     }
 
     fn sync_folder(&self) -> io::Result<()> {
         self.refuse_child()?;
-        if let Some(handle) = self.handle.get() {
-            return handle.sync_all();
-        }
-        let handle = self.with_descriptor(|| fs::File::open(&self.folder))?;
-        self.handle.get_or_init(|| handle).sync_all()
+        self.directory.handle.sync_all()
     }
 }
 
 #[cfg(target_os = "linux")]
-fn open_direct(options: &mut OpenOptions, path: &Path) -> io::Result<fs::File> {
-    options.custom_flags(libc::O_DIRECT).open(path).map_err(|error| match error.raw_os_error() {
-        Some(libc::EINVAL) => {
-            io::Error::new(io::ErrorKind::Unsupported, "this file system refuses direct I/O; turn it off")
-        }
-        _ => error,
-    })
+pub fn direct_flag() -> io::Result<OFlags> {
+    Ok(OFlags::DIRECT)
 }
 
 #[cfg(not(target_os = "linux"))]
-fn open_direct(_: &mut OpenOptions, _: &Path) -> io::Result<fs::File> {
+pub fn direct_flag() -> io::Result<OFlags> {
     Err(io::Error::new(io::ErrorKind::Unsupported, "direct I/O needs Linux; turn it off"))
 }
 
@@ -252,14 +263,15 @@ mod tests {
 
     #[test]
     fn a_file_system_that_refuses_direct_io_is_named_as_the_cause() {
-        let error = OsDisk::new("/proc/self".into(), true).open("status", Access::Read).err().unwrap();
+        let error =
+            OsDisk::hold("/proc/self".into(), true).unwrap().open("status", Access::Read).err().unwrap();
         assert_eq!(error.to_string(), "this file system refuses direct I/O; turn it off");
     }
 
     #[test]
     fn a_long_buffered_write_goes_out_in_parts_and_arrives_whole() {
         let dir = tempfile::tempdir().unwrap();
-        let disk = OsDisk::new(dir.path().into(), false);
+        let disk = OsDisk::hold(dir.path().into(), false).unwrap();
         let numbers = 0..2 * BUFFERED_WORDS as u64 + 1;
         let words: Vec<AtomicU64> = numbers.clone().map(AtomicU64::new).collect();
         let first_call = disk.write(&disk.open("file", Access::Create).unwrap(), 0, &words, b"the tail");
@@ -274,9 +286,9 @@ mod tests {
     #[test]
     fn an_alignment_that_the_device_refuses_is_named_as_the_cause() {
         let refusal = || io::Error::from_raw_os_error(libc::EINVAL);
-        let error = OsDisk::new("log".into(), true).explain(refusal());
+        let error = OsDisk::hold(".".into(), true).unwrap().explain(refusal());
         assert_eq!(error.kind(), io::ErrorKind::Unsupported);
         assert!(error.to_string().contains("larger blocks than 4096 bytes"));
-        assert_eq!(OsDisk::new("log".into(), false).explain(refusal()).kind(), refusal().kind());
+        assert_eq!(OsDisk::hold(".".into(), false).unwrap().explain(refusal()).kind(), refusal().kind());
     }
 }

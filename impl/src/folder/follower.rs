@@ -3,6 +3,7 @@
 //! Below the durable mark bytes are final, so a follower that stays there only ever reads on. Any other
 //! follower ends each poll at bytes that are still changing, and so starts the next at the end of its
 //! last record. Either kind lists the folder again when it finds that the listing may be out of date.
+//! That listing leaves out the segments that the follower has passed, unless something is amiss.
 
 use std::fmt;
 use std::ops::Range;
@@ -11,10 +12,10 @@ use std::time::{Duration, Instant};
 
 use super::witness::{Names, Witness};
 use super::{Folder, list};
-use crate::catalog::{Reach, Scan, Selection};
+use crate::catalog::{Catalog, Reach, Scan, Selection};
 use crate::decode::Halt;
 use crate::disk::OsDisk;
-use crate::format::Identity;
+use crate::format::SegmentName;
 use crate::{Error, Lsn, PAGE_SIZE, Record, Result};
 
 /// How long a waiting read sleeps between polls.
@@ -25,15 +26,15 @@ const LISTINGS_BEFORE_DAMAGE: usize = 3;
 /// Reads a [`Folder`] as it grows, and gives each record once. It takes no lock and changes nothing.
 ///
 /// **In a log that walbuf writes**, it stays below the durable mark in the folder's control file, so
-/// no crash takes back what it has given. That mark trails the writer's flushes by up to about 200 ms.
-/// It goes on through the writer's death and restart.
+/// no crash takes back what it has given. That mark is raised before a flush returns, so the follower
+/// gets every acknowledged record. It goes on through the writer's death and restart.
 ///
 /// **In any other folder**, such as a server's `pg_wal`, it gives whatever the files hold, which may
 /// not be durable yet. It follows a promotion onto the new timeline, unless the folder was opened with
 /// [`Folder::open_timeline`].
 ///
 /// Nothing holds segments back for it: if it falls behind their removal, it gets [`Error::Removed`]. If
-/// the log is repaired or replaced, or a new timeline leaves out what it has read, it gets
+/// the log is repaired, deleted or overwritten, or a new timeline leaves out what it has read, it gets
 /// [`Error::Diverged`]. After any other error it can be called again, and loses no record.
 ///
 /// ```
@@ -51,7 +52,8 @@ const LISTINGS_BEFORE_DAMAGE: usize = 3;
 pub struct Follower {
     /// The latest listing.
     folder: Folder,
-    /// The folder's names just before that listing. They are not known for the first.
+    /// The folder's names just before that listing. They are not known for the first, and not needed
+    /// below a durable mark.
     names: Option<Names>,
     witness: Witness,
     scan: Scan<OsDisk>,
@@ -152,7 +154,7 @@ impl Follower {
         let State::Holding { end } = self.state else { return Ok(false) };
         let read_up_to = Some(self.scan.decoder.wanted());
         if self.vouched != read_up_to {
-            self.witness.refresh(&self.folder)?;
+            self.refresh_witness()?;
             self.vouched = read_up_to;
         }
         // The folder may have got its control file only after this record was read.
@@ -163,6 +165,11 @@ impl Follower {
         self.state = State::Reading;
         self.position = end;
         Ok(true)
+    }
+
+    fn refresh_witness(&mut self) -> Result<()> {
+        self.witness.refresh(&self.folder)?;
+        if self.beyond_durable { Ok(()) } else { self.witness.check_sound(&self.folder) }
     }
 
     /// The durable mark, if the follower stays below one.
@@ -191,36 +198,56 @@ impl Follower {
                     self.state = State::Finished;
                     return Ok(());
                 }
-                Err(Halt::Pending) if self.scan.decoder.wanted() >= reach.limit => None,
-                Err(halt) => Some(self.scan.judge(halt, &self.folder.catalog)),
+                Err(Halt::Pending) if self.scan.decoder.wanted() >= reach.limit => self
+                    .scan
+                    .decoder
+                    .check_ends_at(reach.limit)
+                    .err()
+                    .map(|halt| self.judge(halt, is_new_poll)),
+                Err(halt) => Some(self.judge(halt, is_new_poll)),
             };
             self.state = State::CaughtUp;
             let is_doubtful = match &verdict {
                 None => false,
                 // The WAL cannot end below the durable mark.
-                Some(Ok(_)) => limit.is_some(),
+                Some(Ok(())) => limit.is_some(),
                 Some(Err(error)) if matches!(error, Error::Damaged { .. }) || error.is_not_found() => true,
                 Some(Err(error)) => return Err(error.clone()),
             };
             if is_doubtful && listings < LISTINGS_BEFORE_DAMAGE {
                 listings += 1;
-                self.witness.refresh(&self.folder)?;
-                self.list_anew()?;
+                self.refresh_witness()?;
+                self.list_anew(listings > 1)?;
             } else if is_new_poll {
                 // Only a poll that began with a fresh look at the folder may say that there is no more.
-                return verdict.transpose().map(|_end| ());
+                return verdict.unwrap_or(Ok(()));
             }
+        }
+    }
+
+    /// Fails unless the WAL may end at `halt`. A new poll has read all its bytes after the durable mark.
+    fn judge(&self, halt: Halt, is_new_poll: bool) -> Result<()> {
+        let catalog = &self.folder.catalog;
+        match (self.scan.judge(halt, catalog)?, self.witness.durable()) {
+            (Some((Lsn(end), flaw)), Some(durable)) if is_new_poll => {
+                self.scan.check_durable(catalog, durable, end, flaw)
+            }
+            _ => Ok(()),
         }
     }
 
     fn begin_poll(&mut self) -> Result<()> {
         let was_limited = self.limit().is_some();
-        self.witness.refresh(&self.folder)?;
+        self.refresh_witness()?;
         if was_limited && self.limit().is_some() {
             return Ok(());
         }
-        if self.names != Some(Names::of(&self.folder)?) {
-            self.list_anew()?;
+        let is_listing_good = match &mut self.names {
+            Some(names) => names.are_unchanged(&self.folder)?,
+            None => false,
+        };
+        if !is_listing_good {
+            self.list_anew(false)?;
         }
         self.rewind();
         Ok(())
@@ -231,17 +258,41 @@ impl Follower {
         self.vouched = None;
     }
 
-    /// Replaces the listing, unless the new one shows that the follower cannot go on.
-    fn list_anew(&mut self) -> Result<()> {
-        let names = Names::of(&self.folder)?;
-        let before = &self.folder.catalog;
-        let along =
-            |timeline| list(&self.folder.disk, &Selection { timeline, file: self.folder.file.clone() });
-        // A server that is promoted makes the new timeline's first segment before its history file.
-        let listed = along(self.folder.timeline).or_else(|_| along(Some(before.identity.timeline)))?;
-        let Some(catalog) = listed else { return Err(self.folder.diverged("has been deleted")) };
+    /// Lists the folder from the segment before the follower's on, if that shows the follower's own segment
+    /// and the same timeline. Any other case takes a whole listing to judge.
+    fn list_ahead(&self) -> Option<Catalog> {
+        let Folder { disk, selection, catalog: before } = &self.folder;
+        let layout = &before.identity.layout;
+        let present = layout.segment_of(self.position.saturating_sub(1)).max(before.oldest);
+        let first = present.saturating_sub(1).max(before.oldest);
+        let list_from = |number| {
+            let first = Some(SegmentName::new(before.identity.timeline, number, layout.segment));
+            let catalog =
+                Catalog::scan(&**disk, layout.page, &Selection { first, ..selection.clone() }).ok()??;
+            (catalog.identity == before.identity && catalog.has_own_file(present)).then_some(catalog)
+        };
+        // The one before may have been removed.
+        list_from(first).or_else(|| list_from(present))
+    }
 
-        if (Identity { timeline: before.identity.timeline, ..catalog.identity }) != before.identity {
+    fn list_whole(&self) -> Result<Catalog> {
+        let Folder { disk, selection, catalog: before } = &self.folder;
+        let along = |timeline| list(disk, &Selection { timeline, ..selection.clone() });
+        // A server that is promoted makes the new timeline's first segment before its history file.
+        let listed = along(selection.timeline).or_else(|_| along(Some(before.identity.timeline)))?;
+        listed.ok_or_else(|| self.folder.diverged("has been deleted or replaced"))
+    }
+
+    /// Replaces the listing, unless the new one shows that the follower cannot go on.
+    fn list_anew(&mut self, is_whole: bool) -> Result<()> {
+        let names = if self.limit().is_some() { None } else { Some(Names::of(&self.folder)?) };
+        let ahead = if is_whole { None } else { self.list_ahead() };
+        let catalog = match ahead {
+            Some(catalog) => catalog,
+            None => self.list_whole()?,
+        };
+        let before = &self.folder.catalog;
+        if !catalog.identity.is_same_cluster(&before.identity) {
             return Err(self.folder.diverged("has been replaced by another"));
         }
         if self.position > self.start
@@ -255,7 +306,7 @@ impl Follower {
         let later = Folder { catalog: Arc::new(catalog), ..self.folder.clone() };
         self.folder.check_kept(&self.scan, Some(&later))?;
         self.folder = later;
-        self.names = Some(names);
+        self.names = names;
         self.rewind();
         Ok(())
     }

@@ -22,7 +22,8 @@ use crate::{Error, Lsn, LsnRange, PAGE_SIZE, Result, Version};
 const MAX_LISTINGS: usize = 16;
 
 /// The WAL in a folder, a PostgreSQL data directory or a single segment file. It takes no lock and
-/// changes nothing, so the log's writer may be at work meanwhile.
+/// changes nothing, so the log's writer may be at work meanwhile. It holds the folder open, and stays in
+/// that folder if it is renamed.
 ///
 /// ```
 /// # let path = tempfile::tempdir()?;
@@ -37,10 +38,8 @@ const MAX_LISTINGS: usize = 16;
 #[derive(Clone)]
 pub struct Folder {
     disk: Arc<OsDisk>,
-    /// The one file that was named, if it was not the folder.
-    file: Option<String>,
-    /// The timeline that was asked for, if any.
-    timeline: Option<u32>,
+    /// What was asked for.
+    selection: Selection,
     catalog: Arc<Catalog>,
 }
 
@@ -92,23 +91,24 @@ impl Folder {
             path.push("pg_wal");
         }
         let is_folder = path.metadata().map_err(|cause| Error::io("open", &path, cause))?.is_dir();
-        catalog::refuse_special_files(&path)?;
         let mut file = None;
         if !is_folder {
             file = path.file_name().map(|name| name.to_string_lossy().into_owned());
             path.pop();
         }
-        let disk = OsDisk::new(path, false);
-        let Some(catalog) = list(&disk, &Selection { timeline, file: file.clone() })? else {
-            let problem = "no WAL segments here; name a pg_wal folder, a data directory or one segment file";
+        let disk = OsDisk::hold(path, false)?;
+        let selection = Selection { timeline, file, subfolders: true, first: None };
+        let Some(catalog) = list(&disk, &selection)? else {
+            let problem = "no WAL segments here, nor in two levels of subfolders; name a pg_wal folder, a data directory or one segment file";
             return Err(Error::unusable(disk.folder(), problem));
         };
-        Ok(Self { disk: Arc::new(disk), file, timeline, catalog: Arc::new(catalog) })
+        Ok(Self { disk: Arc::new(disk), selection, catalog: Arc::new(catalog) })
     }
 
     /// The same log along the same timeline as it is now, unless it is gone.
     fn list_again(&self) -> Option<Self> {
-        let selection = Selection { timeline: Some(self.catalog.identity.timeline), file: self.file.clone() };
+        let selection =
+            Selection { timeline: Some(self.catalog.identity.timeline), ..self.selection.clone() };
         let catalog = list(&self.disk, &selection).ok()??;
         (catalog.identity == self.catalog.identity)
             .then(|| Self { catalog: Arc::new(catalog), ..self.clone() })
@@ -119,6 +119,15 @@ impl Folder {
         let Catalog { identity, oldest, newest, .. } = &*self.catalog;
         let limit = newest.map_or(*oldest, |newest| newest + 1);
         LogInfo::new(identity, oldest * identity.layout.segment, limit * identity.layout.segment)
+    }
+
+    /// Where a walbuf log should start, if its oldest segments have vanished although it never gave them
+    /// up. The records from there to [`LogInfo::oldest`] are lost.
+    pub fn missing_from(&self) -> Option<Lsn> {
+        self.catalog.missing_from()?;
+        // A writer records a removal first, but perhaps after the listing had read the control file.
+        let now = catalog::read_control(&*self.disk, PAGE_SIZE as u64).ok()??;
+        Some(Lsn(now.oldest)).filter(|&kept_from| kept_from < self.info().oldest)
     }
 
     /// The timeline on which the WAL at `lsn` was written: the one that is followed, or an ancestor.
@@ -150,7 +159,10 @@ impl Folder {
         let (start, end) = range.lsn_bounds();
         let LogInfo { oldest, limit, .. } = self.info();
         let from = match start {
-            Bound::Unbounded | Bound::Included(Lsn(0)) => oldest.0,
+            Bound::Unbounded | Bound::Included(Lsn(0)) => {
+                self.catalog.check_start()?;
+                oldest.0
+            }
             Bound::Included(from) => from.0,
             Bound::Excluded(after) => after.0.saturating_add(1),
         };

@@ -4,6 +4,8 @@ use super::{Fields, Identity, Scratch, Version, check_segment_size, checksum, la
 
 /// The control file's name.
 pub const CONTROL_FILE: &str = "walbuf.control";
+/// The name of a control file in the making.
+pub const CONTROL_DRAFT: &str = "walbuf-control.tmp";
 /// The bytes of the file that mean something. Zeros follow them.
 pub const CONTROL_LEN: usize = 56;
 
@@ -26,6 +28,7 @@ pub struct Control {
 }
 
 impl Control {
+    /// The bytes that the file starts with.
     pub fn encode(&self) -> Scratch<CONTROL_LEN> {
         let Identity { version, system_id, timeline, layout } = self.identity;
         let mut bytes = Scratch::new();

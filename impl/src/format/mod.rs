@@ -1,4 +1,4 @@
-//! PostgreSQL's WAL format, versions 13 to 18, as 64-bit little-endian servers write it.
+//! PostgreSQL's WAL format, versions 13 to 19, as 64-bit little-endian servers write it.
 //! Pure functions: no I/O and no shared state. docs/format.md has the byte layouts.
 
 mod block;
@@ -17,7 +17,7 @@ mod version;
 pub use block::{Block, Compression, Fork, Image, Relation};
 pub use checksum::{checksum, extend_checksum};
 pub use content::{Content, DEFAULT_PREFIX, Encoded};
-pub use control::{CONTROL_FILE, CONTROL_LEN, Control};
+pub use control::{CONTROL_DRAFT, CONTROL_FILE, CONTROL_LEN, Control};
 pub use encode::{Head, NewRecord, Unplaced};
 pub use level::WalLevel;
 pub use message::{MESSAGE_HEAD, Message, begin_message};

@@ -25,6 +25,11 @@ impl SegmentName {
         Some((Self { timeline: field(0)?, high: field(1)?, low: field(2)? }, &name[24..]))
     }
 
+    /// Whether its position is before that of `other`, whatever their timelines.
+    pub fn lies_before(self, other: Self) -> bool {
+        (self.high, self.low) < (other.high, other.low)
+    }
+
     /// The segment's number, if the name is possible with this segment size.
     pub fn number(self, segment_size: u64) -> Option<u64> {
         let per_high = (1 << 32) / segment_size;
@@ -44,10 +49,11 @@ pub fn history_name(timeline: u32) -> String {
     format!("{timeline:08X}.history")
 }
 
-/// The timeline of a history file, whose name may be in either case.
-pub fn parse_history_name(name: &str) -> Option<u32> {
-    let (digits, suffix) = name.split_at_checked(8)?;
-    if suffix.eq_ignore_ascii_case(".history") { parse_hex(digits) } else { None }
+/// Splits the name of a history file, in either case, into its timeline and what follows `.history`.
+pub fn parse_history_name(name: &str) -> Option<(u32, &str)> {
+    let (digits, rest) = name.split_at_checked(8)?;
+    let (kind, suffix) = rest.split_at_checked(".history".len())?;
+    if kind.eq_ignore_ascii_case(".history") { Some((parse_hex(digits)?, suffix)) } else { None }
 }
 
 /// One line of a history file.

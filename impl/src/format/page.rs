@@ -11,8 +11,16 @@ pub const LONG_HEADER: usize = 40;
 
 const FIRST_IS_CONTRECORD: u16 = 1;
 const HAS_LONG_HEADER: u16 = 2;
-const BKP_REMOVABLE: u16 = 4;
-const FIRST_IS_OVERWRITE_CONTRECORD: u16 = 8;
+
+/// `XLP_BKP_REMOVABLE`, which means nothing to a reader, or 0 where there is no such flag.
+fn removable_flag(version: Version) -> u16 {
+    if version.has_removable_flag() { 4 } else { 0 }
+}
+
+/// `XLP_FIRST_IS_OVERWRITE_CONTRECORD`.
+fn overwrite_flag(version: Version) -> u16 {
+    if version.has_removable_flag() { 8 } else { 4 }
+}
 
 /// PostgreSQL's headers on pages and segments of these sizes.
 pub const fn layout(page: u64, segment: u64) -> Layout {
@@ -113,11 +121,12 @@ impl PageHeader {
         if is_first && self.long != Some(LongFields::of(log)) {
             return Err(Flaw::OtherLog);
         }
-        let ignored = if is_first { BKP_REMOVABLE | HAS_LONG_HEADER } else { BKP_REMOVABLE };
+        let removable = removable_flag(log.version);
+        let ignored = if is_first { removable | HAS_LONG_HEADER } else { removable };
         match self.flags & !ignored {
             0 => Ok(Opening::Record),
             FIRST_IS_CONTRECORD if self.owed > 0 => Ok(Opening::Continuation(self.owed)),
-            FIRST_IS_OVERWRITE_CONTRECORD => Ok(Opening::Overwrite),
+            flags if flags == overwrite_flag(log.version) => Ok(Opening::Overwrite),
             _ => Err(Flaw::PageFlags(self.flags)),
         }
     }
@@ -131,6 +140,11 @@ pub struct PageWriter {
 }
 
 impl Identity {
+    /// Whether the two differ in their timelines at most.
+    pub fn is_same_cluster(&self, other: &Self) -> bool {
+        Self { timeline: other.timeline, ..*self } == *other
+    }
+
     /// The file name of segment `number`.
     pub fn segment_name(&self, number: u64) -> String {
         SegmentName::new(self.timeline, number, self.layout.segment).to_string()
@@ -162,7 +176,7 @@ impl Identity {
 impl Framing for PageWriter {
     fn page_header(&self, page: u64, owed: u64) -> [[u8; WORD]; MAX_HEADER_WORDS] {
         let flags = match owed {
-            0 if self.overwritten == Some(page) => FIRST_IS_OVERWRITE_CONTRECORD,
+            0 if self.overwritten == Some(page) => overwrite_flag(self.identity.version),
             0 => 0,
             _ => FIRST_IS_CONTRECORD,
         };

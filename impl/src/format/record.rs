@@ -92,6 +92,22 @@ impl Sections {
         Self::locate(header, bytes, version, PAGE_SIZE).ok_or(Flaw::Body)
     }
 
+    /// Checks only the checksum of a record of which `bytes` has the header and the last part. `dropped`
+    /// is the checksum of the body before that part. The result locates nothing.
+    pub fn check_sum(
+        header: RecordHeader,
+        dropped: u32,
+        bytes: &[u8],
+        version: Version,
+    ) -> Result<Self, Flaw> {
+        let body = extend_checksum(dropped, &bytes[RECORD_HEADER..]);
+        if extend_checksum(body, &bytes[..CHECKSUMMED_HEADER]) != header.checksum {
+            return Err(Flaw::Checksum);
+        }
+        let end = bytes.len() as u32;
+        Ok(Self { header, version, payloads: end, main_data: end, origin: None, toplevel_xid: None })
+    }
+
     /// Whether a record with [`Flaw::Body`] would be sound on a server with another `BLCKSZ`.
     #[cold]
     pub fn fit_another_block_size(header: RecordHeader, bytes: &[u8], version: Version) -> bool {

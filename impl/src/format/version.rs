@@ -5,11 +5,13 @@ use std::fmt;
 use crate::{Error, Result};
 
 const OLDEST: u8 = 13;
-const NEWEST: u8 = 18;
+const NEWEST: u8 = 19;
+const DEFAULT: u8 = 18;
 /// `XLOG_PAGE_MAGIC` of each version from the oldest to the newest.
-const MAGICS: [u16; (NEWEST - OLDEST + 1) as usize] = [0xD106, 0xD10D, 0xD110, 0xD113, 0xD116, 0xD118];
+const MAGICS: [u16; (NEWEST - OLDEST + 1) as usize] =
+    [0xD106, 0xD10D, 0xD110, 0xD113, 0xD116, 0xD118, 0xD122];
 
-/// A PostgreSQL major version from 13 to 18. The default is 18.
+/// A PostgreSQL major version from 13 to 19. The default is 18.
 ///
 /// ```
 /// use walbuf::Version;
@@ -24,6 +26,13 @@ pub struct Version(u8);
 impl Version {
     pub(crate) fn from_magic(magic: u16) -> Option<Self> {
         (OLDEST..=NEWEST).map(Self).find(|version| version.magic() == magic)
+    }
+
+    /// The version whose betas or development builds wrote a magic number that no release has.
+    pub(crate) fn in_the_making(magic: u16) -> Option<Self> {
+        (OLDEST + 1..=NEWEST)
+            .map(Self)
+            .find(|next| (Self(next.0 - 1).magic() + 1..next.magic()).contains(&magic))
     }
 
     pub(crate) fn magic(self) -> u16 {
@@ -44,11 +53,16 @@ impl Version {
     pub(crate) fn has_level_in_checkpoints(self) -> bool {
         self.0 >= 17
     }
+
+    /// Version 19 dropped the page flag `XLP_BKP_REMOVABLE`, and gave its bit to the flag after it.
+    pub(crate) fn has_removable_flag(self) -> bool {
+        self.0 < 19
+    }
 }
 
 impl Default for Version {
     fn default() -> Self {
-        Self(NEWEST)
+        Self(DEFAULT)
     }
 }
 

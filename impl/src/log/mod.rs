@@ -32,7 +32,7 @@ pub struct Log<D: Disk> {
     pub recovery: Recovery,
     /// What the readers have read.
     pub(crate) reads: ReaderCounters,
-    control: ControlFile<D>,
+    control: Arc<ControlFile<D>>,
     pages: PageWriter,
     config: Config,
     /// Whether opening found the disk full.

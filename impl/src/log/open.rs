@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Log;
 use crate::catalog::{Catalog, Selection};
-use crate::disk::Disk;
+use crate::disk::{self, Disk};
 use crate::format::{self, Identity, PageWriter, Version};
 use crate::ring::{Geometry, Resume, Ring};
 use crate::stats::ReaderCounters;
@@ -45,22 +45,24 @@ impl<D: Disk> Log<D> {
     pub fn open(disk: D, config: Config) -> Result<Self> {
         let survey = survey(&disk, &config)?;
         let identity = survey.control.identity;
-        let segments = Arc::new(Segments::new(disk, identity, survey.present.clone()));
+        let segments = Arc::new(Segments::new(disk, &survey.control, survey.present.clone()));
+        let control = Arc::new(ControlFile::new(Arc::clone(&segments), survey.control));
         let geometry = Geometry {
             layout: identity.layout,
             slots: config.slots,
             locks: config.locks,
-            write_unit: storage::write_unit(&identity.layout),
+            write_unit: disk::block(config.page),
             batch: BATCH / config.page,
         };
         let resume = Resume { end: EndLsn(survey.resume), last: survey.last, tail: &survey.tail };
-        let ring = Ring::new(geometry, SegmentWriter::new(Arc::clone(&segments)), &resume)?;
+        let ring =
+            Ring::new(geometry, SegmentWriter::new(Arc::clone(&segments), Arc::clone(&control)), &resume)?;
 
         let (recovery, room) = storage::recover(&segments, &survey)?;
         let log = Self {
             ring,
             tasks: Tasks::default(),
-            control: ControlFile::new(Arc::clone(&segments), survey.control),
+            control,
             segments,
             recovery,
             reads: ReaderCounters::default(),

@@ -3,7 +3,6 @@
 use super::Log;
 use crate::disk::Disk;
 use crate::storage::{Release, Room};
-use crate::sys::{Break, Sys};
 use crate::{Error, Lsn, Mark, Result};
 
 impl<D: Disk> Log<D> {
@@ -18,15 +17,10 @@ impl<D: Disk> Log<D> {
         })
     }
 
-    /// Brings the mark in the control file up to date.
+    /// Makes the control file, from when on each sync keeps it up to date. Later calls make up for a
+    /// write of it that has failed.
     pub fn record_flushed(&self) -> Result<()> {
-        let reserved = self.ring.reserved().0;
-        // Reserved space ends where a record does, unless it still ends where an abandoned one stops.
-        let record_end =
-            if self.pages.overwritten == Some(reserved) { self.recovery.end.0 } else { reserved };
-        let synced = if D::Sys::broken(Break::MarkBeforeSync) { Mark::Written } else { Mark::Flushed };
-        let recorded = self.control.record_flushed(self.ring.mark(synced), record_end);
-        recorded.map_err(|error| self.poison_if_names_are_lost(error))
+        self.control.catch_up().map_err(|error| self.poison_if_names_are_lost(error))
     }
 
     /// Removes or recycles the segments wholly before `before`, as far as pins allow, and returns
@@ -58,11 +52,7 @@ impl<D: Disk> Log<D> {
     pub fn release(&self) -> Result<()> {
         let why = self.ring.check_open().err().unwrap_or(Error::Closed);
         let flushed = self.ring.mark(Mark::Flushed);
-        self.segments.retention.release(Release {
-            flushed,
-            repairs: self.control.repairs(),
-            why: why.clone(),
-        });
+        self.segments.retention.release(Release { flushed, why: why.clone() });
         let recorded = unless_short(self.record_flushed().and_then(|()| self.control.sync()));
         match why {
             Error::Closed => recorded,

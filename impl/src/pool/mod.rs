@@ -51,8 +51,7 @@ mod page;
 mod stats;
 
 use std::collections::btree_map::{BTreeMap, Entry};
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
@@ -63,6 +62,7 @@ pub use options::{IoMethod, Options};
 pub use page::{Page, ReadGuard, WriteGuard};
 pub use stats::Stats;
 
+use crate::disk::{self, Disk, OsDisk};
 use crate::{Fork, PAGE_SIZE, Relation, Wal, storage};
 use cache::{Cache, CacheConfig};
 use error::Result;
@@ -97,7 +97,7 @@ pub struct Pool {
     /// The frames and their protocol, shared with the workers.
     cache: Arc<Cache<OsHost>>,
     /// Where the data files are.
-    folder: PathBuf,
+    folder: OsDisk,
     /// The files that have been opened.
     forks: Mutex<BTreeMap<(Relation, Fork), OpenFork>>,
     /// Lets one thread at a time sync, and keeps the first failure.
@@ -124,7 +124,7 @@ impl Pool {
 
     fn start(host: OsHost, folder: &Path, config: CacheConfig, workers: usize) -> Result<Self> {
         let cache = Arc::new(Cache::new(host, config)?);
-        let (folder, lock) = storage::claim(folder)?;
+        let (folder, lock) = storage::claim(folder, false)?;
         let mut pool = Self {
             cache,
             folder,
@@ -138,7 +138,7 @@ impl Pool {
             let worker = std::thread::Builder::new()
                 .name("walbuf-io".into())
                 .spawn(move || cache.serve())
-                .map_err(|cause| crate::Error::io("start a worker for", &pool.folder, cause))?;
+                .map_err(|cause| crate::Error::io("start a worker for", pool.folder.folder(), cause))?;
             pool.workers.push(worker);
         }
         Ok(pool)
@@ -157,8 +157,8 @@ impl Pool {
 
     fn open_fork(&self, relation: Relation, fork: Fork) -> Result<OpenFork> {
         let Relation { tablespace, database, number } = relation;
-        let path = self.folder.join(format!("{tablespace}_{database}_{number}_{fork}"));
-        let (file, len) = self.cache.host.open(path)?;
+        let name = format!("{tablespace}_{database}_{number}_{fork}");
+        let (file, len) = self.cache.host.open(&self.folder, &name)?;
         let Ok(blocks) = u32::try_from(len / PAGE_SIZE as u64) else {
             return Err(crate::Error::unusable(file.path, "a data file must be smaller than 32TB").into());
         };
@@ -196,8 +196,7 @@ impl Pool {
         for OpenFork { file: open, .. } in forks.values() {
             open.file.sync_data().map_err(|cause| crate::Error::io("sync", &open.path, cause))?;
         }
-        let synced = File::open(&self.folder).and_then(|folder| folder.sync_all());
-        synced.map_err(|cause| crate::Error::io("sync", &self.folder, cause))
+        disk::sync_folder(&self.folder)
     }
 
     /// The counters.

@@ -102,6 +102,11 @@ impl<D: Disk> Cursor<D> {
         let deadline = match wait {
             Wait::No => return self.log.ring.poll_beyond(self.bound, at),
             Wait::Until(deadline) => Some(deadline),
+            // Nothing would ever wake it.
+            Wait::Forever if self.log.segments.disk.is_inherited() => {
+                let has_more = self.log.ring.poll_beyond(self.bound, at)?;
+                return if has_more { Ok(true) } else { Err(self.log.segments.left_behind()) };
+            }
             Wait::Forever => None,
         };
         if self.bound == Mark::Inserted {

@@ -46,11 +46,7 @@ impl<D: Disk> Files for SegmentFiles<D> {
         if result.is_ok() && D::Sys::broken(Break::RecycledSegmentRead) {
             return result;
         }
-        if let Some(release) = self.segments.retention.check(at)?
-            && !D::Sys::broken(Break::TrustClosedLog)
-        {
-            self.segments.check_after_release(&release, at..at + dst.len() as u64)?;
-        }
+        self.segments.check_read(at..at + dst.len() as u64)?;
         result
     }
 

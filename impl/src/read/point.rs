@@ -2,6 +2,7 @@
 //!
 //! A payload can hold anything, a record with a right checksum included. What it cannot hold is a page
 //! header. So decoding starts at the header of the record's page, and follows the records from there.
+//! If they pass the position by, it goes on to the next record or page, which a damaged length would not fit.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -10,7 +11,7 @@ use crate::decode::{Decoder, Halt, Source};
 use crate::disk::{IdleFiles, OsDisk};
 use crate::log::Log;
 use crate::stats::ReaderKind;
-use crate::{Error, Mark, RecordBuf, Result, StartLsn};
+use crate::{Error, Flaw, Mark, RecordBuf, Result, StartLsn};
 
 /// The most finders, and so open files, that are kept between reads.
 const MAX_IDLE: usize = 32;
@@ -117,22 +118,38 @@ impl Finder {
         // With direct I/O a second read costs far more than a whole page does.
         let limit = if segments.disk.is_direct() { page_end } else { page_end.min(start.0 + LIKELY_LEN) };
         let mut pages = Pages { cursor, limit };
-        decoder.restart(start.0..start.0 + 1);
+        decoder.restart(start.0..u64::MAX);
         if !decoder.skim(&mut pages) {
-            // Checking the page's records in full tells damage from a wrong position.
-            pages.limit = page_end;
+            // Checking the page's records in full, and what follows them, tells damage from a wrong position.
+            pages.limit = page_end + pages.cursor.log.segments.identity.layout.page;
         }
+        // The start of the newest record before the last attempt.
+        let mut newest = None;
         loop {
-            match decoder.advance(&mut pages) {
-                Ok(_) => return decoder.record().try_to_buf(),
+            let flaw = match decoder.advance(&mut pages) {
+                Ok(span) if span.start == start => return decoder.record().try_to_buf(),
                 // Only the wanted record is followed beyond the limit.
                 Err(Halt::Pending) if decoder.record_start() == start.0 && pages.limit < u64::MAX => {
-                    pages.limit = u64::MAX
+                    pages.limit = u64::MAX;
+                    continue;
                 }
-                Err(Halt::Pending | Halt::EndOfRange) => return Err(Error::NotARecord { lsn: start.into() }),
-                Err(Halt::Flaw(lsn, flaw)) => return Err(pages.cursor.log.segments.damaged(lsn, flaw)),
+                Err(Halt::Pending) if decoder.wanted() < pages.limit => match newest {
+                    None => {
+                        newest = Some(pages.cursor.log.ring.last_reserved());
+                        continue;
+                    }
+                    // The log has ended, though a record starts at or after the position.
+                    Some(newest) if newest >= Some(start) => Some((decoder.record_start(), Flaw::Overrun)),
+                    Some(_) => None,
+                },
+                Ok(_) | Err(Halt::Pending | Halt::EndOfRange) => None,
+                Err(Halt::Flaw(lsn, flaw)) => Some((lsn, flaw)),
                 Err(Halt::Error(error)) => return Err(error),
-            }
+            };
+            return Err(match flaw {
+                Some((lsn, flaw)) => pages.cursor.log.segments.damaged(lsn, flaw),
+                None => Error::NotARecord { lsn: start.into() },
+            });
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::decode::{Decoder, Halt};
 use crate::disk::{Disk, OsDisk};
 use crate::log::Log;
 use crate::stats::ReaderKind;
-use crate::{Error, Lsn, Record, Result};
+use crate::{Error, Lsn, Mark, Record, Result};
 
 /// The state that every record reader keeps between reads.
 pub struct Tail<D: Disk> {
@@ -48,7 +48,13 @@ impl<D: Disk> Tail<D> {
     /// Fails or finishes the reader, unless the decoder only lacks bytes.
     pub(super) fn note_halt(&mut self, halt: Halt) -> Result<()> {
         match halt {
-            Halt::Pending => {}
+            Halt::Pending => {
+                let Cursor { log, bound, .. } = &self.source.cursor;
+                let end = if *bound == Mark::Flushed { &log.segments.flushed } else { &log.segments.written };
+                if let Err(overrun) = self.decoder.check_ends_at(end.latest()) {
+                    return self.note_halt(overrun);
+                }
+            }
             Halt::EndOfRange => self.finished = true,
             // Below the bound there is no end of WAL to mistake this for.
             Halt::Flaw(lsn, flaw) => return Err(self.source.cursor.log.segments.damaged(lsn, flaw)),

@@ -1,12 +1,16 @@
 //! Keeping segments aside, as they were, before a cut changes them.
 //!
 //! They stay in the log's folder, under names that neither walbuf nor PostgreSQL takes for a segment's.
+//! A copy gets such a name only when it is whole and durable.
+
+use std::ops::Range;
 
 use super::Segments;
+use super::segments::WRITER_DRAFT;
+use crate::Result;
 use crate::disk::{self, Access, Disk, File};
-use crate::{Error, Result};
 
-/// How many recoveries' copies a folder holds at most.
+/// How many cuts' copies recovery leaves in a folder.
 const TORN_COPIES: u32 = 4;
 
 /// Why segments are kept aside.
@@ -18,6 +22,15 @@ pub enum Reason {
     Repair,
 }
 
+/// A file that is kept aside.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Kept {
+    /// The name that it had.
+    pub segment: String,
+    /// The number of the cut.
+    pub number: u32,
+}
+
 impl Reason {
     fn prefix(self) -> &'static str {
         match self {
@@ -25,56 +38,102 @@ impl Reason {
             Self::Repair => "walbuf-cut-",
         }
     }
-}
 
-/// The name under which cut `number` keeps the file `segment`.
-pub fn name(reason: Reason, number: u32, segment: &str) -> String {
-    format!("{}{number}-{segment}", reason.prefix())
-}
-
-/// The number for a new cut. It removes the copies that this one puts over the cap.
-pub fn next_number(disk: &impl Disk, reason: Reason) -> Result<u32> {
-    let files = disk.list().map_err(|cause| Error::io("list", disk.folder(), cause))?;
-    let number_of = |file: &str| file.strip_prefix(reason.prefix())?.split_once('-')?.0.parse::<u32>().ok();
-    let next = files.iter().filter_map(|file| number_of(file)).max().unwrap_or(0).saturating_add(1);
-    if reason == Reason::Torn {
-        for file in &files {
-            if number_of(file).is_some_and(|number| next - number >= TORN_COPIES) {
-                disk::remove(disk, file)?;
-            }
-        }
+    /// The name under which cut `number` keeps the file `segment`.
+    pub fn name(self, number: u32, segment: &str) -> String {
+        format!("{}{number}-{segment}", self.prefix())
     }
-    Ok(next)
+
+    /// The files that are kept for this reason, and the number of the last cut, or 0.
+    pub fn list(self, disk: &impl Disk) -> Result<(Vec<Kept>, u32)> {
+        let parse = |file: &String| {
+            let (number, segment) = file.strip_prefix(self.prefix())?.split_once('-')?;
+            Some(Kept { segment: segment.into(), number: number.parse().ok()? })
+        };
+        let kept: Vec<Kept> = disk::list(disk)?.iter().filter_map(parse).collect();
+        let last = kept.iter().map(|kept| kept.number).max().unwrap_or(0);
+        Ok((kept, last))
+    }
+}
+
+/// Keeps the segments that hold `tail`, up to its end, and returns the number of the copy.
+///
+/// A recovery that was interrupted has left its copy, and a tail that is blanked in part. That is the
+/// same cut, so it gets no new number and pushes out no copy.
+pub fn keep_tail<D: Disk>(segments: &Segments<D>, tail: &Range<u64>) -> Result<u32> {
+    let Segments { disk, identity, .. } = segments;
+    let layout = &identity.layout;
+    let starts = (layout.segment_start(tail.start)..tail.end).step_by(layout.segment as usize);
+    let parts: Vec<(String, u64)> = starts
+        .map(|start| {
+            (identity.segment_name(layout.segment_of(start)), (tail.end - start).min(layout.segment))
+        })
+        .collect();
+    let (kept, last) = Reason::Torn.list(disk)?;
+    let has = |number, segment: &String| kept.contains(&Kept { segment: segment.clone(), number });
+
+    let mut is_same_cut = parts.first().is_some_and(|(segment, _)| has(last, segment));
+    for (segment, len) in parts.iter().filter(|(segment, _)| has(last, segment)) {
+        is_same_cut = is_same_cut && holds_all(segments, &Reason::Torn.name(last, segment), segment, *len)?;
+    }
+    let number = if is_same_cut { last } else { last.saturating_add(1) };
+    for (segment, len) in parts.iter().filter(|(segment, _)| !is_same_cut || !has(last, segment)) {
+        copy(segments, segment, &Reason::Torn.name(number, segment), *len)?;
+    }
+    for old in kept.iter().filter(|old| number - old.number >= TORN_COPIES) {
+        disk::remove(disk, &Reason::Torn.name(old.number, &old.segment))?;
+    }
+    Ok(number)
+}
+
+/// Whether the file `copy` has every byte but the zeros among the first `len` of the file `original`.
+fn holds_all<D: Disk>(segments: &Segments<D>, copy: &str, original: &str, len: u64) -> Result<bool> {
+    let Segments { disk, identity, .. } = segments;
+    let mut copy = File::open(disk, copy, Access::Read)?;
+    let mut copied = disk::chunk(&identity.layout);
+    let mut has_all = true;
+    for_pages(segments, original, len, |offset, bytes| {
+        copied.fill(0);
+        copy.salvage(disk, offset, &mut copied, disk::block(identity.layout.page))?;
+        has_all = has_all && bytes.iter().zip(copied.iter()).all(|(byte, kept)| *byte == 0 || byte == kept);
+        Ok(())
+    })?;
+    Ok(has_all)
 }
 
 /// Copies the pages that hold the first `len` bytes of the file `from`, durably.
 pub fn copy<D: Disk>(segments: &Segments<D>, from: &str, to: &str, len: u64) -> Result<()> {
-    let copied = copy_pages(segments, from, to, len);
+    let disk = &segments.disk;
+    let copied = File::open(disk, WRITER_DRAFT, Access::Create).and_then(|mut draft| {
+        for_pages(segments, from, len, |offset, bytes| draft.write(disk, offset, &[], bytes))?;
+        draft.sync(disk)?;
+        draft.rename(disk, to)
+    });
     if copied.is_err() {
         // The original is still whole, and half a copy would only take room.
-        let _ = segments.disk.remove(to);
+        let _ = disk.remove(WRITER_DRAFT);
     }
     copied?;
     segments.sync_folder()
 }
 
-fn copy_pages<D: Disk>(segments: &Segments<D>, from: &str, to: &str, len: u64) -> Result<()> {
+/// Passes on the pages that hold the first `len` bytes of a file, with zeros for what cannot be read.
+fn for_pages<D: Disk>(
+    segments: &Segments<D>,
+    name: &str,
+    len: u64,
+    mut take: impl FnMut(u64, &[u8]) -> Result<()>,
+) -> Result<()> {
     let Segments { disk, identity, .. } = segments;
-    let len = len.next_multiple_of(identity.layout.page);
-    let mut original = File::open(disk, from, Access::Read)?;
-    let copy = File::open(disk, to, Access::Create)?;
+    let page = identity.layout.page;
+    let len = len.next_multiple_of(page);
+    let mut file = File::open(disk, name, Access::Read)?;
     let mut chunk = disk::chunk(&identity.layout);
     for offset in (0..len).step_by(chunk.len()) {
         let wanted = chunk.len().min((len - offset) as usize);
-        let read = original.read(disk, offset, &mut chunk[..wanted])?;
-        copy.write(disk, offset, &[], chunk_padded(&mut chunk, read, identity.layout.page))?;
+        let read = file.salvage(disk, offset, &mut chunk[..wanted], disk::block(page))?.len;
+        chunk[read..].fill(0);
+        take(offset, &chunk[..read.next_multiple_of(page as usize)])?;
     }
-    copy.sync(disk)
-}
-
-/// The first `len` bytes of `chunk`, with zeros up to a whole page.
-fn chunk_padded(chunk: &mut [u8], len: usize, page: u64) -> &[u8] {
-    let pages = &mut chunk[..len.next_multiple_of(page as usize)];
-    pages[len..].fill(0);
-    pages
+    Ok(())
 }

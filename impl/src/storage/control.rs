@@ -1,19 +1,15 @@
 //! Keeping the control file up to date.
 //!
-//! The file only ever states lower bounds, so an update that is lost or fails harms nothing. It is
-//! never written on the way to a commit.
+//! The file only ever states lower bounds, so an update that is lost or fails harms nothing. A commit
+//! writes it in place, and never makes or syncs it.
 
 use std::sync::Arc;
 
 use super::Segments;
 use crate::Result;
-use crate::aligned::Aligned;
-use crate::disk::{Access, Disk, File};
-use crate::format::{CONTROL_FILE, CONTROL_LEN, Control};
+use crate::disk::{self, Access, Disk, File};
+use crate::format::{CONTROL_DRAFT, CONTROL_FILE, CONTROL_LEN, Control};
 use crate::sys::{Mutex, Site, Var};
-
-/// The name of a control file in the making.
-pub(super) const CONTROL_DRAFT: &str = "walbuf-control.tmp";
 
 /// The control file of an open log.
 pub struct ControlFile<D: Disk> {
@@ -26,44 +22,32 @@ struct State<D: Disk> {
     file: Option<File<D>>,
     /// What the next write says.
     control: Control,
-    /// The `durable` of the last write.
-    written_durable: Option<u64>,
+    /// What the last write said.
+    written: Option<Control>,
     /// The `oldest` of the last sync, or else of the log when it was opened.
     synced_oldest: u64,
-    /// The end of a record, which becomes `durable` once the flushed mark has passed it.
-    awaited: u64,
 }
 
 impl<D: Disk> ControlFile<D> {
     /// Starts from `control`, and writes nothing yet.
     pub fn new(segments: Arc<Segments<D>>, control: Control) -> Self {
-        let state = State {
-            file: None,
-            control,
-            written_durable: None,
-            synced_oldest: control.oldest,
-            awaited: control.durable,
-        };
+        let state = State { file: None, control, written: None, synced_oldest: control.oldest };
         Self { segments, state: Mutex::new(Var::Control, state) }
     }
 
-    /// Records that the log is synced up to `flushed`, with no sync of the file.
-    ///
-    /// `flushed` may lie inside a record, and only a record's end tells a torn tail from a damaged
-    /// length. So the caller names `record_end`, which is recorded once `flushed` has reached it.
-    pub fn record_flushed(&self, flushed: u64, record_end: u64) -> Result<()> {
+    /// Records that the log is synced up to `end`, where a record ends. If there is no file yet, or the
+    /// write fails, that is left to [`Self::catch_up`].
+    pub(super) fn record_durable(&self, end: u64) {
         let mut state = self.state.lock(Site::LockControl);
-        if flushed >= state.awaited {
-            state.control.durable = state.awaited;
-            state.awaited = state.awaited.max(record_end);
+        state.control.durable = end;
+        if state.file.is_some() {
+            let _ = state.catch_up(&self.segments);
         }
-        if flushed >= state.awaited {
-            state.control.durable = state.awaited;
-        }
-        if state.written_durable != Some(state.control.durable) {
-            state.write(&self.segments)?;
-        }
-        Ok(())
+    }
+
+    /// Makes the file if need be, and writes what it lacks.
+    pub fn catch_up(&self) -> Result<()> {
+        self.state.lock(Site::LockControl).catch_up(&self.segments)
     }
 
     /// Records durably that the segments before position `oldest` are given up.
@@ -76,11 +60,6 @@ impl<D: Disk> ControlFile<D> {
         state.write_and_sync(&self.segments)
     }
 
-    /// How often the log has been repaired.
-    pub fn repairs(&self) -> u32 {
-        self.state.lock(Site::LockControl).control.repairs
-    }
-
     /// Makes all that has been recorded durable.
     pub fn sync(&self) -> Result<()> {
         self.state.lock(Site::LockControl).write_and_sync(&self.segments)
@@ -88,6 +67,13 @@ impl<D: Disk> ControlFile<D> {
 }
 
 impl<D: Disk> State<D> {
+    fn catch_up(&mut self, segments: &Segments<D>) -> Result<()> {
+        if self.written != Some(self.control) {
+            self.write(segments)?;
+        }
+        Ok(())
+    }
+
     /// It writes again first, as an earlier sync may have failed and dropped the last write.
     fn write_and_sync(&mut self, segments: &Segments<D>) -> Result<()> {
         self.write(segments)?.sync(&segments.disk)?;
@@ -103,7 +89,7 @@ impl<D: Disk> State<D> {
             }
             none => none.insert(replace(segments, &self.control)?),
         };
-        self.written_durable = Some(self.control.durable);
+        self.written = Some(self.control);
         Ok(file)
     }
 }
@@ -129,7 +115,9 @@ fn replace<D: Disk>(segments: &Segments<D>, control: &Control) -> Result<File<D>
 fn make<D: Disk>(segments: &Segments<D>, control: &Control) -> Result<File<D>> {
     let disk = &segments.disk;
     let mut file = File::open(disk, CONTROL_DRAFT, Access::Create)?;
-    overwrite(disk, &file, control)?;
+    let mut bytes = control.encode().filled().to_vec();
+    bytes.resize(CONTROL_LEN.next_multiple_of(disk::block(control.identity.layout.page) as usize), 0);
+    file.write(disk, 0, &[], &bytes)?;
     file.sync(disk)?;
     file.rename(disk, CONTROL_FILE)?;
     segments.sync_folder()?;
@@ -137,8 +125,5 @@ fn make<D: Disk>(segments: &Segments<D>, control: &Control) -> Result<File<D>> {
 }
 
 fn overwrite<D: Disk>(disk: &D, file: &File<D>, control: &Control) -> Result<()> {
-    let unit = super::write_unit(&control.identity.layout) as usize;
-    let mut bytes = Aligned::<u8>::new(CONTROL_LEN.next_multiple_of(unit));
-    bytes[..CONTROL_LEN].copy_from_slice(control.encode().filled());
-    file.write(disk, 0, &[], &bytes)
+    file.write(disk, 0, &[], control.encode().filled())
 }

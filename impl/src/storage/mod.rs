@@ -8,6 +8,9 @@
 
 mod aside;
 mod control;
+#[allow(clippy::disallowed_types, reason = "only reports, and the judging of damage, rest on them")]
+mod ends;
+#[allow(clippy::disallowed_types, clippy::disallowed_methods, reason = "no checker locks a real folder")]
 mod lock;
 mod recovery;
 mod repair;
@@ -18,18 +21,11 @@ mod survey;
 mod writer;
 
 pub use control::ControlFile;
+pub use ends::RecordEnd;
 pub use lock::{FolderLock, claim};
 pub use recovery::{Recovery, Room, recover};
-pub use repair::{Repair, repair};
+pub use repair::{Repair, plan_repair, repair};
 pub use retention::{PinId, Release, Retention};
 pub use segments::Segments;
 pub use survey::Survey;
 pub use writer::SegmentWriter;
-
-use crate::aligned::IO_BLOCK;
-use crate::layout::Layout;
-
-/// Every write starts and ends on a multiple of this many bytes, as direct I/O needs.
-pub fn write_unit(layout: &Layout) -> u64 {
-    (layout.page / 2).min(IO_BLOCK as u64)
-}

@@ -2,13 +2,14 @@
 //!
 //! The [`Survey`] has found the end. Every step here can be repeated after another crash.
 
-use super::aside::{self, Reason};
-use super::control::CONTROL_DRAFT;
+use std::io;
+
 use super::segments::{PREWRITER_DRAFT, WRITER_DRAFT};
-use super::{Segments, Survey};
+use super::{Segments, Survey, aside};
 use crate::disk::{self, Access, Disk, File};
+use crate::format::CONTROL_DRAFT;
 use crate::sys::{Break, Sys};
-use crate::{EndLsn, Result, StartLsn};
+use crate::{EndLsn, Error, Lsn, Result, StartLsn};
 
 /// What opening a log found.
 ///
@@ -33,6 +34,12 @@ pub struct Recovery {
     /// If the cut may have held a whole record, the `N` of the files `walbuf-torn-N-*` in the log's
     /// folder, which are copies of the segments as they were.
     pub copy: Option<u32>,
+    /// Whether the disk had no room for those copies, so that the bytes beyond `end` are still in place.
+    /// The log can be read and trimmed. Its first write makes the copies and the cut, or else fails.
+    pub cut_deferred: bool,
+    /// Where the log should start, if its oldest segments have vanished although it never gave them up.
+    /// Every opening says so until [`remove_before`](crate::Wal::remove_before) or a repair accepts the loss.
+    pub missing_from: Option<Lsn>,
 }
 
 /// Whether the disk has room for the segment in which the log goes on.
@@ -57,30 +64,67 @@ pub fn recover<D: Disk>(segments: &Segments<D>, survey: &Survey) -> Result<(Reco
     for draft in [PREWRITER_DRAFT, WRITER_DRAFT, CONTROL_DRAFT] {
         disk::remove(&segments.disk, draft)?;
     }
-    let copy = if survey.cuts_record { keep_cut(segments, survey)? } else { None };
+    let end = survey.control.durable;
+    let mut recovery = Recovery {
+        end: EndLsn(end),
+        cut_bytes: survey.extent - end,
+        abandoned: survey.abandoned,
+        copy: None,
+        cut_deferred: false,
+        missing_from: survey.missing_from,
+    };
+    if survey.cuts_record {
+        let last = segments.identity.layout.segment_of(survey.extent - 1);
+        // Unused segments go in any case, and their room may be needed.
+        segments.remove_after(last)?;
+        match aside::keep_tail(segments, &(survey.resume..survey.extent)) {
+            Err(error) if error.is_full() => {
+                defer_cut(segments, survey)?;
+                return Ok((Recovery { cut_deferred: true, ..recovery }, Room::Short));
+            }
+            copy => recovery.copy = Some(copy?),
+        }
+    }
     let blank_from = if D::Sys::broken(Break::StaleTail) { survey.extent } else { survey.resume };
     // A new log is nothing without its first file.
     let on_full_disk = if survey.present.is_empty() { OnFullDisk::Fail } else { OnFullDisk::GoOn };
-    let room = clear(segments, survey.unsure, blank_from, on_full_disk)?;
-    let end = survey.control.durable;
-    let cut_bytes = survey.extent - end;
-    Ok((Recovery { end: EndLsn(end), cut_bytes, abandoned: survey.abandoned, copy }, room))
+    Ok((recovery, clear(segments, survey.unsure, blank_from, on_full_disk)?))
 }
 
-/// Copies the segments that the cut changes, and returns the number of the copy.
-fn keep_cut<D: Disk>(segments: &Segments<D>, survey: &Survey) -> Result<Option<u32>> {
+/// A full disk must neither keep a log shut nor cost it a whole record. So the files are only made
+/// durable as they are, and the cut is left to the first write.
+fn defer_cut<D: Disk>(segments: &Segments<D>, survey: &Survey) -> Result<()> {
+    segments.check_names()?;
     let layout = &segments.identity.layout;
-    let number = aside::next_number(&segments.disk, Reason::Torn)?;
-    for start in (layout.segment_start(survey.resume)..survey.extent).step_by(layout.segment as usize) {
-        let name = segments.identity.segment_name(layout.segment_of(start));
-        let len = (survey.extent - start).min(layout.segment);
-        match aside::copy(segments, &name, &aside::name(Reason::Torn, number, &name), len) {
-            // A full disk must not keep a log shut that has lost nothing below its mark.
-            Err(error) if error.is_full() && survey.vouched => return Ok(None),
-            copied => copied?,
-        }
+    let from = survey.unsure.min(survey.resume);
+    for number in layout.segment_of(from)..=layout.segment_of(survey.extent - 1) {
+        let mut file = File::open(&segments.disk, &segments.identity.segment_name(number), Access::Write)?;
+        let until = survey.extent.next_multiple_of(disk::block(layout.page));
+        write_again(segments, &mut file, number, from, until)?;
+        file.sync(&segments.disk)?;
     }
-    Ok(Some(number))
+    segments.set_uncut(Some(survey.resume..survey.extent));
+    Ok(())
+}
+
+/// Makes the cut that recovery has deferred, if there is one.
+pub(super) fn make_deferred_cut<D: Disk>(segments: &Segments<D>) -> Result<()> {
+    let Some(tail) = segments.uncut() else { return Ok(()) };
+    match aside::keep_tail(segments, &tail) {
+        Err(error) if error.is_full() => {
+            let problem = format!(
+                "there is no room for a copy of the {} bytes after {}, which may hold whole records; free some room, or run `walbuf repair` to cut them with no copy",
+                tail.end - tail.start,
+                Lsn(tail.start)
+            );
+            let cause = io::Error::new(io::ErrorKind::StorageFull, problem);
+            return Err(Error::io("cut the torn tail of", segments.disk.folder(), cause));
+        }
+        copy => copy?,
+    };
+    clear(segments, tail.start, tail.start, OnFullDisk::GoOn)?;
+    segments.set_uncut(None);
+    Ok(())
 }
 
 /// Makes the log durable from `unsure` to `resume`, and blank after that.
@@ -110,27 +154,15 @@ pub(super) fn clear<D: Disk>(
     }
 }
 
-/// Writes a segment again from `unsure` on, blank from `resume` on, and syncs it. Syncing alone would
-/// not do: after a failed sync the cache can hold bytes that it takes for clean and the disk never got.
+/// Writes a segment again from `unsure` on, blank from `resume` on, and syncs it.
 fn rewrite<D: Disk>(segments: &Segments<D>, number: u64, unsure: u64, resume: u64) -> Result<Room> {
     let Segments { disk, identity, .. } = segments;
     let layout = &identity.layout;
-    let unit = super::write_unit(layout);
-    let offset_of = |at: u64| at.saturating_sub(number * layout.segment).min(layout.segment);
-    let kept = offset_of(resume);
-    let blank = kept.next_multiple_of(unit);
     let mut file = File::open(disk, &identity.segment_name(number), Access::Write)?;
-
-    let mut chunk = disk::chunk(layout);
-    for offset in (offset_of(unsure) / unit * unit..blank).step_by(chunk.len()) {
-        let len = chunk.len().min((blank - offset) as usize);
-        let read = file.read(disk, offset, &mut chunk[..len])?;
-        chunk[read.min((kept - offset) as usize)..].fill(0);
-        file.write(disk, offset, &[], &chunk[..len])?;
-    }
+    let blank = write_again(segments, &mut file, number, unsure, resume)?;
 
     let mut room = Room::Enough;
-    chunk.fill(0);
+    let chunk = disk::chunk(layout);
     for offset in (blank..layout.segment).step_by(chunk.len()) {
         let len = chunk.len().min((layout.segment - offset) as usize);
         match file.write(disk, offset, &[], &chunk[..len]) {
@@ -148,4 +180,41 @@ fn rewrite<D: Disk>(segments: &Segments<D>, number: u64, unsure: u64, resume: u6
         file.sync(disk)?;
     }
     Ok(room)
+}
+
+/// Writes the blocks of segment `number` that hold `from..until` as they are, but blank from `until` on,
+/// and returns the offset of their end. Syncing alone would not do: after a failed sync the cache can hold
+/// bytes that it takes for clean and the disk never got.
+fn write_again<D: Disk>(
+    segments: &Segments<D>,
+    file: &mut File<D>,
+    number: u64,
+    from: u64,
+    until: u64,
+) -> Result<u64> {
+    let Segments { disk, identity, .. } = segments;
+    let layout = &identity.layout;
+    let block = disk::block(layout.page);
+    let offset_of = |at: u64| at.saturating_sub(number * layout.segment).min(layout.segment);
+    let (kept, end) = (offset_of(until), offset_of(until).next_multiple_of(block));
+    let mut chunk = disk::chunk(layout);
+    let mut step = chunk.len() as u64;
+    let mut offset = offset_of(from) / block * block;
+    while offset < end {
+        let bytes = &mut chunk[..step.min(end - offset) as usize];
+        let read = file.read(disk, offset, bytes)?;
+        let may_be_hole = bytes[..read].iter().all(|&byte| byte == 0);
+        bytes[read.min((kept - offset) as usize)..].fill(0);
+        match file.write(disk, offset, &[], bytes) {
+            // Only a hole needs room, and the disk has its zeros already. Single blocks show where it is.
+            Err(error) if error.is_full() && step > block => {
+                step = block;
+                continue;
+            }
+            Err(error) if error.is_full() && may_be_hole => {}
+            written => written?,
+        }
+        offset += bytes.len() as u64;
+    }
+    Ok(end)
 }

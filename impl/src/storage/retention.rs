@@ -15,8 +15,6 @@ pub struct PinId(u64);
 pub struct Release {
     /// Its flushed mark.
     pub flushed: u64,
-    /// The number of repairs in its control file.
-    pub repairs: u32,
     /// Why it has stopped.
     pub why: Error,
 }

@@ -6,9 +6,9 @@
 
 use std::ops::Range;
 
-use super::Retention;
+use super::{RecordEnd, Retention};
 use crate::disk::{self, Access, Disk, File};
-use crate::format::Identity;
+use crate::format::{Control, Identity};
 use crate::sys::{Break, Mutex, Site, Sys, Var};
 use crate::{Error, Flaw, Lsn, Result};
 
@@ -25,6 +25,12 @@ pub struct Segments<D: Disk> {
     pub identity: Identity,
     /// What is kept, and for whom.
     pub retention: Retention<D::Sys>,
+    /// The end of the last record that is written.
+    pub written: RecordEnd,
+    /// The end of the last record that is synced.
+    pub flushed: RecordEnd,
+    /// How often the log had been repaired when it was opened.
+    pub(super) repairs: u32,
     /// Held for every sync of the folder, so that whoever syncs hears of any failure.
     names: Mutex<D::Sys, NameState>,
     /// Whether the prewriter has taken room since the writer last lacked it. Held while it does.
@@ -38,16 +44,25 @@ struct NameState {
     uninstalled: u64,
     /// A failed sync of the folder. It may have lost names, and a second one would not say so.
     failure: Option<Error>,
+    /// The tail that recovery had no room to keep aside, and has left for the first write to cut.
+    uncut: Option<Range<u64>>,
 }
 
 impl<D: Disk> Segments<D> {
-    /// For a folder that holds exactly the segments `present`.
-    pub fn new(disk: D, identity: Identity, present: Range<u64>) -> Self {
+    /// For a folder that holds exactly the segments `present`, of the log that `control` describes.
+    pub fn new(disk: D, control: &Control, present: Range<u64>) -> Self {
+        let identity = control.identity;
         Self {
             disk,
             identity,
             retention: Retention::new(present.start * identity.layout.segment),
-            names: Mutex::new(Var::Install, NameState { uninstalled: present.end, failure: None }),
+            written: RecordEnd::new(control.durable),
+            flushed: RecordEnd::new(control.durable),
+            repairs: control.repairs,
+            names: Mutex::new(
+                Var::Install,
+                NameState { uninstalled: present.end, failure: None, uncut: None },
+            ),
             drafted: Mutex::new(Var::Draft, false),
             unremoved: Mutex::new(Var::Removal, present.start),
         }
@@ -57,6 +72,25 @@ impl<D: Disk> Segments<D> {
     pub(crate) fn damaged(&self, lsn: u64, flaw: Flaw) -> Error {
         let name = self.identity.segment_name(self.identity.layout.segment_of(lsn));
         Error::Damaged { path: self.disk.folder().join(name), lsn: Lsn(lsn), flaw, durable: None }
+    }
+
+    /// The tail that is still to be cut.
+    pub(super) fn uncut(&self) -> Option<Range<u64>> {
+        self.names.lock(Site::LockInstall).uncut.clone()
+    }
+
+    pub(super) fn set_uncut(&self, tail: Option<Range<u64>>) {
+        self.names.lock(Site::LockInstall).uncut = tail;
+    }
+
+    /// Whether the disk has room for one more segment. Only a write can tell, as quotas count too.
+    pub(super) fn has_room(&self) -> Result<bool> {
+        let filled = self.fill(WRITER_DRAFT, self.identity.layout.segment);
+        disk::remove(&self.disk, WRITER_DRAFT)?;
+        match filled {
+            Err(error) if error.is_full() => Ok(false),
+            filled => filled.map(|()| true),
+        }
     }
 
     /// Opens a segment for writing. If it was not made in time, it is made sparse: a commit never

@@ -1,16 +1,17 @@
 //! Finding where a log ends, and what lies beyond that. It changes nothing.
 //!
 //! A segment is synced before the next is written, so only the newest written segment, and the one
-//! after it if its first sector was lost, can be torn.
+//! after it if its first sector was lost, can be torn. But in a copy of a log that was in use, any
+//! segment from the durable mark on can be unfinished. So the scan starts at whichever comes first.
 
 use std::ops::Range;
 
 use crate::catalog::{Catalog, Scan, written_extent};
-use crate::disk::{Access, Disk, File};
+use crate::disk::{self, Access, Disk, File};
 use crate::format::{Control, Identity, RECORD_HEADER, RecordHeader, Sections};
 use crate::layout::WORD;
 use crate::sys::{Break, Sys};
-use crate::{Error, Flaw, Result, StartLsn};
+use crate::{Error, Flaw, Lsn, Result, StartLsn};
 
 /// All that recovery needs to know about a folder.
 pub struct Survey {
@@ -33,8 +34,8 @@ pub struct Survey {
     pub(super) extent: u64,
     /// Whether a whole record may lie between `resume` and `extent`.
     pub(super) cuts_record: bool,
-    /// Whether a control file has vouched that the log does not end too early.
-    pub(super) vouched: bool,
+    /// Where the log should start, if its oldest segments have vanished.
+    pub(super) missing_from: Option<Lsn>,
 }
 
 impl Survey {
@@ -51,7 +52,7 @@ impl Survey {
             unsure: start,
             extent: start,
             cuts_record: false,
-            vouched: false,
+            missing_from: None,
         }
     }
 
@@ -65,7 +66,8 @@ impl Survey {
         let newest = catalog.newest.unwrap_or(catalog.oldest) * layout.segment;
         let found = catalog.control.unwrap_or(Control { identity, durable: 0, oldest, repairs: 0 });
 
-        let LastRecord { last, end, scan } = find_end(disk, catalog, oldest, newest)?;
+        let unvouched = newest.min(found.durable).max(oldest);
+        let LastRecord { last, end, scan } = find_end(disk, catalog, oldest, unvouched)?;
         let (abandoned, resume) = match scan.decoder.fragment() {
             Some(fragment) if !D::Sys::broken(Break::RewriteShippedRecord) => {
                 (Some(fragment.start), fragment.page)
@@ -73,13 +75,13 @@ impl Survey {
             _ => (None, end),
         };
 
-        let mut page = read_page(disk, catalog, layout.page_start(resume))?;
+        let mut page = read_page(disk, catalog, resume)?;
         let kept = (resume - layout.page_start(resume)) as usize;
         let record_end = last_record_end(&identity, &page, resume, last);
         let extent = written_extent(disk, catalog, resume)?.max(record_end.unwrap_or(resume));
         page.truncate(kept);
         Ok(Self {
-            control: Control { durable: end, oldest: oldest.max(found.oldest), ..found },
+            control: Control { durable: end, ..found },
             present: catalog.oldest..catalog.oldest + catalog.files.len() as u64,
             last,
             abandoned,
@@ -90,7 +92,7 @@ impl Survey {
             extent,
             // On later pages a record may be in pieces, so any WAL there counts as one.
             cuts_record: record_end.is_some() || extent > layout.page_end(resume),
-            vouched: catalog.control.is_some(),
+            missing_from: catalog.missing_from(),
         })
     }
 }
@@ -125,16 +127,16 @@ struct LastRecord<D: Disk> {
     scan: Scan<D>,
 }
 
-/// Scans from the last complete record before `newest`, the start of the newest written segment.
+/// Scans from the last complete record that ends by `unvouched`.
 /// To find that record it looks ever further back, as far as `oldest`.
-fn find_end<D: Disk>(disk: &D, catalog: &Catalog, oldest: u64, newest: u64) -> Result<LastRecord<D>> {
+fn find_end<D: Disk>(disk: &D, catalog: &Catalog, oldest: u64, unvouched: u64) -> Result<LastRecord<D>> {
     let mut distance = catalog.identity.layout.page;
     loop {
-        let from = newest.saturating_sub(distance).max(oldest);
+        let from = unvouched.saturating_sub(distance).max(oldest);
         distance *= 2;
-        let mut scan = Scan::new(catalog, from..u64::MAX);
+        let mut scan = Scan::of_spans(catalog, from..u64::MAX);
         let mut last = match scan.advance(disk, catalog) {
-            Ok(Some(first)) if first.end.0 <= newest => Some(first),
+            Ok(Some(first)) if first.end.0 <= unvouched => Some(first),
             // What looks like damage from here may be the zeros behind an earlier segment switch.
             Ok(_) | Err(Error::Damaged { .. }) if from > oldest => continue,
             first => first?,
@@ -153,12 +155,18 @@ fn find_end<D: Disk>(disk: &D, catalog: &Catalog, oldest: u64, newest: u64) -> R
     }
 }
 
-/// The page at `start`, with zeros for what its file lacks.
-fn read_page<D: Disk>(disk: &D, catalog: &Catalog, start: u64) -> Result<Vec<u8>> {
+/// The page in which the log goes on at `resume`, with zeros for what its file lacks.
+fn read_page<D: Disk>(disk: &D, catalog: &Catalog, resume: u64) -> Result<Vec<u8>> {
     let layout = &catalog.identity.layout;
+    let start = layout.page_start(resume);
     let mut page = vec![0; layout.page as usize];
     if let Some(name) = catalog.files.get(&layout.segment_of(start)) {
-        File::open(disk, name, Access::Read)?.read(disk, start - layout.segment_start(start), &mut page)?;
+        let mut file = File::open(disk, name, Access::Read)?;
+        let read =
+            file.salvage(disk, start - layout.segment_start(start), &mut page, disk::block(layout.page))?;
+        if read.unreadable.is_some_and(|bytes| bytes.start < layout.page_offset(resume)) {
+            return Err(catalog.damaged(start, Flaw::Unreadable));
+        }
     }
     Ok(page)
 }

@@ -55,7 +55,7 @@ sites! {
     LockWriter: Lock in "XLogWrite";
     /// The writer reads `inserted`.
     WriteBound: Load in "WaitXLogInsertionsToFinish";
-    /// The writer copies a word of the unfinished page.
+    /// The writer reads a word: to copy the unfinished page, or to find where the last record ends.
     Stage: Load in "XLogWrite";
     /// Raises `written`.
     PublishWritten: Store in "XLogWrite";
@@ -206,7 +206,7 @@ breaks! {
     StaleTail,
     /// Resume at the start of a record that was cut short.
     RewriteShippedRecord,
-    /// Record the written mark in the control file, in place of the flushed mark.
+    /// Raise the mark in the control file before the sync that it vouches for.
     MarkBeforeSync,
     /// Trust a file read after the log has let go of its folder.
     TrustClosedLog,

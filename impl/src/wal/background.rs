@@ -18,7 +18,7 @@ const MAX_STRIDE: u64 = 512 << 10;
 /// each sync, that is a loss.
 const BULK_BYTES_PER_SYNC: u64 = 128 << 10;
 const MIN_TICK: Duration = Duration::from_micros(100);
-/// How often the control file is brought up to date.
+/// How soon a control file that could not be made or written is tried again.
 const RECORD_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The options that concern the background threads.

@@ -2,31 +2,33 @@
 
 mod append;
 mod background;
-mod group;
 mod options;
 mod pin;
 mod readers;
 
 use std::fmt;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::AcqRel};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use background::{Listener, Settings, Threads, Wakeups};
 pub use options::Options;
 pub use pin::Pin;
 
-use crate::catalog::{Catalog, Selection, refuse_special_files};
+use crate::catalog::{Catalog, Selection};
 use crate::disk::{Disk, IdleFiles, OsDisk};
 use crate::log::{Config, Log};
 use crate::read::{Fetchers, PointReads};
 use crate::storage::{self, FolderLock};
-use crate::{Error, LogInfo, Lsn, Marks, PAGE_SIZE, Recovery, Repair, Result, StartLsn, Stats};
+use crate::{EndLsn, Error, LogInfo, Lsn, Mark, Marks, PAGE_SIZE, Recovery, Repair, Result, StartLsn, Stats};
 
 /// A write-ahead log in one folder. Share it between threads: every method takes `&self`.
 ///
 /// An append copies its record into the ring and returns. [`flush`](Wal::flush) makes it durable,
 /// and threads that flush at the same time share one write and one sync. After an I/O error the
 /// log is [poisoned](crate::Error::Poisoned) until it is reopened. Dropping it closes it.
+///
+/// It holds its folder open, and stays in that folder if it is renamed or a link to it is changed.
 ///
 /// A log belongs to the process that opened it. A forked child can change nothing through its copy,
 /// and dropping that copy leaves the parent's log and lock alone. Nothing wakes a task that waits on it.
@@ -47,6 +49,8 @@ pub struct Wal {
     /// The threads that read files for async readers, and ahead of any reader.
     pub(crate) fetchers: Arc<Fetchers>,
     point_reads: Arc<PointReads>,
+    /// The highest inserted mark that a caller has been given, so that none gets a lower one later.
+    last_inserted: AtomicU64,
     /// It is there until the log is dropped.
     wakeups: Option<Wakeups>,
     /// It is there until the log is closed.
@@ -88,18 +92,20 @@ impl Wal {
         if !options.create {
             folder.metadata().map_err(|cause| Error::io("open", folder, cause))?;
         }
-        let (folder, lock) = storage::claim(folder)?;
-        refuse_special_files(&folder)?;
-        let disk = OsDisk::new(folder.clone(), options.direct_io).group_readable(options.group_readable);
+        let (disk, lock) = storage::claim(folder, options.direct_io)?;
+        let disk = disk.group_readable(options.group_readable);
+        let folder = disk.folder();
         if !options.create && Catalog::scan(&disk, config.page, &Selection::default())?.is_none() {
             let cause = std::io::Error::new(std::io::ErrorKind::NotFound, "this folder holds no log");
             return Err(Error::io("open", folder, cause));
         }
         if options.group_readable {
-            group::let_group_read(&disk)?;
+            disk.directory
+                .let_group_read()
+                .map_err(|cause| Error::io("let the group read", folder, cause))?;
         }
         // The threads start first, so that nothing is left to fail once recovery has cut a tail.
-        let unstarted = background::spawn(&folder, settings)?;
+        let unstarted = background::spawn(folder, settings)?;
         let log = Arc::new(Log::open(disk, config)?);
         // The background writer tries again if this fails.
         let _ = log.record_flushed();
@@ -108,6 +114,7 @@ impl Wal {
             point_reads: PointReads::new(Arc::clone(&log)),
             log,
             fetchers: Arc::new(Fetchers::new()),
+            last_inserted: AtomicU64::new(0),
             wakeups: Some(wakeups),
             running: RwLock::new(Some(OpenResources { threads, listener, lock })),
         })
@@ -117,7 +124,8 @@ impl Wal {
     ///
     /// Every record from there on is lost to the log, acknowledged or not, so prefer a backup of the
     /// damaged file. The segments that the cut changes stay in the folder under other names. A sound
-    /// log is read through and left as it is.
+    /// log keeps its records. On a full disk it loses the unfinished tail that a crash or a failed append
+    /// has left, whose room nothing else gives back. [`Wal::plan_repair`] tells beforehand what would go.
     ///
     /// ```
     /// # let dir = tempfile::tempdir()?;
@@ -133,12 +141,22 @@ impl Wal {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn repair(folder: impl AsRef<Path>) -> Result<Repair> {
-        let folder = folder.as_ref();
-        // Claiming a folder would create it.
-        folder.metadata().map_err(|cause| Error::io("open", folder, cause))?;
-        let (folder, _lock) = storage::claim(folder)?;
-        refuse_special_files(&folder)?;
-        storage::repair(OsDisk::new(folder, false), PAGE_SIZE as u64)
+        let (disk, _lock) = claim_existing(folder.as_ref())?;
+        storage::repair(disk, PAGE_SIZE as u64)
+    }
+
+    /// What [`Wal::repair`] would do, if the disk were full. It changes nothing.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// let span = walbuf::Wal::open(&dir)?.append(b"hello")?;
+    /// let plan = walbuf::Wal::plan_repair(&dir)?;
+    /// assert_eq!((plan.end, plan.cut_bytes), (span.end, 0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn plan_repair(folder: impl AsRef<Path>) -> Result<Repair> {
+        let (disk, _lock) = claim_existing(folder.as_ref())?;
+        storage::plan_repair(&disk, PAGE_SIZE as u64)
     }
 
     /// Keeps the log from `at` on, or from its oldest position with `Lsn(0)`.
@@ -168,7 +186,21 @@ impl Wal {
 
     /// How far the log has come.
     pub fn marks(&self) -> Marks {
-        self.log.ring.marks()
+        let Log { ring, segments, .. } = &*self.log;
+        let flushed = segments.flushed.reached_by(|| ring.mark(Mark::Flushed));
+        let written = segments.written.reached_by(|| ring.mark(Mark::Written));
+        // The ring's mark can lie inside a record only at a page's edge.
+        let Marks { inserted, reserved, .. } = ring.marks();
+        let is_record_end = inserted == reserved || segments.identity.layout.page_offset(inserted.0) > 0;
+        let known = if is_record_end { inserted.0 } else { written };
+        // Pairs with itself: who takes over another caller's value also sees the inserters' work.
+        let inserted = EndLsn(self.last_inserted.fetch_max(known, AcqRel).max(known));
+        Marks {
+            flushed: EndLsn(flushed),
+            written: EndLsn(written),
+            inserted,
+            reserved: reserved.max(inserted),
+        }
     }
 
     /// The start of the newest record, durable or not. Only a log with no record gives `None`.
@@ -233,6 +265,11 @@ impl Wal {
         let disk = &self.log.segments.disk;
         disk.refuse_child().map_err(|cause| Error::io(action, disk.folder(), cause))
     }
+}
+
+fn claim_existing(folder: &Path) -> Result<(OsDisk, FolderLock)> {
+    folder.metadata().map_err(|cause| Error::io("open", folder, cause))?;
+    storage::claim(folder, false)
 }
 
 impl fmt::Debug for Wal {

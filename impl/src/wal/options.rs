@@ -94,9 +94,10 @@ impl Options {
         Self { create, ..self }
     }
 
-    /// Whether the files' group may read the log, for a follower that runs as another user. By default
-    /// files have mode 0600. With this, new ones have 0640, and opening lets the group read the folder
-    /// and the log's existing files, whatever the umask. Leaving it out later takes no access away.
+    /// Whether the files' group may read the log, for a follower that runs as another user. By default a
+    /// new log's files have mode 0600. With this they have 0640, and opening lets the group read the folder
+    /// and the log's existing files, whatever the umask. Later files follow the log's owner and mode, so
+    /// leaving it out then takes no access away.
     pub fn group_readable(self, group_readable: bool) -> Self {
         Self { group_readable, ..self }
     }

@@ -7,7 +7,7 @@ use walbuf::checking::{Access, Disk};
 
 use super::inode::Inode;
 use super::names::Change;
-use super::{EIO, ENOSPC, Health, SimDisk, label};
+use super::{EIO, ENOSPC, Health, SECTOR, SimDisk, label};
 use crate::engine::Engine;
 use crate::engine::weak::{Choice, Weak, WeakAtomic};
 
@@ -128,6 +128,11 @@ impl Disk for SimDisk {
     fn read(&self, file: &mut usize, offset: u64, dst: &mut [u8]) -> io::Result<usize> {
         let short = self.call("pread", if dst.len() > 1 { CallKind::Reads } else { CallKind::Looks })?;
         let most = if short { dst.len() / 2 } else { dst.len() };
+        let sectors = offset as usize / SECTOR..(offset as usize + most).div_ceil(SECTOR);
+        if self.look(|state| state.inodes[*file].bad_sector).is_some_and(|bad| sectors.contains(&bad)) {
+            Weak::note("pread", || "meets a bad sector".into());
+            return Err(io::Error::from_raw_os_error(EIO));
+        }
         let bytes = self.look(|state| {
             let rest = state.inodes[*file].cache.get(offset as usize..).unwrap_or_default();
             rest[..rest.len().min(most)].to_vec()

@@ -20,6 +20,8 @@ pub struct Inode {
     unsynced: BTreeMap<usize, Vec<[u8; SECTOR]>>,
     /// Which sectors take room. The others are holes.
     allocated: Vec<bool>,
+    /// A sector that cannot be read until it is written.
+    pub bad_sector: Option<usize>,
     /// Its latest name, for traces.
     pub name: String,
 }
@@ -48,6 +50,7 @@ impl Inode {
         self.allocated.resize(self.cache.len() / SECTOR, false);
         for index in offset / SECTOR..end.div_ceil(SECTOR) {
             self.allocated[index] = true;
+            self.bad_sector.take_if(|bad| *bad == index);
             let version = sector(&self.cache, index);
             let versions = self.unsynced.entry(index).or_default();
             if version != sector(&self.platter, index) && !versions.contains(&version) {

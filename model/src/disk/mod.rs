@@ -13,7 +13,8 @@
 //! - A failed sync of a file may lose its unsynced sectors for good. The cache takes them for clean,
 //!   and either keeps them or falls back to the platter.
 //! - A failed sync of the folder may lose its unsynced changes for good, while the cache keeps them.
-//! - Synced data never decays, unless a scenario damages it on purpose.
+//! - Synced data never decays, unless a scenario damages it on purpose. It can also make a sector
+//!   unreadable, so that every read of it fails with EIO until it is written.
 //!
 //! Each call is one step. It orders no memory, so it cannot hide a missing barrier.
 
@@ -180,13 +181,35 @@ impl SimDisk {
         let state = &mut *self.state();
         let inode = state.names.cache[name];
         if let Some(bytes) = bytes {
+            let taken = state.room_taken();
             state.inodes[inode].write(0, bytes);
             state.inodes[inode].set_len(bytes.len());
             state.inodes[inode].sync();
+            // Decay leaves as much room free as there was.
+            state.room = state.room.map(|room| room + state.room_taken() - taken);
         } else {
             state.names.change(Change { inode, from: Some(name.into()), to: None });
             state.names.sync();
         }
+    }
+
+    /// Turns a file into a hole from byte `offset` on, as if a write had found no more room there.
+    pub fn leave_hole(&self, name: &str, offset: usize) {
+        let state = &mut *self.state();
+        let inode = &mut state.inodes[state.names.cache[name]];
+        let len = inode.cache.len();
+        inode.set_len(offset);
+        inode.set_len(len);
+    }
+
+    /// Makes the sector that holds byte `offset` of a file unreadable.
+    pub fn spoil_sector(&self, name: &str, offset: usize) {
+        let state = &mut *self.state();
+        let inode = &mut state.inodes[state.names.cache[name]];
+        // Its bytes are gone, for those who compare files too.
+        inode.write(offset / SECTOR * SECTOR, &[0; SECTOR]);
+        inode.sync();
+        inode.bad_sector = Some(offset / SECTOR);
     }
 
     /// Ends the process, if it is not dead yet, and readies the disk for the next.

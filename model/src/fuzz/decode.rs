@@ -13,7 +13,7 @@ use walbuf::checking::{Access, Catalog, Disk, Scan, Selection, Std};
 
 const PAGE: usize = 128;
 const SEGMENT: usize = 4 * PAGE;
-const MAGICS: [u16; 3] = [0xD106, 0xD110, 0xD118];
+const MAGICS: [u16; 4] = [0xD106, 0xD110, 0xD118, 0xD122];
 
 /// Lists and reads every record of the folders that `bytes` make. Errors are fine; panics are not.
 pub fn decode(bytes: &[u8]) {

@@ -42,7 +42,7 @@ pub const SCENARIOS: &[Scenario] = &[
     Scenario {
         name: "failing-copy",
         about: "Any call fails, or the disk is full, while recovery keeps aside the records that it cuts.",
-        outcomes: &["a cut is kept aside", "recovery is interrupted"],
+        outcomes: &["a cut is kept aside", "a cut is deferred", "recovery is interrupted"],
         depth: Depth::Complete(0),
         plan: &failing_copy,
         loom: None,
@@ -53,6 +53,62 @@ pub const SCENARIOS: &[Scenario] = &[
         outcomes: &["a reader reports the damage"],
         depth: Depth::Complete(0),
         plan: &damage_under_a_reader,
+        loom: None,
+    },
+    Scenario {
+        name: "damage-after-death",
+        about: "The process dies right after its commits, and then any byte is damaged, or a file shortened or deleted.",
+        outcomes: &["opening reports the damage", "a reader reports the damage"],
+        depth: Depth::Complete(0),
+        plan: &damage_after_death,
+        loom: None,
+    },
+    Scenario {
+        name: "damaged-length",
+        about: "The length of any record of an open log is damaged, and a reader of records comes to it.",
+        outcomes: &["a reader reports the damage"],
+        depth: Depth::Complete(0),
+        plan: &damaged_length,
+        loom: None,
+    },
+    Scenario {
+        name: "bad-sector",
+        about: "Any sector of a closed log cannot be read, and the log is repaired.",
+        outcomes: &["opening reports the damage", "a reader reports the damage", "the damage is harmless"],
+        depth: Depth::Complete(0),
+        plan: &bad_sector,
+        loom: None,
+    },
+    Scenario {
+        name: "damaged-spare",
+        about: "Any byte of an old segment's first header is damaged, and that segment is recycled.",
+        outcomes: &["an acknowledged record survives"],
+        depth: Depth::Complete(0),
+        plan: &damaged_spare,
+        loom: None,
+    },
+    Scenario {
+        name: "lost-oldest",
+        about: "The oldest segment of a closed log is deleted.",
+        outcomes: &["opening reports the damage"],
+        depth: Depth::Complete(0),
+        plan: &lost_oldest,
+        loom: None,
+    },
+    Scenario {
+        name: "live-copy",
+        about: "A log is copied while its writer goes on through two segments.",
+        outcomes: &["opening reports the damage"],
+        depth: Depth::Complete(0),
+        plan: &live_copy,
+        loom: None,
+    },
+    Scenario {
+        name: "crash-in-cut",
+        about: "The process or the power fails while recovery cuts whole records and keeps them aside.",
+        outcomes: &["a cut is kept aside", "recovery is interrupted"],
+        depth: Depth::Complete(0),
+        plan: &crash_in_cut,
         loom: None,
     },
 ];
@@ -71,9 +127,11 @@ fn committed(page: u64, lens: &[usize]) -> Process {
     process
 }
 
-/// Three segments of 128 bytes, with records across the edges of pages and segments.
+/// These records fill three segments of 128 bytes, and lie across the edges of pages and segments.
+const THREE_SEGMENTS: [usize; 5] = [32, 32, 40, 48, 32];
+
 fn three_segments() -> Process {
-    committed(64, &[32, 32, 40, 48, 32])
+    committed(64, &THREE_SEGMENTS)
 }
 
 fn closed_log() -> Process {
@@ -123,20 +181,94 @@ fn damage_beyond_the_mark() -> Plan {
     })
 }
 
-/// Only a log with a control file may do without the copy, and only for want of room.
+/// A cut that finds no room for its copy is made by the first commit that does.
 fn failing_copy() -> Plan {
     let process = committed(128, &[192]);
-    let has_control_file = choose(2) == 0;
-    if has_control_file {
-        process.record_flushed();
-    }
+    process.record_flushed();
+    let earlier = process.files();
     process.commit(32);
     process.commit(32);
+    // The mark is as old as a power failure can leave it, or there is none.
+    process.become_live_copy(&earlier, 256, choose(2) == 0);
     process.plan(Faults::default()).finish(move |process| {
-        let is_full = has_control_file && choose(2) == 0;
+        let is_full = choose(2) == 0;
         process.set_free_room(is_full.then_some(0));
-        process
-            .restart_with_torn_byte(NEWEST_RECORDS + 16, if is_full { Faults::default() } else { ONE_ERROR });
+        let faults = if is_full { Faults::default() } else { ONE_ERROR };
+        let Some(next) = process.restart_with_torn_byte(NEWEST_RECORDS + 16, faults) else { return };
+        if is_full {
+            next.set_free_room(None);
+            next.forget_failures();
+            next.commit(32);
+            next.check_one_copy();
+            next.crash_and_check(Some(Crash::Power));
+        }
+    })
+}
+
+fn crash_in_cut() -> Plan {
+    committed(128, &[192, 88, 32, 32]).plan(Faults::default()).finish(|process| {
+        if let Some(next) = process.restart_with_torn_byte(NEWEST_RECORDS + 16, ONE_CRASH) {
+            next.check_one_copy();
+        }
+    })
+}
+
+fn damage_after_death() -> Plan {
+    let process = committed(64, &[]);
+    process.record_flushed();
+    for len in THREE_SEGMENTS {
+        process.commit(len);
+    }
+    process.plan(Faults::default()).finish(|dead| {
+        let must_name = dead.damage_any_segment();
+        dead.check_damage(must_name, Faults::default());
+    })
+}
+
+/// The flipped bit adds 64 bytes, which takes each record beyond the end of the log.
+fn damaged_length() -> Plan {
+    committed(256, &[32, 32]).plan(Faults::default()).finish(|process| {
+        process.flip_bit(512 + 40 + 32 * choose(2) as u64);
+        process.check_reader_meets_damage();
+    })
+}
+
+/// The last segment has a sector that the log has not reached.
+fn bad_sector() -> Plan {
+    let process = committed(64, &[32, 32, 40, 48, 32, 32]);
+    process.close();
+    process.plan(Faults::default()).finish(|closed| {
+        closed.spoil_sector(128 + (choose(4 * 128 / SECTOR) * SECTOR) as u64);
+        if let Some(next) = closed.check_damage(None, Faults::default()) {
+            next.commit(32);
+            next.crash_and_check(Some(Crash::Power));
+        }
+    })
+}
+
+fn damaged_spare() -> Plan {
+    three_segments().plan(Faults::default()).finish(|process| {
+        process.flip_bit(128 + choose(40) as u64);
+        process.remove_before(u64::MAX);
+        process.close();
+        process.reopen();
+    })
+}
+
+fn lost_oldest() -> Plan {
+    closed_log().plan(Faults::default()).finish(Process::check_loss_of_oldest)
+}
+
+fn live_copy() -> Plan {
+    let process = committed(128, &[32]);
+    process.record_flushed();
+    let (earlier, hole) = (process.files(), process.log.ring.reserved().0);
+    for len in [160, 96, 96, 32] {
+        process.commit(len);
+    }
+    process.plan(Faults::default()).finish(move |process| {
+        process.become_live_copy(&earlier, hole, choose(2) == 0);
+        process.check_damage(Some(hole), Faults::default());
     })
 }
 

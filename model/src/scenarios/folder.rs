@@ -11,7 +11,7 @@ use crate::rig::{LogRig, LogSizes, Process};
 pub const SCENARIOS: &[Scenario] = &[
     Scenario {
         name: "mark-vs-commit",
-        about: "The control file is updated during a commit, and power fails at any point.",
+        about: "A commit raises the durable mark, in a control file that is there or is being made, and power fails.",
         outcomes: &[
             "an acknowledged record survives",
             "an unacknowledged record is lost",
@@ -61,6 +61,22 @@ pub const SCENARIOS: &[Scenario] = &[
         plan: &full_disk,
         loom: None,
     },
+    Scenario {
+        name: "oversize-record",
+        about: "A record that is longer than the disk's room fills it, at any sector, and the log is repaired and continued.",
+        outcomes: &["a call fails", "recovery finds the disk full"],
+        depth: Depth::Complete(0),
+        plan: &oversize_record,
+        loom: None,
+    },
+    Scenario {
+        name: "full-disk-mid-page",
+        about: "The disk fills at any half page of a long record, and stays full while the log is opened.",
+        outcomes: &["recovery finds the disk full", "an acknowledged record survives"],
+        depth: Depth::Complete(0),
+        plan: &full_disk_mid_page,
+        loom: None,
+    },
 ];
 
 /// The bytes of records in a segment of two pages of 64 bytes.
@@ -74,7 +90,9 @@ fn open(page: u64) -> Process {
 
 fn mark_vs_commit() -> Plan {
     let process = open(128);
-    process.record_flushed();
+    if Weak::choose(Choice::Other, 2) == 0 {
+        process.record_flushed();
+    }
     process.commit(32);
     process
         .plan(ONE_CRASH)
@@ -188,5 +206,37 @@ fn full_disk() -> Plan {
             return violate(Property::Retention, "Removal frees no room on a full disk.".into());
         }
         next.crash_and_check(Some(Crash::Power));
+    })
+}
+
+fn oversize_record() -> Plan {
+    let process = open(128);
+    process.record_flushed();
+    process.commit(32);
+    process.plan(Faults::default()).finish(|process| {
+        process.set_free_room(Some(Weak::choose(Choice::Other, 10)));
+        process.allow(Faults { shorts: 1, ..Faults::default() });
+        while process.commit(280).is_some() && !observer::violated() {}
+        process.allow(Faults::default());
+        process.set_free_room(Some(0));
+        let Some(full) = process.restart(Some(Crash::Process)) else { return };
+        let Some(next) = full.repair_sound_log() else { return };
+        if next.commit(32).is_none() {
+            violate(Property::Retention, "An unfinished record keeps its room for good.".into());
+        }
+    })
+}
+
+/// The record's first three pages are written, from position 512 on.
+fn full_disk_mid_page() -> Plan {
+    let sizes = LogSizes { page: 128, segment_pages: 4, slots: 4, locks: 2 };
+    let process = LogRig::new(sizes).open().expect("an empty disk opens");
+    process.commit(32);
+    process.append(280);
+    process.write_behind();
+    process.plan(Faults::default()).finish(|process| {
+        process.leave_hole(512 + 128 + 64 * Weak::choose(Choice::Other, 4) as u64);
+        process.set_free_room(Some(0));
+        process.restart(Some(Crash::Process));
     })
 }

@@ -12,6 +12,8 @@ use crate::rig::{LogRig, LogSizes, Process};
 enum LogOp {
     Append(usize),
     Commit(usize),
+    /// Appends four records, and writes their complete pages with no sync.
+    Load(usize),
     Switch,
     WriteBehind,
     PrepareAll,
@@ -26,10 +28,10 @@ enum LogOp {
 }
 
 impl LogOp {
-    fn generate(choose: Choose<'_>) -> Self {
-        // Whole words give exact fits to pages and segments far more often.
-        let len = if choose(4) < 3 { 32 + 8 * choose(12) } else { 27 + choose(200) };
-        match choose(20) {
+    /// Many records have the `usual` length, so that one often ends just where a lost one did.
+    fn generate(choose: Choose<'_>, usual: usize) -> Self {
+        let len = if choose(2) == 0 { usual } else { any_length(choose) };
+        match choose(22) {
             0..=5 => Self::Commit(len),
             6..=8 => Self::Append(len),
             9 => Self::Switch,
@@ -40,6 +42,7 @@ impl LogOp {
             15..=16 => Self::Remove,
             17 => Self::Read(None),
             18 => Self::ReadBytes(len),
+            19..=20 => Self::Load(usual),
             _ => Self::Read(Some(len as u64)),
         }
     }
@@ -48,6 +51,12 @@ impl LogOp {
         match self {
             Self::Append(len) => _ = process.append(len),
             Self::Commit(len) => _ = process.commit(len),
+            Self::Load(len) => {
+                for _ in 0..4 {
+                    process.append(len);
+                }
+                process.write_behind();
+            }
             Self::Switch => _ = process.switch_segment(),
             Self::WriteBehind => process.write_behind(),
             Self::PrepareAll => process.log.ring.prepare_ahead(PrepareAhead::AllWritten),
@@ -64,6 +73,11 @@ impl LogOp {
     }
 }
 
+/// Whole words give exact fits to pages and segments far more often.
+fn any_length(choose: Choose<'_>) -> usize {
+    if choose(4) < 3 { 32 + 8 * choose(12) } else { 27 + choose(200) }
+}
+
 fn run_all(ops: Vec<LogOp>, process: &Process) {
     for op in ops {
         op.run(process);
@@ -78,6 +92,8 @@ pub struct LogWork {
     before: Vec<LogOp>,
     threads: Vec<Vec<LogOp>>,
     later_lives: Vec<Vec<LogOp>>,
+    /// Whether each life makes its control file at once, as a real log does where there is room.
+    starts_with_control_file: bool,
 }
 
 impl Workload for LogWork {
@@ -89,10 +105,13 @@ impl Workload for LogWork {
             locks: 1 + choose(2),
         };
         let faults = Faults { crashes: choose(4) as u8, errors: choose(3) as u8, shorts: choose(3) as u8 };
-        let ops = |choose: Choose<'_>| several(choose, 1, 3, LogOp::generate);
-        let before = several(choose, 0, 4, LogOp::generate);
+        let usual = 32 + 8 * choose(5);
+        let op = |choose: Choose<'_>| LogOp::generate(choose, usual);
+        let ops = |choose: Choose<'_>| several(choose, 1, 3, op);
+        let before = several(choose, 0, 4, op);
         let threads = several(choose, 1, 4, ops);
-        Self { sizes, faults, before, threads, later_lives: several(choose, 0, 2, ops) }
+        let later_lives = several(choose, 0, 2, ops);
+        Self { sizes, faults, before, threads, later_lives, starts_with_control_file: choose(3) < 2 }
     }
 }
 
@@ -100,6 +119,12 @@ impl LogWork {
     /// Faults start with the threads.
     pub fn plan(self) -> Plan {
         let process = LogRig::new(self.sizes).open().expect("an empty disk opens");
+        let start = move |process: &Process| {
+            if self.starts_with_control_file {
+                process.record_flushed();
+            }
+        };
+        start(&process);
         run_all(self.before, &process);
         let mut plan = process.plan(self.faults);
         for (name, ops) in NAMES.into_iter().zip(self.threads) {
@@ -109,6 +134,7 @@ impl LogWork {
             let mut latest = None;
             for ops in self.later_lives {
                 let Some(next) = latest.as_ref().unwrap_or(first).restart(None) else { return };
+                start(&next);
                 run_all(ops, &next);
                 latest = Some(next);
             }

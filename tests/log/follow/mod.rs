@@ -163,12 +163,15 @@ fn damage_below_the_mark_is_an_error_and_a_restored_file_lets_it_go_on() {
 }
 
 #[test]
-fn a_torn_control_file_vouches_for_nothing_until_a_writer_replaces_it() {
+fn a_torn_control_file_is_an_error_until_a_writer_replaces_it() {
     let dir = scratch();
     let span = small().open(&dir).unwrap().append(b"hello").unwrap();
     fs::write(control_file(&dir), "torn").unwrap();
     let mut follower = follow(&dir);
-    assert!(follower.try_read().unwrap().is_none());
+    assert!(
+        follower.try_read().unwrap_err().to_string().contains("walbuf.control: this control file is damaged")
+    );
+    assert_eq!(take(&mut follow(&dir).beyond_durable(), 1), [span]);
     drop(small().open(&dir).unwrap());
     assert_eq!(take(&mut follower, 1), [span]);
 }
@@ -237,18 +240,42 @@ fn it_gives_each_record_once_from_files_that_are_written_piece_by_piece() {
 }
 
 #[cfg(target_os = "linux")]
+fn bytes_read(work: impl FnOnce()) -> u64 {
+    let so_far = || {
+        let counters = fs::read_to_string("/proc/thread-self/io").unwrap();
+        counters.lines().next().unwrap().strip_prefix("rchar: ").unwrap().parse::<u64>().unwrap()
+    };
+    let before = so_far();
+    work();
+    so_far() - before
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_new_segment_costs_the_same_however_many_are_kept() {
+    let cost = |kept: usize, has_control_file: bool| {
+        let dir = scratch();
+        let wal = small().buffers(256).open(&dir).unwrap();
+        (0..kept).for_each(|_| _ = wal.switch_segment().unwrap());
+        let end = commit(&wal, 10).end;
+        if !has_control_file {
+            fs::remove_file(control_file(&dir)).unwrap();
+        }
+        let mut follower = Folder::open(&dir).unwrap().follow(end..).unwrap();
+        wal.switch_segment().unwrap();
+        commit(&wal, 10);
+        bytes_read(|| _ = take(&mut follower, 2))
+    };
+    for has_control_file in [true, false] {
+        let (short, long) = (cost(2, has_control_file), cost(20, has_control_file));
+        assert!(long < short + 4 * PAGE_SIZE as u64, "{short} and {long} bytes");
+    }
+}
+
+#[cfg(target_os = "linux")]
 #[test]
 fn an_idle_poll_reads_a_few_pages_wherever_the_log_ends() {
     const PAGE: u64 = PAGE_SIZE as u64;
-    fn bytes_read(work: impl FnOnce()) -> u64 {
-        let so_far = || {
-            let counters = fs::read_to_string("/proc/thread-self/io").unwrap();
-            counters.lines().next().unwrap().strip_prefix("rchar: ").unwrap().parse::<u64>().unwrap()
-        };
-        let before = so_far();
-        work();
-        so_far() - before
-    }
     let dir = scratch();
     fill(&small().open(&dir).unwrap(), SEGMENT + 800_000);
     // A short record, one that began on an earlier page, and one that ends at a page's edge.

@@ -11,13 +11,14 @@ use std::ops::Range;
 use super::window::{Source, Window};
 use crate::format::{
     Head, Identity, MAX_RECORD_LEN, Opening, PageHeader, RECORD_HEADER, RecordHeader, Sections,
+    extend_checksum,
 };
 use crate::layout::WORD;
 use crate::{EndLsn, Error, Flaw, PAGE_SIZE, Record, Span, StartLsn};
 
 /// The pages that one read of a stream of records asks for: 128 KiB of real ones.
 const READ_AHEAD: u64 = 16;
-/// The assembly buffer gives back memory beyond this, once a long record is done with.
+/// An assembly buffer that has grown beyond this is given back once its record is done with.
 const KEPT_CAPACITY: usize = 1 << 20;
 
 /// Why there is no next record.
@@ -76,6 +77,10 @@ pub struct Decoder {
     timeline: u32,
     /// The bytes so far of a record that spans pages.
     assembly: Vec<u8>,
+    /// Whether only spans are wanted, so that a long record need not be kept.
+    spans_only: bool,
+    /// The checksum of the part of the body that `assembly` has dropped, if it has.
+    dropped: Option<u32>,
     last: Option<Decoded>,
     /// The start of the record before the next, whether that was decoded or skimmed.
     previous: Option<StartLsn>,
@@ -89,6 +94,12 @@ impl Decoder {
     /// Decodes the records that start in `range`, whose ends may be any positions.
     pub fn new(log: Identity, range: Range<u64>) -> Self {
         Self::with_window(log, range, READ_AHEAD)
+    }
+
+    /// As [`Self::new`], for a caller that never asks for [`Self::record`]. Its memory is bounded, and of
+    /// a long record it checks the header and the checksum.
+    pub fn of_spans(log: Identity, range: Range<u64>) -> Self {
+        Self { spans_only: true, ..Self::new(log, range) }
     }
 
     /// A decoder that asks its source for no page that it does not need. [`Self::restart`] gives it a range.
@@ -107,6 +118,8 @@ impl Decoder {
             phase: Phase::Seeking,
             timeline: 0,
             assembly: Vec::new(),
+            spans_only: false,
+            dropped: None,
             last: None,
             previous: None,
             fragment: None,
@@ -118,6 +131,9 @@ impl Decoder {
     /// Moves to the next record. After a halt it stays where it is, and can be called again.
     #[inline]
     pub fn advance(&mut self, source: &mut impl Source) -> Result<Span, Halt> {
+        if self.assembly.capacity() > KEPT_CAPACITY {
+            self.give_back_memory();
+        }
         match self.take_whole_record() {
             Some(span) => Ok(span),
             None => self.advance_by_steps(source),
@@ -129,10 +145,16 @@ impl Decoder {
         loop {
             match self.step(source) {
                 Ok(Some(span)) if span.start.0 >= self.range.start => return Ok(span),
-                Ok(_) => {}
+                Ok(_) => self.give_back_memory(),
                 Err(Halt::Flaw(_, flaw)) if self.previous.is_none() && self.seek_again(flaw) => {}
                 Err(halt) => return Err(halt),
             }
+        }
+    }
+
+    fn give_back_memory(&mut self) {
+        if self.assembly.capacity() > KEPT_CAPACITY && !matches!(self.phase, Phase::Assembling { .. }) {
+            self.assembly = Vec::new();
         }
     }
 
@@ -171,6 +193,15 @@ impl Decoder {
     /// After [`Halt::Pending`], the first byte that the source lacks.
     pub fn wanted(&self) -> u64 {
         self.window.end()
+    }
+
+    /// After [`Halt::Pending`]: fails if the source has given all up to `end`, where a record is known to
+    /// end, and the decoder still waits for the rest of one that began earlier.
+    pub fn check_ends_at(&self, end: u64) -> Result<(), Halt> {
+        if self.wanted() >= end && self.record_start() < end {
+            return Err(Halt::Flaw(self.record_start(), Flaw::Overrun));
+        }
+        Ok(())
     }
 
     /// The newest record that was begun, and neither finished nor followed by a finished one.
@@ -320,7 +351,7 @@ impl Decoder {
         }
         if u64::from(len) > room {
             self.assembly.clear();
-            self.assembly.shrink_to(KEPT_CAPACITY);
+            self.dropped = None;
             self.phase = Phase::Assembling { start, owed: len };
             return Ok(None);
         }
@@ -356,6 +387,10 @@ impl Decoder {
         room: u64,
     ) -> Result<Option<Span>, Halt> {
         let len = room.min(owed.into());
+        if self.spans_only && self.assembly.len() as u64 > READ_AHEAD * self.log.layout.page {
+            self.dropped = Some(extend_checksum(self.dropped.unwrap_or(0), &self.assembly[RECORD_HEADER..]));
+            self.assembly.truncate(RECORD_HEADER);
+        }
         let before = self.assembly.len();
         let place = self.fetch(source, len)?;
         if self.assembly.capacity() - before < place.len() {
@@ -363,8 +398,7 @@ impl Decoder {
         }
         self.assembly.extend_from_slice(&self.window.bytes()[place]);
         if len == u64::from(owed) {
-            let sections =
-                self.check(start, &self.assembly).inspect_err(|_| self.assembly.truncate(before))?;
+            let sections = self.check_assembly(start).inspect_err(|_| self.assembly.truncate(before))?;
             return Ok(Some(self.finish(start, len, sections, None)));
         }
         // The header is checked as soon as it is whole, since the length may be left-over bytes.
@@ -392,6 +426,13 @@ impl Decoder {
             .check(self.log.version, self.first_page, self.previous)
             .map_err(|flaw| Halt::Flaw(start, flaw))?;
         Ok(header)
+    }
+
+    fn check_assembly(&self, start: u64) -> Result<Sections, Halt> {
+        let Some(dropped) = self.dropped else { return self.check(start, &self.assembly) };
+        let header = self.check_header(start, &self.assembly)?;
+        Sections::check_sum(header, dropped, &self.assembly, self.log.version)
+            .map_err(|flaw| Halt::Flaw(start, flaw))
     }
 
     #[inline]

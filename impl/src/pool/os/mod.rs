@@ -3,16 +3,17 @@
 #[cfg(target_os = "linux")]
 mod uring;
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustix::fs::OFlags;
 use rustix::io::Errno;
 
 use super::IoMethod;
 use super::cache::{EndedRead, Host, Transfer};
+use crate::disk::{Disk, OsDisk, direct_flag};
 use crate::sys::Std;
 use crate::{EndLsn, Error, Mark, Result, Wal};
 
@@ -45,14 +46,18 @@ impl OsHost {
     }
 
     /// Opens or creates a file, and returns it with its length in bytes.
-    pub fn open(&self, path: PathBuf) -> Result<(HostFile, u64)> {
-        let mut options = OpenOptions::new();
-        options.read(true).write(true).create(true).truncate(false).mode(0o600);
-        #[cfg(target_os = "linux")]
-        if self.direct {
-            options.custom_flags(rustix::fs::OFlags::DIRECT.bits().cast_signed());
-        }
-        match options.open(&path).and_then(|file| Ok((file.metadata()?.len(), file))) {
+    pub fn open(&self, folder: &OsDisk, name: &str) -> Result<(HostFile, u64)> {
+        let (directory, path) = (&folder.directory, folder.folder().join(name));
+        let open = || {
+            let flags = if self.direct { OFlags::RDWR | direct_flag()? } else { OFlags::RDWR };
+            match directory.open_file(name, flags) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    directory.create_file(name, flags, directory.private()?, false)
+                }
+                opened => opened,
+            }
+        };
+        match open().and_then(|file| Ok((file.metadata()?.len(), file))) {
             Ok((len, file)) => Ok((HostFile { file, path }, len)),
             Err(cause) if self.direct && Errno::from_io_error(&cause) == Some(Errno::INVAL) => {
                 Err(Error::unusable(path, "this file system refuses direct I/O; turn it off"))

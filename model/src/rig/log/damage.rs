@@ -1,8 +1,9 @@
 //! Damaging a log, and checking what opening, repairing and reading make of it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use walbuf::checking::{ByteTail, Log, Wait, repair};
+use walbuf::checking::{ByteTail, CONTROL_FILE, Log, ReaderKind, Tail, Wait, plan_repair, repair};
 use walbuf::{Error, Lsn, ReadOptions, Repair};
 
 use super::Process;
@@ -60,6 +61,87 @@ impl Process {
         let number = self.layout().segment_of(at);
         Weak::note("disk", || format!("segment {number} is deleted"));
         self.rig.disk.damage(&self.log.segments.identity.segment_name(number), None);
+    }
+
+    /// Makes the sector that holds position `at` unreadable.
+    pub fn spoil_sector(&self, at: u64) {
+        let layout = self.layout();
+        Weak::note("disk", || format!("the sector at {} goes bad", lsn(at)));
+        let name = self.log.segments.identity.segment_name(layout.segment_of(at));
+        self.rig.disk.spoil_sector(&name, (at - layout.segment_start(at)) as usize);
+    }
+
+    /// Undoes the unsynced writes from position `at` on, which leaves a hole to the end of that segment.
+    pub fn leave_hole(&self, at: u64) {
+        let layout = self.layout();
+        Weak::note("disk", || format!("the write has stopped at {}", lsn(at)));
+        let name = self.log.segments.identity.segment_name(layout.segment_of(at));
+        self.rig.disk.leave_hole(&name, (at - layout.segment_start(at)) as usize);
+    }
+
+    /// The files as they are now.
+    pub fn files(&self) -> BTreeMap<String, Vec<u8>> {
+        self.rig.disk.files()
+    }
+
+    /// Turns the folder into a copy that took the segment at `at` from `earlier`, and the control file
+    /// too unless it left that out.
+    pub fn become_live_copy(&self, earlier: &BTreeMap<String, Vec<u8>>, at: u64, has_control_file: bool) {
+        let name = self.log.segments.identity.segment_name(self.layout().segment_of(at));
+        self.rig.disk.damage(&name, Some(&earlier[&name]));
+        self.rig.disk.damage(CONTROL_FILE, has_control_file.then_some(&earlier[CONTROL_FILE]));
+    }
+
+    /// `durable`, after the oldest segment of this closed log is deleted: it opens, and says so each time.
+    pub fn check_loss_of_oldest(&self) {
+        let oldest = self.log.segments.retention.oldest();
+        self.delete_segment(oldest);
+        self.rig.ledger().removable = oldest + self.layout().segment;
+        for _ in 0..2 {
+            let Some(next) = self.reopen() else { return };
+            if next.log.recovery.missing_from != Some(Lsn(oldest)) {
+                violate(Property::Durable, "Opening does not say that the oldest segment is gone.".into());
+            }
+            reach("opening reports the damage");
+            next.close();
+        }
+    }
+
+    /// `no-gap`, after a record was damaged: a reader of the files is told, and does not just fall silent.
+    pub fn check_reader_meets_damage(&self) {
+        let options = ReadOptions::new(Lsn(0)).files_only(true);
+        let tail = Tail::new(Arc::clone(&self.log), &options, ReaderKind::Local);
+        let Some(mut tail) = self.excused(tail) else { return };
+        loop {
+            match tail.advance(Wait::No) {
+                Ok(true) => {}
+                Err(Error::Damaged { .. }) => return reach("a reader reports the damage"),
+                _ => {
+                    return violate(Property::NoGap, "A reader stops at damage, and does not say so.".into());
+                }
+            }
+        }
+    }
+
+    /// `durable`, after one cut: however often its recovery was tried, the folder has one copy of it.
+    pub fn check_one_copy(&self) {
+        let files = self.files();
+        let copies = files.keys().filter_map(|name| name.strip_prefix("walbuf-torn-")?.split_once('-'));
+        let count = copies.map(|(number, _)| number).collect::<BTreeSet<_>>().len();
+        if count != 1 {
+            violate(
+                Property::Durable,
+                format!("One cut leaves {count} copies, where each pushes out an older one."),
+            );
+        }
+    }
+
+    /// Closes this log and repairs it, which must keep every record, and opens it again.
+    pub fn repair_sound_log(&self) -> Option<Self> {
+        self.close();
+        self.repair()?;
+        self.rig.ledger().shipped.clear();
+        self.rig.open()
     }
 
     /// Flips a bit of the byte at `at`, which is synced.
@@ -131,7 +213,9 @@ impl Process {
                 violate(Property::Durable, format!("Opening cuts acknowledged records at {end}."));
             }
             Ok(log) => match Self::new(self.rig.clone(), log).read_all() {
-                Err(Error::Damaged { .. }) => reach("a reader reports the damage"),
+                Err(Error::Damaged { .. } | Error::Io { action: "read", .. }) => {
+                    reach("a reader reports the damage")
+                }
                 _ => {
                     reach("the damage is harmless");
                     self.rig.ledger().shipped.clear();
@@ -141,8 +225,20 @@ impl Process {
         }
 
         let damaged = disk.files();
+        let planned = plan_repair(disk, self.rig.config.page).map(|plan| plan.end).ok();
+        if disk.files() != damaged {
+            violate(Property::Durable, "A dry run of a repair changes the files.".into());
+        }
         disk.allow(faults);
-        let Repair { end, .. } = self.repair()?;
+        let Repair { end, kept, .. } = self.repair()?;
+        if planned != Some(end) {
+            violate(Property::Durable, "A repair ends the log elsewhere than its dry run said.".into());
+        }
+        let is_unnamed =
+            |name: &String| name.starts_with("walbuf-cut-") && !kept.iter().any(|path| path.ends_with(name));
+        if let Some(name) = disk.files().into_keys().find(is_unnamed) {
+            violate(Property::Durable, format!("A repair does not say that records are kept in {name}."));
+        }
         disk.allow(Faults::default());
         self.rig.crash(None);
         let repaired = disk.files();

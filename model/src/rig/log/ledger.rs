@@ -44,6 +44,8 @@ pub struct Ledger {
     pub entries: BTreeMap<u64, Entry>,
     /// Every record that ends by here has been acknowledged.
     pub acknowledged: u64,
+    /// Whether the present process has made its control file, so that each commit must raise the mark.
+    pub keeps_mark: bool,
     /// The number of the newest record.
     pub appends: u8,
     /// The highest position that anyone has asked to remove before.
@@ -60,6 +62,11 @@ impl Ledger {
     /// The end of the last record, or 0.
     pub fn end(&self) -> u64 {
         self.entries.last_key_value().map_or(0, |(_, entry)| entry.span.end.0)
+    }
+
+    /// The end of the last record that ends by `upto`, or 0.
+    pub fn last_end_by(&self, upto: u64) -> u64 {
+        self.entries.values().map(|entry| entry.span.end.0).rfind(|&end| end <= upto).unwrap_or(0)
     }
 
     pub fn acknowledge(&mut self, upto: EndLsn) {

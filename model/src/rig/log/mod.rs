@@ -72,6 +72,7 @@ impl LogRig {
         while !observer::violated() {
             Weak::note("StartupXLOG", || "recovery starts".into());
             let files = self.disk.files();
+            self.ledger().keeps_mark = false;
             match Log::open(self.disk.clone(), self.config) {
                 // A fault that recovery could ignore may still have killed the process.
                 Ok(log) if self.disk.health() != Health::Dead => {

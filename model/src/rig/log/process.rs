@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use walbuf::checking::{Layout, Log, PinId};
+use walbuf::checking::{CONTROL_FILE, Control, Layout, Log, PinId};
 use walbuf::{EndLsn, Error, Lsn, NewRecord, Span};
 
 use super::LogRig;
@@ -51,6 +51,11 @@ impl Process {
         self.rig.disk.set_free_room(sectors);
     }
 
+    /// From here on, no earlier fault excuses an error.
+    pub fn forget_failures(&self) {
+        self.rig.disk.forget_failures();
+    }
+
     /// The log's sizes.
     pub fn layout(&self) -> Layout {
         self.log.segments.identity.layout
@@ -82,8 +87,27 @@ impl Process {
         if acknowledged {
             Weak::note("XLogFlush", || format!("acknowledges {}", lsn(upto.0)));
             self.rig.ledger.update(|ledger| ledger.acknowledge(upto));
+            self.check_mark(upto);
         }
         acknowledged
+    }
+
+    /// `durable`: on a sound disk, the control file vouches for a record by the time it is acknowledged.
+    fn check_mark(&self, EndLsn(upto): EndLsn) {
+        let LogRig { disk, ledger, config } = &self.rig;
+        if !ledger.look(|ledger| ledger.keeps_mark) || disk.has_failed() {
+            return;
+        }
+        let end = ledger.look(|ledger| ledger.last_end_by(upto));
+        let control =
+            disk.peek(CONTROL_FILE).and_then(|bytes| Control::decode(bytes.first_chunk()?, config.page));
+        // A short write of a later mark can leave the file torn for a moment.
+        if control.is_some_and(|control| control.durable < end) {
+            violate(
+                Property::Durable,
+                format!("The log is acknowledged up to {}, and its mark is not there.", lsn(end)),
+            );
+        }
     }
 
     /// Appends and flushes.
@@ -101,9 +125,11 @@ impl Process {
         self.excused(self.log.ring.write_behind(u64::MAX));
     }
 
-    /// The background writer's update of the control file.
+    /// Makes the control file, as opening a real log does, or brings it up to date.
     pub fn record_flushed(&self) {
-        self.excused(self.log.record_flushed());
+        if self.excused(self.log.record_flushed()).is_some() {
+            self.rig.ledger.update(|ledger| ledger.keeps_mark = true);
+        }
     }
 
     /// Prewrites the segment after the one that holds the end of the log.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use walbuf::checking::{CONTROL_FILE, ReaderKind, Tail, Wait};
+use walbuf::checking::{ReaderKind, Tail, Wait};
 use walbuf::{Lsn, ReadOptions, Span, StartLsn};
 
 use super::Process;
@@ -42,6 +42,7 @@ impl Process {
         self.check_shipped(marks.flushed);
         if self.rig.disk.health() != Health::Dead && !observer::is_sabotaged() {
             self.check_stopped_by_failure();
+            self.check_record_ends(marks.flushed, marks.written);
         }
         self.rig.ledger().before_crash = Some(BeforeCrash {
             flushed: marks.flushed,
@@ -49,6 +50,22 @@ impl Process {
             files: self.rig.disk.files(),
             is_exact: self.is_blank_beyond_end && !self.rig.disk.has_failed(),
         });
+    }
+
+    /// `no-gap`: the marks that users get lie inside no record, and behind none that the ring's have passed.
+    fn check_record_ends(&self, flushed: u64, written: u64) {
+        let segments = &self.log.segments;
+        let ledger = self.rig.ledger();
+        for (given, ring) in [(segments.flushed.latest(), flushed), (segments.written.latest(), written)] {
+            let is_inside =
+                ledger.entries.values().any(|entry| entry.span.start.0 < given && given < entry.span.end.0);
+            if is_inside || given > ring || given < ledger.last_end_by(ring) {
+                violate(
+                    Property::NoGap,
+                    format!("{} is given as the last record's end up to {}.", lsn(given), lsn(ring)),
+                );
+            }
+        }
     }
 
     /// Opens the log again while this process, which has closed it, lives on.
@@ -131,6 +148,9 @@ impl Process {
             (Some(start), 0) if follows_end(start) && is_deferred => reach("recovery finds the disk full"),
             _ => return Some("reports an abandoned record where there is none, or misses one".into()),
         }
+        if report.cut_deferred {
+            reach("a cut is deferred");
+        }
         let copy = report.copy?;
         reach("a cut is kept aside");
         let prefix = format!("walbuf-torn-{copy}-");
@@ -141,8 +161,9 @@ impl Process {
         let has_end = |copy: &Vec<u8>| copy.len() as u64 >= cut_end - layout.segment_start(cut_end - 1);
         let is_whole = copies.get(&format!("{prefix}{newest}")).is_some_and(has_end)
             && copies.iter().all(|(name, copy)| {
-                let original = &found[&name[prefix.len()..]];
-                copy.starts_with(original) || original.starts_with(copy)
+                let Some(original) = found.get(&name[prefix.len()..]) else { return true };
+                // An interrupted recovery may have made the copy, and blanked a part of the original.
+                copy.iter().zip(original).all(|(kept, byte)| kept == byte || *byte == 0)
             });
         if is_whole { None } else { Some("reports a copy of its cut that the folder lacks".into()) }
     }
@@ -157,15 +178,15 @@ impl Process {
         if before.is_exact && report.copy.is_some() && before.flushed == before.written {
             return Some("keeps a copy of a log that was flushed whole".into());
         }
-        let may_lack_copy = self.rig.disk.was_full() && found.contains_key(CONTROL_FILE);
         // These records reached the disk whole, behind one that did not.
         let written = lost.iter().filter(|entry| entry.span.end.0 <= before.written && before.is_exact);
         for Entry { span, payload } in written {
             let was_whole = self.pages_of(*span, found) == self.pages_of(*span, &before.files);
-            let is_accounted = cut_end > span.start.0 && (report.copy.is_some() || may_lack_copy);
+            let is_accounted = cut_end > span.start.0 && report.copy.is_some();
             // A record with a damaged length can swallow it. Then it stays on that one's abandoned pages.
             let stays = || self.pages_of(*span, found) == self.pages_of(*span, &self.rig.disk.files());
-            if was_whole && !is_accounted && !(report.abandoned.is_some() && stays()) {
+            let may_stay = report.abandoned.is_some() || report.cut_deferred;
+            if was_whole && !is_accounted && !(may_stay && stays()) {
                 return Some(format!("blanks record {}, which was whole, and keeps no copy", payload[0]));
             }
         }
