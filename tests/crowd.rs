@@ -13,8 +13,8 @@ use walbuf::{Lsn, Reader, Span, Wal};
 const COMMITTERS: usize = 1000;
 const SUBSCRIBERS: usize = 1000;
 const ROUNDS: usize = 2;
-/// The test's two, the runtime's two, the log's three and four for file reads.
-const MAX_THREADS: usize = 11;
+/// The test's two, the runtime's two, the log's four and four for file reads.
+const MAX_THREADS: usize = 12;
 
 /// A record's place, and the number of its committer's round.
 type Seen = (Span, u32);
