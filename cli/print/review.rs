@@ -49,9 +49,8 @@ pub fn as_text(report: &Report) -> String {
     }];
     text.push(paragraph(&format!("Base: {}", report.base_name), "", "  "));
     if let Some(facts) = &report.facts {
-        let (searches, executions) =
-            (report.searches.len(), report.searches.iter().map(|it| it.executions).sum::<u64>());
-        text.push(format!("PostgreSQL {}: {executions} executions in {searches} searches.", facts.postgres));
+        let executions: u64 = report.searches.iter().map(|search| search.executions).sum();
+        text.push(format!("Searched: {executions} executions of PostgreSQL {}", facts.postgres));
     }
     let mut section = |heading: &str, entries: Vec<String>| {
         if !entries.is_empty() {
@@ -115,7 +114,7 @@ fn describe(change: &BarrierChange) -> String {
     match change {
         BarrierChange::Removed(old) => format!("removes {} (the base's line)", name(old)),
         BarrierChange::Weakened(old, new) => {
-            format!("weakens {} (the base's line) to the {} one at {}", name(old), new.ordering, new.site)
+            format!("replaces {} (the base's line) by the {} one at {}", name(old), new.ordering, new.site)
         }
         BarrierChange::Added(new, result) => {
             let witness = result.as_ref().and_then(|result| result.witness());

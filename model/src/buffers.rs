@@ -84,7 +84,8 @@ impl Rules for BufferRules {
             Role::Inserted => Marks { inserted: new, ..before },
             Role::Written => Marks { written: new, ..before },
             Role::Flushed => Marks { flushed: new, ..before },
-            Role::Tag => return require_written(var.index, old, before.written),
+            // An atomic operation that changes nothing only looks at the tag.
+            Role::Tag if new != old => return require_written(var.index, old, before.written),
             _ => return,
         };
         set_marks(after);

@@ -98,6 +98,9 @@ bugs! {
     "lost-task-wakeup": Hook(Break::LostTaskWakeup) => Progress in "task-vs-flush",
         "looking again at the mark before leaving a waker",
         "The same hazard, for an async task";
+    "last-commit-goal": Hook(Break::LastCommitGoal) => Progress in "two-commit-goals",
+        "keeping the highest of the tasks' commit goals",
+        "A slip that was planted here";
     "retry-failed-sync": Hook(Break::RetryFailedSync) => Durable in "failing-disk",
         "poisoning the log after an I/O error",
         "PostgreSQL's 2018 fsync finding; fjall issue 308";

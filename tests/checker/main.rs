@@ -5,6 +5,7 @@ mod common;
 
 mod audits;
 mod check_command;
+mod instructions;
 mod layers;
 mod litmus;
 mod loom;

@@ -190,6 +190,8 @@ breaks! {
     LostWakeup,
     /// Leave a waker without looking again at the mark.
     LostTaskWakeup,
+    /// Let a later, lower commit goal replace a higher one.
+    LastCommitGoal,
     /// Keep the open file after a ring hit in another segment.
     StaleSegmentFile,
     /// Trust a file read without the removal check.

@@ -26,7 +26,7 @@ use reached::Reached;
 use waiters::Waiters;
 
 use crate::ring::{Attempt, Interest, Output, Ring};
-use crate::sys::{Condvar, Mutex, Site, Sys, Var};
+use crate::sys::{Break, Condvar, Mutex, Site, Sys, Var};
 use crate::{EndLsn, Error, Mark, Result};
 
 /// Appends wake nobody, so whoever waits for [`Mark::Inserted`] looks again this often.
@@ -138,7 +138,9 @@ impl<S: Sys> Tasks<S> {
 
     fn ask_writer(&self, commit_goal: u64) {
         let mut state = self.state.lock(Site::LockTasks);
-        state.commit_goal = state.commit_goal.max(commit_goal);
+        if commit_goal > state.commit_goal || (commit_goal > 0 && S::broken(Break::LastCommitGoal)) {
+            state.commit_goal = commit_goal;
+        }
         let was_called = std::mem::replace(&mut state.is_writer_called, true);
         drop(state);
         if !was_called {

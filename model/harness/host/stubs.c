@@ -1,5 +1,5 @@
 /*
- * Stubs for the boundary: the files of the tree that model/src/postgres/build/boundary.rs keeps out of the
+ * Stubs for the boundary: the files of the tree that model/src/postgres/trees/definitions.rs keeps out of the
  * build, and the C library. Nothing here may stand for code that orders memory or wakes a backend.
  *
  * A stub takes its name through the assembler, so that it needs no prototype and fits every tree.

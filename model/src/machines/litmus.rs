@@ -68,11 +68,6 @@ impl Litmus {
         Self::cut(&cycles, &replay.recording)
     }
 
-    /// All the accesses of an execution, whether it fails or not.
-    pub fn of_whole(recording: &Recording) -> Self {
-        Self { graph: Graph::of(recording), names: recording.threads.clone(), needs_barrier: false }
-    }
-
     /// It gives nothing if too many accesses are left to write down.
     pub(super) fn cut(cycles: &Graph, recording: &Recording) -> Option<Self> {
         let graph = cut::cut(cycles);
@@ -184,13 +179,6 @@ impl Litmus {
 
     /// One test, as herd7 reads it.
     pub fn text(&self, machine: Machine, name: &str) -> String {
-        let architecture = match machine {
-            Machine::C11 => "C",
-            Machine::X86 => "X86_64",
-            Machine::Arm => "AArch64",
-            Machine::Power => "PPC",
-            Machine::Riscv => "RISCV",
-        };
         let mut lines = Vec::new();
         for access in self.graph.by_thread().accesses().map(|(_, access)| access).unique_by(|it| it.location)
         {
@@ -208,7 +196,7 @@ impl Litmus {
         }
         // No name from a tree may end the comment, or start another.
         let comment = lines.join("\n   ").replace(['*', '"'], "");
-        format!("{architecture} {name}\n(* {comment} *)\n{}", self.body(machine))
+        format!("{} {name}\n(* {comment} *)\n{}", machine.architecture(), self.body(machine))
     }
 
     fn body(&self, machine: Machine) -> String {

@@ -7,7 +7,7 @@
 //! | File | Holds |
 //! |---|---|
 //! | `c11`, `hardware`, `power`, `cut` | Whether a model forbids an execution's graph, and the smallest part of it that shows so. |
-//! | `mapping`, `litmus`, `assembly` | What compilers make of each ordering, and the tests' text. |
+//! | `mapping`, `litmus`, `programs`, `assembly` | What compilers make of each ordering, and the tests' text. |
 //! | `herd`, `options` | Running herd7, and what a user asks of it. |
 //! | `others`, `judgement`, `text` | A search's other counterexamples, the verdicts on all, and their words. |
 
@@ -22,6 +22,7 @@ mod mapping;
 mod options;
 mod others;
 mod power;
+mod programs;
 mod text;
 
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,7 @@ pub use self::judgement::{Finding, Judgement};
 pub use self::litmus::{Litmus, LitmusFile};
 pub use self::options::{MachineOptions, MachineReport};
 pub use self::others::Others;
+pub use self::programs::Operation;
 
 /// The language's memory model, or a processor's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -53,6 +55,17 @@ impl Machine {
     /// All of them.
     pub const ALL: [Self; 5] = [Self::C11, Self::X86, Self::Arm, Self::Power, Self::Riscv];
     const PROCESSORS: [Self; 4] = [Self::X86, Self::Arm, Self::Power, Self::Riscv];
+
+    /// Its name in a litmus test.
+    fn architecture(self) -> &'static str {
+        match self {
+            Self::C11 => "C",
+            Self::X86 => "X86_64",
+            Self::Arm => "AArch64",
+            Self::Power => "PPC",
+            Self::Riscv => "RISCV",
+        }
+    }
 
     /// Its name in prose.
     pub fn title(self) -> &'static str {

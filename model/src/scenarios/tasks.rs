@@ -60,6 +60,14 @@ pub const SCENARIOS: &[Scenario] = &[
         &[]
     ),
     Scenario {
+        name: "two-commit-goals",
+        about: "Two tasks ask the background writer for different commits, in either order.",
+        outcomes: &["the task waits", "a second task asks"],
+        depth: Depth::Complete(1),
+        plan: &two_commit_goals,
+        loom: None,
+    },
+    Scenario {
         name: "any-try-append",
         about: "An append of any length that must not wait meets a ring that is filled and written to any point.",
         outcomes: &["it appends", "the ring is full"],
@@ -116,6 +124,21 @@ fn async_commit<S: Engine>() -> Plan {
             rig.flush(16);
             rig.close();
         })
+        .thread("writer", TaskRig::serve)
+        .finish(|rig| rig.ring.check_all())
+}
+
+/// The lower goal may be met by the time that it is asked for, so that no flush takes the higher one along.
+fn two_commit_goals() -> Plan {
+    with_records::<Weak>(tiny(1, 4), 1)
+        .plan()
+        .thread("higher", |rig| {
+            _ = rig.ring.flush(8);
+            rig.ring.append(8);
+            rig.flush(16);
+            rig.close();
+        })
+        .thread("lower", |rig| rig.ask_for_flush(8))
         .thread("writer", TaskRig::serve)
         .finish(|rig| rig.ring.check_all())
 }

@@ -5,8 +5,12 @@
 mod audit;
 mod both_subjects;
 mod drift;
+mod generated;
 mod patches;
+mod processors;
 mod removals;
+mod review;
+mod review_input;
 pub mod scratch;
 mod unmodified;
 mod unsupported;

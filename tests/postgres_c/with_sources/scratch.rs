@@ -1,5 +1,6 @@
 //! A copy of PostgreSQL 18 that tests edit. It keeps its path, so that it is configured only once.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -66,6 +67,17 @@ impl Scratch {
     pub fn write(&self, file: &str, text: &str) {
         WRITTEN.lock().unwrap().push(file.into());
         fs::write(self.root.join(file), text).unwrap();
+    }
+
+    /// The edits, as a patch on 18.
+    pub fn diff(&self) -> String {
+        let files: BTreeSet<String> = WRITTEN.lock().unwrap().iter().cloned().collect();
+        let diff_of = |file: String| {
+            let mut diff = Command::new("diff");
+            diff.args(["-uN", "--label", &format!("a/{file}"), "--label", &format!("b/{file}")]);
+            run(diff.arg(super::source(18).join(&file)).arg(self.root.join(&file)), b"").stdout
+        };
+        files.into_iter().map(diff_of).collect()
     }
 
     /// Replaces a text that the file has exactly once.

@@ -22,7 +22,7 @@ fn holds(major: u32, compiler: &str) {
     assert!(rows.len() > 30);
     for row in &rows {
         assert_eq!(row["verdict"], "holds", "{row}");
-        assert!(row["postgres"].as_str().unwrap().starts_with(&format!("{major}.")));
+        assert!(row["postgres"].as_str().unwrap().starts_with(&major.to_string()));
         assert!(row["subsystem"].is_string());
         assert!(row["assumptions"].is_array() && row["not_modelled"].is_array());
     }
@@ -68,6 +68,16 @@ fn version_17_holds_with_gcc() {
 #[ignore = "needs PostgreSQL's sources and clang"]
 fn version_17_holds_with_clang() {
     holds(17, "clang");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn version_19_holds_once_debian_has_it() {
+    if source(19).exists() {
+        holds(19, "gcc");
+    } else {
+        println!("NOT TESTED: the source of version 19 is not there");
+    }
 }
 
 #[test]

@@ -107,6 +107,14 @@ impl<S: Engine> TaskRig<S> {
         }
     }
 
+    /// Asks for a commit up to `upto`, and drops the future.
+    pub fn ask_for_flush(&self, upto: u64) {
+        let flush = pin!(self.tasks.flush(&self.ring.ring, EndLsn(upto)));
+        if flush.poll(&mut Context::from_waker(Waker::noop())).is_pending() {
+            reach("a second task asks");
+        }
+    }
+
     /// Appends `len` bytes, and waits for room as a task.
     pub fn append(&self, len: u64) {
         let attempt = || {
