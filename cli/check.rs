@@ -189,7 +189,6 @@ fn search(
             "No violation in this shard's searches. The other shards have the rest."
         }
         Verdict::Holds => "No violation: checked completely within each search's bounds, or sampled.",
-        Verdict::Known => "No violation but those that have been published, within each search's bounds.",
         Verdict::Inconclusive => "No violation was found, but not every search came to a conclusion.",
         Verdict::Unsupported => "No verdict: the tree does something that the harness cannot model.",
         Verdict::Violated => return Ok(summary),

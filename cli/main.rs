@@ -72,7 +72,7 @@ enum Status {
 impl From<Verdict> for Status {
     fn from(verdict: Verdict) -> Self {
         match verdict {
-            Verdict::Holds | Verdict::Known => Self::Fine,
+            Verdict::Holds => Self::Fine,
             Verdict::Inconclusive | Verdict::Unsupported => Self::Inconclusive,
             Verdict::Violated => Self::Violated,
         }

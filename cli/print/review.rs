@@ -80,7 +80,6 @@ pub fn as_text(report: &Report) -> String {
         "Races on plain variables that the base lacks:",
         few(tree::races_as_text(&report.new_races), LISTED - 1),
     );
-    section("Published findings that the patch cures:", report.cured.clone());
     if verdict == Verdict::Holds {
         text.push("That is within each search's bounds, and the assumptions that --json lists.".into());
     }
@@ -169,7 +168,6 @@ pub fn as_json(report: &Report) -> Vec<Value> {
         "new_races": report.new_races,
         "broken": report.broken,
         "failing_in_base": report.failing_in_base,
-        "cured": report.cured,
         "reasons": report.obstacles().iter().filter(|_| report.broken.is_empty()).map(explain).collect_vec(),
     });
     let rows = report.searches.iter().map(search::as_json).chain([last]);

@@ -59,6 +59,9 @@ pub fn as_json(result: &SearchResult) -> Value {
     if let Some(subsystem) = &result.subsystem {
         row["subsystem"] = json!(subsystem);
     }
+    if result.failure.is_some() && !result.coverage.races.is_empty() {
+        row["races"] = json!(result.coverage.races);
+    }
     match &result.extent {
         Extent::Search { method, seed, stale_reads } => {
             row["repeats"] = json!(result.repeats);

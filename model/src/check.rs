@@ -126,8 +126,6 @@ pub enum Verdict {
     /// No execution within the bounds, or in the sample, violates a property.
     #[default]
     Holds,
-    /// A tree has a violation that we have published, and no other.
-    Known,
     /// A cap stopped the search, or it never reached one of the scenario's outcomes.
     Inconclusive,
     /// A tree does something that the harness cannot model.

@@ -61,7 +61,7 @@ impl BarrierResult {
     pub fn necessity(&self) -> Necessity {
         match self.searches.iter().map(|search| search.verdict).max() {
             Some(Verdict::Violated) => Necessity::Needed,
-            Some(Verdict::Holds | Verdict::Known) => Necessity::Unneeded,
+            Some(Verdict::Holds) => Necessity::Unneeded,
             Some(Verdict::Inconclusive | Verdict::Unsupported) | None => Necessity::Unknown,
         }
     }
@@ -74,7 +74,7 @@ impl BarrierResult {
 
 /// A search with nothing weakened must come to its end, but need not reach every outcome.
 fn require_pass(result: SearchResult) -> Result<SearchResult, FailsAsItIs> {
-    if result.verdict <= Verdict::Known || matches!(result.doubt, Some(Doubt::Missed(_))) {
+    if result.verdict == Verdict::Holds || matches!(result.doubt, Some(Doubt::Missed(_))) {
         Ok(result)
     } else {
         Err(FailsAsItIs(Box::new(result)))
@@ -113,8 +113,6 @@ impl<'a> Audit<'a> {
 
     /// An audit that takes these searches, which have passed, for its survey.
     pub fn after(checker: &'a Checker<'a>, mut results: Vec<(Job, SearchResult)>) -> Self {
-        // One that stops at a published finding can show nothing else.
-        results.retain(|(_, result)| result.verdict != Verdict::Known);
         // A complete search gives the smaller witness.
         results.sort_by_key(|(job, result)| (job.method.preemptions().is_none(), result.executions));
         let passed = Mutex::new(results.iter().map(|(job, _)| (job.scenario.name, job.method)).collect());

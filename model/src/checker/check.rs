@@ -57,7 +57,7 @@ impl Checker<'_> {
             summary.add(result);
             each(result)
         })?;
-        if summary.verdict <= Verdict::Known {
+        if summary.verdict == Verdict::Holds {
             // A pass must not seem to say that a barrier can go, when nothing was weakened.
             for Weakening { site, .. } in weakened {
                 ensure!(

@@ -1,4 +1,4 @@
-//! What every verdict on a tree rests on. docs/postgres.md gives the reason for each.
+//! What every verdict on a tree rests on. docs/harness.md gives the reason for each.
 
 /// How PostgreSQL's primitives map to the engine's memory model.
 pub const ASSUMPTIONS: &[&str] = &[

@@ -1,4 +1,4 @@
-//! PostgreSQL's own C as a subject of the checker. docs/postgres.md is its guide.
+//! PostgreSQL's own C as a subject of the checker. docs/harness.md is its guide.
 //!
 //! The tree's files are compiled with a sanitizer's hooks, and linked with the harness in model/harness. The
 //! hooks call the weak-memory engine, so the searches, the specification, the shrinker and the traces are

@@ -87,12 +87,7 @@ impl Review<'_> {
             report.broken.is_empty() && report.searches.iter().all(|it| it.verdict != Verdict::Unsupported);
         if is_whole {
             let jobs = self.checker(&base.subject).jobs(&base.subject.scenarios(), &[]);
-            let in_base = self.search_base(&mut base, &jobs)?;
-            let known = in_base.iter().filter(|result| result.verdict == Verdict::Known);
-            let holds = |name: &String| {
-                report.searches.iter().any(|it| it.scenario == *name && it.verdict == Verdict::Holds)
-            };
-            report.cured = known.map(|result| result.scenario.clone()).filter(holds).collect();
+            self.search_base(&mut base, &jobs)?;
             report.new_races = new_races(&patched.coverage, &base.coverage);
         }
 
@@ -190,7 +185,7 @@ impl Review<'_> {
     fn holds_in_base(&self, base: &mut Built<Remembered>, scenario: &str) -> Result<bool> {
         let same = base.subject.scenarios().into_iter().filter(|known| known.name == scenario).collect_vec();
         let jobs = self.checker(&base.subject).jobs(&same, &[]);
-        Ok(self.search_base(base, &jobs)?.iter().all(|result| result.verdict <= Verdict::Known))
+        Ok(self.search_base(base, &jobs)?.iter().all(|result| result.verdict == Verdict::Holds))
     }
 
     fn search_base(&self, base: &mut Built<Remembered>, jobs: &[Job]) -> Result<Vec<SearchResult>> {

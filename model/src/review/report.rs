@@ -25,8 +25,6 @@ pub struct Report {
     pub broken: Vec<String>,
     /// Those that fail there and do not hold in the base either.
     pub failing_in_base: Vec<String>,
-    /// The published findings that the base has and the patched tree does not.
-    pub cured: Vec<String>,
     /// The changed lines of code.
     pub lines: Vec<ChangedLine>,
     /// The barriers on changed lines.

@@ -13,6 +13,8 @@ struct Subject<'a> {
     options: &'a [&'a str],
     /// The barrier between a reader's copy and its second check.
     barrier: &'a str,
+    /// One that `bounded` does not come to.
+    far_barrier: &'a str,
     sampled: &'a str,
     /// A small scenario with a preemption bound, in which that barrier plays no part.
     bounded: &'a str,
@@ -66,7 +68,8 @@ impl Subject<'_> {
 
         let passed = self.searches(&[&RACE, &weaken, &["--property", "progress"]]);
         assert_eq!(passed[0]["passed_over"][0], "exact-read");
-        self.run("check", &[&["--scenario", self.bounded], &weaken]).refuses(&["came to no barrier at"]);
+        self.run("check", &[&["--scenario", self.bounded, "--weaken", self.far_barrier]])
+            .refuses(&["came to no barrier at"]);
 
         // The quick passes find the second scenario's violation before the first has a row.
         let both = ["--scenario", self.bounded, RACE[0], RACE[1]];
@@ -105,12 +108,14 @@ fn each_option_serves_both_subjects_or_is_refused() {
     let rust = Subject {
         options: &[],
         barrier: "recheck-fence",
+        far_barrier: "unlock-shared",
         sampled: "many-committers",
         bounded: "failed-async-commit",
     };
     let c = Subject {
         options: &["--postgres", arg(&tree.root)],
         barrier: &barrier,
+        far_barrier: &barrier,
         sampled: "many-writers",
         bounded: "marks",
     };

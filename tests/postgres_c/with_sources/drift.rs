@@ -76,10 +76,10 @@ fn a_new_argument_comes_from_the_trees_own_caller() {
 #[ignore = "needs PostgreSQL's sources and gcc"]
 fn a_new_file_is_found_named_and_checked_and_its_module_is_started() {
     let tree = with_module(true);
-    let rows = tree.check(&["marks"]).exits(0).rows();
+    let rows = tree.check(&["reader-vs-replacer"]).exits(0).rows();
     assert_has(&added_files(&rows[0]), &[NEW_FILE, "condition_variable.c"]);
-    assert_has(&tree.run("check", &["--scenario", "marks"]).exits(0).stdout, &["flushcount.c"]);
-    let row = violation(tree.check(&["two-committers"]));
+    assert_has(&tree.run("check", &["--scenario", "reader-vs-replacer"]).exits(0).stdout, &["flushcount.c"]);
+    let row = violation(tree.check(&["marks"]));
     assert_has(&flat(&row, "message"), &["CountFlush at flushcount.c:19", "the third flush"]);
 
     // Back on a branch that lacks the file.

@@ -193,6 +193,8 @@ fn ask_herd(programs: &[(String, Program)]) -> Vec<BTreeSet<u64>> {
     let (folder, mut allowed) = (tempfile::tempdir().unwrap(), vec![BTreeSet::new(); programs.len()]);
     for machine in [Machine::X86, Machine::Arm, Machine::Power] {
         let mut herd = Command::new(std::env::var("WALBUF_HERD7").unwrap_or("herd7".into()));
+        // This leaves out executions that are not coherent before the model sees them, which is ten times as quick.
+        herd.args(["-optace", "true"]);
         let tests: Vec<String> =
             programs.iter().map(|(name, program)| machine.compile(name, &program.threads)).collect();
         for ((name, _), test) in programs.iter().zip(&tests) {
@@ -215,7 +217,7 @@ fn ask_herd(programs: &[(String, Program)]) -> Vec<BTreeSet<u64>> {
 #[test]
 #[ignore = "needs PostgreSQL's sources, gcc and herd7"]
 fn no_outcome_that_a_processor_allows_is_missed() {
-    let count = std::env::var("WALBUF_PROGRAMS").map_or(40, |count| count.parse().unwrap());
+    let count = std::env::var("WALBUF_PROGRAMS").map_or(100, |count| count.parse().unwrap());
     let all = (0..)
         .map(|seed| (format!("p{seed}"), Program::random(seed)))
         .filter(|(_, program)| program.loads > 0);

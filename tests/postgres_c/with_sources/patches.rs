@@ -71,14 +71,14 @@ fn preparing_pages_outside_the_mapping_lock_takes_three_attempts() {
     tree.replace_line(advance("->InitializedUpTo ="), "LWLockAcquire(WALBufMappingLock, LW_EXCLUSIVE);");
     let claim = "XLogCtl->InitializedUpTo += XLOG_BLCKSZ; LWLockRelease(WALBufMappingLock);";
     tree.insert_before(advance("pg_atomic_write_u64"), claim);
-    let row = violation(tree.check(&[]));
+    let row = violation(tree.check(&["inserter-replacer-reader"]));
     assert_has(&flat(&row, "message"), &["replacer's zeroing of the page before the inserter's copy"]);
 
     // An inserter waits for a page that another backend has claimed, and has a barrier in place of the lock.
     let wait =
         "while ((endptr = pg_atomic_read_u64(XLogCtl->xlblocks + idx)) != expectedEndPtr) pg_spin_delay();";
     tree.replace_line(in_xlog("GetXLogBuffer", "->xlblocks[", 1), &format!("{wait} pg_memory_barrier();"));
-    let row = violation(tree.check(&[]));
+    let row = violation(tree.check(&["inserter-replacer-reader"]));
     assert_has(&flat(&row, "message"), &["inserter's copy into the page before the replacer's zeroing"]);
 
     // A tag of 0 may mean that a page is being prepared, so the end of the buffer's old page is computed.

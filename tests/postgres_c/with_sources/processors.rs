@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::scratch::Scratch;
+use super::scratch::{Scratch, in_xlog};
 use super::{assert_has, flat, source, violation};
 use crate::common::{arg, command, repo, run, walbuf};
 
@@ -25,6 +25,19 @@ fn an_atomic_operation_is_no_full_barrier() {
         &trace,
         &["STALE", "the full barrier that port/atomics.h promises", "As compiled for AArch64"],
     );
+}
+
+/// C11 would let it pass the copy, but no processor does.
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn an_atomic_operation_stays_after_earlier_loads() {
+    let tree = Scratch::new();
+    tree.replace_text(
+        in_xlog("WALReadFromBuffers", "pg_atomic_read_u64", 2),
+        "pg_atomic_read_membarrier_u64",
+    );
+    tree.replace_text(in_xlog("WALReadFromBuffers", "pg_read_barrier();", 1), "");
+    tree.check(&["reader-vs-replacer"]).exits(0);
 }
 
 #[test]

@@ -21,19 +21,30 @@ fn summary(ran: Ran) -> Value {
 
 const FIRST_BARRIER: Line = in_xlog("WALReadFromBuffers", "pg_read_barrier();", 0);
 const SECOND_BARRIER: Line = in_xlog("WALReadFromBuffers", "pg_read_barrier();", 1);
-const SECOND_LOAD: Line = in_xlog("WALReadFromBuffers", "pg_atomic_read_u64", 2);
+
+/// The README's harmless patch.
+fn check_atomically(tree: &Scratch) {
+    tree.replace_text(
+        in_xlog("WALReadFromBuffers", "pg_atomic_read_u64", 1),
+        "pg_atomic_read_membarrier_u64",
+    );
+    tree.replace_text(FIRST_BARRIER, "");
+}
 
 #[test]
 #[ignore = "needs PostgreSQL's sources and gcc"]
-fn a_pass_fits_one_screen_and_says_what_ran() {
+fn a_pass_fits_one_screen_and_the_readme_shows_real_output() {
     let tree = Scratch::new();
-    tree.replace_text(SECOND_LOAD, "pg_atomic_read_membarrier_u64");
-    tree.replace_text(SECOND_BARRIER, "");
+    check_atomically(&tree);
     let text = edits(&tree, &[]).exits(0).stdout;
     println!("{text}");
     assert!(text.starts_with("holds; ran "), "{text}");
     assert!(text.lines().count() <= 25, "{text}");
-    assert_has(&text, &["the read barrier at xlog.c"]);
+    assert_has(&text, &["replaces the read barrier at xlog.c", "needed, or exact-read fails"]);
+
+    tree.undo();
+    tree.replace_text(SECOND_BARRIER, "pg_write_barrier();");
+    assert_readme_is_part_of(&(text + &edits(&tree, &[]).exits(1).stdout));
 }
 
 #[test]
@@ -54,16 +65,8 @@ fn without_numbers(line: &str) -> String {
     line.split_whitespace().collect::<String>().replace(|letter: char| letter.is_ascii_digit(), "")
 }
 
-#[test]
-#[ignore = "needs PostgreSQL's sources and gcc"]
-fn the_readme_shows_real_output() {
-    let tree = Scratch::new();
-    tree.replace_text(SECOND_BARRIER, "pg_write_barrier();");
-    let failure = edits(&tree, &[]).exits(1).stdout;
-    tree.replace_text(in_xlog("WALReadFromBuffers", "pg_write_barrier();", 0), "");
-    tree.replace_text(SECOND_LOAD, "pg_atomic_read_membarrier_u64");
-    let printed = edits(&tree, &[]).exits(0).stdout + &failure;
-
+#[track_caller]
+fn assert_readme_is_part_of(printed: &str) {
     let readme = fs::read_to_string(repo("README.md")).unwrap();
     let blocks = readme.split("```text\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     let shown: Vec<_> = blocks.flat_map(str::lines).filter(|line| line.trim() != "...").collect();
@@ -114,7 +117,7 @@ fn new_barriers_are_audited_new_races_are_named_and_a_lock_that_has_not_run_is_n
 #[ignore = "needs PostgreSQL's sources and gcc"]
 fn a_failure_of_the_base_is_not_blamed_on_the_patch() {
     let (base, patch) = (Scratch::new(), tempfile::NamedTempFile::new().unwrap());
-    base.replace_text(SECOND_LOAD, "pg_atomic_read_membarrier_u64");
+    base.replace_text(SECOND_BARRIER, "pg_memory_barrier();");
     fs::write(&patch, base.diff()).unwrap();
     base.undo();
     base.replace_text(FIRST_BARRIER, "");

@@ -72,7 +72,9 @@ impl Reviewer {
 
     /// The lines that a review takes to be added or deleted. It must leave the checkout as it was.
     fn changes_in(&self, tree: &Path, more: &[&str]) -> Vec<String> {
-        let state = || run(Command::new("find").arg(&self.tree).args(["-printf", "%p %s %C@\n"]), b"").stdout;
+        // git renews the time of an object that it would otherwise have to write again.
+        let listing = ["-name", "objects", "-prune", "-o", "-printf", "%p %s %C@\n"];
+        let state = || run(Command::new("find").arg(&self.tree).args(listing), b"").stdout;
         let (before, page) = (state(), self.home.path().join("page.html"));
         let text = self.review(tree, &[&["--html", arg(&page)], more].concat()).exits(3).stdout;
         assert_has(&text, &["nothing was built"]);

@@ -13,14 +13,16 @@ fn on_weak_processors(verdict: &str) -> Value {
 #[ignore = "needs PostgreSQL's sources, gcc and herd7"]
 fn herd7_says_on_which_machines_a_barrier_matters() {
     let tree = Scratch::new();
-    for (site, verdict) in [
-        (tree.place(in_xlog("WALReadFromBuffers", "pg_read_barrier", 0)), "allowed"),
-        (tree.place(in_xlog("GetXLogBuffer", "pg_memory_barrier", 0)) + "=read", "forbidden"),
-        (tree.place(in_xlog("AdvanceXLInsertBuffer", "pg_write_barrier", 1)), "allowed"),
+    // The first has an atomic operation on its way, which keeps an order that C11 does not promise.
+    for (site, verdict, is_enough_for_c11) in [
+        (tree.place(in_xlog("WALReadFromBuffers", "pg_read_barrier", 0)), "allowed", false),
+        (tree.place(in_xlog("GetXLogBuffer", "pg_memory_barrier", 0)) + "=read", "forbidden", true),
+        (tree.place(in_xlog("AdvanceXLInsertBuffer", "pg_write_barrier", 1)), "allowed", true),
     ] {
         let row = violation(tree.run("check", &["--json", "--weaken", &site, "--machines"]));
         assert_eq!(row["machines"], on_weak_processors(verdict), "{site}: {}", row["machines_report"]);
-        assert_has(&flat(&row, "machines_report"), &["With the barrier back, C11 forbids it."]);
+        let report = flat(&row, "machines_report");
+        assert_eq!(report.contains("With the barrier back, C11 forbids it."), is_enough_for_c11, "{report}");
         assert_has(&flat(&row, "trace"), &["Checked: PostgreSQL 18.", "with walbuf"]);
     }
 }
@@ -70,7 +72,8 @@ fn the_unreduced_search_has_the_same_outcomes_and_counterexamples() {
         }
         let executions =
             |rows: &[Value]| rows.iter().filter_map(|row| row["executions"].as_u64()).sum::<u64>();
-        assert!(executions(&reduced) < executions(&whole), "{options:?}");
+        // A violation can come before the first repeat.
+        assert!(status == 1 || executions(&reduced) < executions(&whole), "{options:?}");
     };
     both(&["--preemptions", "1", "--executions", "100"], 0);
     for line in [

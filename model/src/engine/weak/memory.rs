@@ -11,7 +11,8 @@
 //! A SeqCst access acquires and releases. It has no place in a total order, since no processor keeps it in one
 //! with the plain accesses around it. But every processor gives it two things that C11 does not: its store stays
 //! after its thread's earlier loads, and its load stays before the later stores. So it passes on, to whoever
-//! reads those stores, what a barrier has put before the stores that were loaded.
+//! reads those stores, what a barrier has put before the stores that were loaded. And an update takes its place after
+//! those earlier stores.
 //!
 //! For the [`state`]'s digest, a store is named by its thread's history, and a load learns that name. All views
 //! follow from that. A word's version is the sum of its pairs of neighbouring stores, and of its non-atomic reads.
@@ -238,6 +239,14 @@ impl Memory {
         let older = store.older?;
         let known = store.touched.iter().zip(&view.0).any(|(touched, known)| touched <= known);
         if known { None } else { Some(older) }
+    }
+
+    /// The timestamps of the stores that `me` may read, but could not after an acquire fence.
+    pub fn outdated_by_loads(&self, me: usize, word: usize) -> Vec<u32> {
+        let view = &self.threads[me].acquire;
+        let is_known =
+            |&id: &StoreId| self[id].touched.iter().zip(&view.0).any(|(touched, known)| touched <= known);
+        self.readable(me, word).skip_while(|id| !is_known(id)).skip(1).map(|id| self[id].timestamp).collect()
     }
 
     /// Whether `me` has made or read a store before.

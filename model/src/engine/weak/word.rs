@@ -3,7 +3,7 @@
 //! Nothing here is a step. The caller takes one first, wherever another thread may come before an access.
 //! A plain access is a relaxed one, with the race checks that the caller asks for.
 
-use std::sync::atomic::Ordering::{self, Relaxed, Release};
+use std::sync::atomic::Ordering::{self, Relaxed, Release, SeqCst};
 
 use walbuf::checking::{Site, Var};
 
@@ -228,8 +228,12 @@ impl Word {
     ) -> u64 {
         with(|execution| {
             let (me, word) = (execution.me, self.index);
+            let outdated = match success.actual {
+                SeqCst => execution.memory.outdated_by_loads(me, word),
+                _ => Vec::new(),
+            };
             let read = execution.choose_store(word, |store| match change(store.value) {
-                Some(_) => store.can_be_followed(),
+                Some(_) => store.can_be_followed() && !outdated.contains(&store.timestamp),
                 None => store.stale_reads[me] < stale_reads,
             });
             let old = execution.memory[read].value;
