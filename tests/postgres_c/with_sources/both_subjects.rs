@@ -97,7 +97,11 @@ impl Subject<'_> {
 fn options_of(command: &str) -> BTreeSet<String> {
     let help = walbuf(&[command, "-h"]).exits(0).stdout;
     let lines = help.lines().map(str::trim_start).filter(|line| line.starts_with('-'));
-    lines.filter_map(|line| line.split(' ').find(|word| word.starts_with("--")).map(String::from)).collect()
+    lines
+        .filter_map(|line| {
+            line.split(' ').find(|word| word.starts_with("--") && !word.ends_with(';')).map(String::from)
+        })
+        .collect()
 }
 
 #[test]

@@ -89,6 +89,16 @@ fn preparing_pages_outside_the_mapping_lock_takes_three_attempts() {
     violation(tree.run("check", &["--json", "--weaken", &new_barrier]));
 }
 
+/// As when spinlocks are made of atomics, and a sender spins for one on its way to its sleep.
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_spin_before_a_wait_does_not_use_up_its_time_out() {
+    let tree = Scratch::new();
+    let wait = Line { file: WALSENDER, function: "WalSndWait", text: "ModifyWaitEvent(", nth: 0 };
+    tree.insert_before(wait, "while (GetXLogWriteRecPtr() < 0x240) pg_spin_delay();");
+    tree.check(&["physical-partial-page"]).exits(0);
+}
+
 /// A reservation without a lock would be like this: another backend can run before a record gets its `xl_prev`.
 #[test]
 #[ignore = "needs PostgreSQL's sources and gcc"]

@@ -25,7 +25,7 @@ const SECOND_BARRIER: Line = in_xlog("WALReadFromBuffers", "pg_read_barrier();",
 /// The README's harmless patch.
 fn check_atomically(tree: &Scratch) {
     tree.replace_text(
-        in_xlog("WALReadFromBuffers", "pg_atomic_read_u64", 1),
+        in_xlog("WALReadFromBuffers", "pg_atomic_read_u64", 2),
         "pg_atomic_read_membarrier_u64",
     );
     tree.replace_text(FIRST_BARRIER, "");

@@ -77,9 +77,11 @@ pub extern "C-unwind" fn await_post(frame: Frame, backend: usize, waker: Waker) 
 pub extern "C-unwind" fn sleep(frame: Frame, is_timed: bool) {
     serve(frame, |call| {
         // A timed sleep may stand alone. Only one that comes round again is part of a loop that polls.
+        // A sleep elsewhere may have used up the change that this one waits for, so its caller must look again.
         let polls = server::with(|server| {
             let place = Some(call.caller(server).inner);
-            let polls = !is_timed || std::mem::replace(&mut server.state().slept_at, place) == place;
+            let last_place = std::mem::replace(&mut server.state().slept_at, place);
+            let polls = last_place == place || (last_place.is_none() && !is_timed);
             if polls {
                 server.begin_wait(call, "sleeps until something that it has read changes");
             }
