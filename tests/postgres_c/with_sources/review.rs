@@ -28,7 +28,7 @@ fn check_atomically(tree: &Scratch) {
         in_xlog("WALReadFromBuffers", "pg_atomic_read_u64", 2),
         "pg_atomic_read_membarrier_u64",
     );
-    tree.replace_text(FIRST_BARRIER, "");
+    tree.replace_text(SECOND_BARRIER, "");
 }
 
 #[test]
