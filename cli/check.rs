@@ -114,7 +114,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
         ..args.searching.depth.campaign()
     };
     let subject = args.searching.subject(args.bug)?;
-    let checker = args.searching.checker(&*subject, campaign, machines)?;
+    let allows_findings = args.searching.scenario.is_empty();
+    let checker = Checker { allows_findings, ..args.searching.checker(&*subject, campaign, machines)? };
     let mut scenarios = args.searching.scenarios(&*subject)?;
     if let Some(bug) = args.bug.filter(|_| args.searching.scenario.is_empty()) {
         scenarios.retain(|scenario| scenario.name == bug.scenario().name);
@@ -194,6 +195,9 @@ fn search(
         Verdict::Violated => return Ok(summary),
     };
     out.text(format_args!("\n{conclusion}"))?;
+    if !summary.findings.is_empty() {
+        out.text("`known` marks a bug that docs/findings.md publishes. --scenario NAME prints its trace.")?;
+    }
     if let Some(property) = checker.property {
         out.text(format_args!("That speaks of {property} alone."))?;
     }

@@ -129,7 +129,13 @@ impl Searching {
         machines: MachineOptions,
     ) -> Result<Checker<'a>> {
         let property = self.property.as_deref().map(|name| find_property(subject, name)).transpose()?;
-        Ok(Checker { subject, campaign, property, machines, threads: self.depth.jobs.count() })
+        Ok(Checker {
+            campaign,
+            property,
+            machines,
+            threads: self.depth.jobs.count(),
+            ..Checker::new(subject)
+        })
     }
 
     /// The scenarios that were named, or else all.

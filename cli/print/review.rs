@@ -50,7 +50,18 @@ pub fn as_text(report: &Report) -> String {
     text.push(paragraph(&format!("Base: {}", report.base_name), "", "  "));
     if let Some(facts) = &report.facts {
         let executions: u64 = report.searches.iter().map(|search| search.executions).sum();
-        text.push(format!("Searched: {executions} executions of PostgreSQL {}", facts.postgres));
+        let scenarios = report.searches.iter().filter(|search| search.method().is_some());
+        let scenarios = scenarios.unique_by(|search| &search.scenario).count();
+        text.push(format!(
+            "Searched: {executions} executions in {scenarios} scenarios of PostgreSQL {}",
+            facts.postgres
+        ));
+    }
+    for (heading, findings) in [("Known in the base too", &report.known), ("The patch cures", &report.cured)]
+    {
+        if !findings.is_empty() {
+            text.push(format!("{heading}: {}", findings.iter().format(", ")));
+        }
     }
     let mut section = |heading: &str, entries: Vec<String>| {
         if !entries.is_empty() {
@@ -167,6 +178,8 @@ pub fn as_json(report: &Report) -> Vec<Value> {
         "barriers": report.barriers.iter().map(barrier_as_json).collect_vec(),
         "new_races": report.new_races,
         "broken": report.broken,
+        "known": report.known,
+        "cured": report.cured,
         "failing_in_base": report.failing_in_base,
         "reasons": report.obstacles().iter().filter(|_| report.broken.is_empty()).map(explain).collect_vec(),
     });

@@ -21,7 +21,8 @@ pub fn row(result: &SearchResult, subject: &dyn Subject, out: &mut Output) -> Re
 }
 
 pub fn as_text(result: &SearchResult) -> String {
-    let SearchResult { scenario, verdict, executions, .. } = result;
+    let SearchResult { scenario, executions, .. } = result;
+    let verdict = result.known().map_or(result.verdict.to_string(), |finding| format!("known: {finding}"));
     let mut lines = vec![match &result.extent {
         Extent::SelfTest { evidence: Some(evidence) } => {
             wrap(&format!("Self-test passed: {evidence}."), "", "  ")
@@ -56,6 +57,10 @@ pub fn as_json(result: &SearchResult) -> Value {
         "verdict": result.verdict.to_string(),
         "executions": result.executions,
     });
+    if let Some(finding) = result.known() {
+        row["verdict"] = json!("known");
+        row["finding"] = json!(finding);
+    }
     if let Some(subsystem) = &result.subsystem {
         row["subsystem"] = json!(subsystem);
     }

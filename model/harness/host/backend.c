@@ -15,6 +15,8 @@ static void *way_out[5];
 
 EXPORT REPLACEABLE const WalbufScenario walbuf_scenarios[] = {{0}};
 
+EXPORT REPLACEABLE void walbuf_settings(void) {}
+
 EXPORT REPLACEABLE void walbuf_startup(void) {}
 
 /* Runs one step of booting. */
@@ -81,6 +83,10 @@ void walbuf_fail(const char *format, ...) {
 
 void walbuf_reach(const char *outcome) {
     host->calls.reach(HERE, outcome);
+}
+
+void walbuf_note(const char *deed, const volatile void *variable) {
+    host->calls.note(HERE, deed, (size_t)variable);
 }
 
 void walbuf_name(const volatile void *start, size_t length, WalbufRole role, const char *name, int index) {

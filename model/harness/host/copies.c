@@ -7,8 +7,6 @@
 extern void *__real_memmove(void *to, const void *from, size_t length);
 extern void *__real_memset(void *to, int byte, size_t length);
 extern int __real_memcmp(const void *left, const void *right, size_t length);
-extern size_t __real_strlen(const char *text);
-extern int __real_strcmp(const char *left, const char *right);
 
 /* The most that is copied to or from shared memory at once. It is more than all the buffers. */
 #define MAX_COPY 4096
@@ -69,14 +67,27 @@ void *__tsan_memcpy(void *, const void *, size_t) __attribute__((alias("__wrap_m
 void *__tsan_memmove(void *, const void *, size_t) __attribute__((alias("__wrap_memmove")));
 void *__tsan_memset(void *, int, size_t) __attribute__((alias("__wrap_memset")));
 
+/* A string in shared memory is read byte by byte. */
+static unsigned char load_byte(const char *from) {
+    if (is_modelled(from))
+        host->calls.access_memory(HERE, (size_t)from, 1, HOST_ACCESS_LOAD, __ATOMIC_RELAXED);
+    return *(const volatile char *)from;
+}
+
 size_t __wrap_strlen(const char *text) {
-    if (is_modelled(text))
-        unsupported("strlen of shared memory");
-    return __real_strlen(text);
+    size_t length = 0;
+
+    while (load_byte(&text[length]) != '\0')
+        length++;
+    return length;
 }
 
 int __wrap_strcmp(const char *left, const char *right) {
-    if (is_modelled(left) || is_modelled(right))
-        unsupported("strcmp of shared memory");
-    return __real_strcmp(left, right);
+    for (size_t at = 0;; at++) {
+        int left_byte = load_byte(&left[at]);
+        int right_byte = load_byte(&right[at]);
+
+        if (left_byte != right_byte || left_byte == '\0')
+            return left_byte - right_byte;
+    }
 }

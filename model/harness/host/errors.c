@@ -1,7 +1,10 @@
 /*
- * ereport, Assert and formatting. A report of ERROR or worse fails the execution. Lesser ones are dropped.
+ * ereport, Assert and formatting. A report of ERROR or worse fails the execution, unless it is a FATAL in
+ * a backend that may have been told to stop. Lesser ones are dropped.
  */
 #include "host.h"
+
+#include "storage/ipc.h"
 
 /* port.h renames these to the pg_ functions below. */
 #undef snprintf
@@ -80,5 +83,7 @@ void errfinish(const char *file, int line, const char *function) {
         walbuf_reach(allowed_outcome);
         walbuf_end_backend();
     }
+    if (report_level == FATAL && takes_signals)
+        proc_exit(1);
     walbuf_fail("reports %s: %s", level, report_message);
 }

@@ -1,9 +1,9 @@
 /*
- * The system calls under the tree's latches: epoll, the signal that ends a sleep, and the clock.
+ * The system calls under the tree's latches: epoll, the descriptor for the signal that ends a sleep, and
+ * the clock.
  */
 #include "host.h"
 
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <time.h>
@@ -13,26 +13,23 @@
 
 #define MAX_SETS 4
 
-/* Of all that a set may watch, only the signal ever comes. */
+/* What a set watches of each descriptor that is no file. No events means that it does not watch that one. */
 typedef struct EpollSet {
     bool is_open;
-    bool watches_signal;
-    epoll_data_t signal_data;
+    struct epoll_event signal;
+    struct epoll_event postmaster;
+    struct epoll_event socket;
 } EpollSet;
 
+bool socket_has_input;
+
+static bool may_poll = true;
 static EpollSet sets[MAX_SETS];
 /* A backend's clock stands still, except while it waits for a time-out. */
 static int64 clock_ms;
 
 int clock_gettime(clockid_t clock, struct timespec *now) {
     *now = (struct timespec){.tv_sec = clock_ms / 1000, .tv_nsec = clock_ms % 1000 * 1000000};
-    return 0;
-}
-
-int kill(pid_t pid, int signal) {
-    if (signal != SIGURG)
-        unsupported("signal %d", signal);
-    host->calls.post(HERE, pid - FIRST_PID, HOST_WAKER_SIGNAL);
     return 0;
 }
 
@@ -71,28 +68,55 @@ void close_epoll(int descriptor) {
 
 int epoll_ctl(int descriptor, int operation, int watched, struct epoll_event *event) {
     EpollSet *set = set_of(descriptor);
+    struct epoll_event wanted = operation == EPOLL_CTL_DEL ? (struct epoll_event){0} : *event;
 
-    if (watched == SIGNAL_FD) {
-        set->watches_signal = operation != EPOLL_CTL_DEL;
-        set->signal_data = event->data;
-    }
+    if (watched == SIGNAL_FD)
+        set->signal = wanted;
+    else if (watched == POSTMASTER_FD)
+        set->postmaster = wanted;
+    else if (watched == SOCKET_FD)
+        set->socket = wanted;
     return 0;
+}
+
+void walbuf_forbid_time_outs(void) {
+    may_poll = false;
+}
+
+static bool is_watched(struct epoll_event wanted) {
+    return (wanted.events & EPOLLIN) != 0;
+}
+
+static int report_input(struct epoll_event wanted, struct epoll_event *events) {
+    events[0] = (struct epoll_event){.events = EPOLLIN, .data = wanted.data};
+    return 1;
 }
 
 int epoll_wait(int descriptor, struct epoll_event *events, int room, int timeout_ms) {
     EpollSet *set = set_of(descriptor);
 
+    if (has_lost_postmaster && is_watched(set->postmaster))
+        return report_input(set->postmaster, events);
+    if (socket_has_input && is_watched(set->socket))
+        return report_input(set->socket, events);
     if (timeout_ms == 0)
         return 0;
-    if (timeout_ms > 0) {
+    if (timeout_ms > 0 && (may_poll || !is_watched(set->signal))) {
         /* A time-out that came sooner would only have the backend look again at what it has seen. */
         walbuf_spin();
         clock_ms += timeout_ms;
         return 0;
     }
-    if (!set->watches_signal)
+    if (!is_watched(set->signal))
         unsupported("a wait with neither a latch nor a time-out");
-    host->calls.await_post(HERE, MyProcNumber, HOST_WAKER_SIGNAL);
-    events[0] = (struct epoll_event){.events = EPOLLIN, .data = set->signal_data};
-    return 1;
+    walbuf_reach("slept");
+    if (!host->calls.await_post(HERE, MyProcNumber, HOST_WAKER_SIGNAL, timeout_ms > 0)) {
+        clock_ms += timeout_ms;
+        return 0;
+    }
+    if (deliver_signals()) {
+        errno = EINTR;
+        return -1;
+    }
+    return report_input(set->signal, events);
 }

@@ -7,6 +7,9 @@
  */
 #include "host.h"
 
+#include "miscadmin.h"
+#include "storage/latch.h"
+
 /* The start of this library. The linker defines it. */
 extern const char __ehdr_start[];
 
@@ -20,8 +23,17 @@ void __sanitizer_cov_trace_pc(void) {
     host->fuel--;
 }
 
+/* Whether it could make a difference that a signal's handler runs just before this access. */
+static inline bool could_notice_signal(const volatile void *address, HostAccess access) {
+    if (is_modelled(address))
+        return (size_t)address - (size_t)MyLatch < sizeof(Latch);
+    return access == HOST_ACCESS_VOLATILE_LOAD;
+}
+
 static inline __attribute__((always_inline)) void announce(const volatile void *address, size_t length,
                                                            HostAccess access, int order) {
+    if (takes_signals && could_notice_signal(address, access))
+        deliver_signals();
     if (is_modelled(address))
         host->calls.access_memory(HERE, (size_t)address, length, access, order);
     else if (access == HOST_ACCESS_LOAD || access == HOST_ACCESS_VOLATILE_LOAD)

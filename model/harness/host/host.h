@@ -41,6 +41,7 @@ extern void unsupported(const char *format, ...) __attribute__((noreturn, format
 /* errors.c: an ERROR whose message ends with `text` ends the backend, and reaches `outcome`. */
 extern void allow_error(const char *text, const char *outcome);
 /* events.c */
+extern bool socket_has_input;
 extern void close_epoll(int descriptor);
 /* memory.c */
 extern void use_heap(int number);
@@ -49,6 +50,10 @@ extern void *allocate_shared(const char *name, Size size, Size alignment);
 extern void start_processes(void);
 extern void become_backend(int number);
 extern void connect_to_client(void);
+/* signals.c: deliver_signals runs the handlers of those that have come, and says whether any had. */
+extern bool takes_signals;
+extern bool has_lost_postmaster;
+extern bool deliver_signals(void);
 /* spinlock_test.c */
 extern void test_native_spinlock(void);
 /* with_lwlock.c */
@@ -57,5 +62,6 @@ extern void name_locks(void);
 /* trees/ */
 extern void start_modules(void);
 extern void start_signals(void);
+extern void call_handler(pqsigfunc handler, int signal);
 
 #endif

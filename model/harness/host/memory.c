@@ -40,6 +40,14 @@ void *palloc_extended(Size size, int flags) {
     return (flags & MCXT_ALLOC_ZERO) ? palloc0(size) : palloc(size);
 }
 
+void *palloc_mul(Size size, Size count) {
+    return palloc(size * count);
+}
+
+void *palloc0_mul(Size size, Size count) {
+    return palloc0(size * count);
+}
+
 void *MemoryContextAlloc(MemoryContext context, Size size) {
     return palloc(size);
 }

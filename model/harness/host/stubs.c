@@ -33,6 +33,7 @@ DOES_NOTHING(pgstat_report_wal)
 ZEROED(pgWalUsage, 16)
 ZEROED(PendingWalStats, 16)
 ZEROED(pgstat_report_fixed, 1)
+ZEROED(pgStatSessionEndCause, 1)
 static uint32 wait_event;
 uint32 *my_wait_event_info = &wait_event;
 
@@ -41,28 +42,36 @@ DOES_NOTHING(errcode)
 DOES_NOTHING(errcode_for_file_access)
 DOES_NOTHING(errdetail)
 DOES_NOTHING(errdetail_internal)
+DOES_NOTHING(errdetail_log)
 DOES_NOTHING(errhint)
+DOES_NOTHING(errcontext_msg)
+DOES_NOTHING(set_errcontext_domain)
+DOES_NOTHING(message_level_is_interesting)
 
 /* There is one heap, and no memory context or resource owner. */
 DOES_NOTHING(AllocSetContextCreateInternal)
 ZEROED(CurrentResourceOwner, 1)
 
-/* A standby sends no replies. */
+/* The standby's messages are whole. */
 DOES_NOTHING(pq_startmsgread)
-DOES_NOTHING(pq_getbyte_if_available)
 DOES_NOTHING(pq_endmsgread)
 
 /* Processes, their signals and their descriptors. */
-DOES_NOTHING(on_shmem_exit)
+DOES_NOTHING(atexit)
+DOES_NOTHING(dsm_backend_shutdown)
+DOES_NOTHING(LockErrorCleanup)
+DOES_NOTHING(SendPostmasterSignal)
 DOES_NOTHING(set_ps_display_with_len)
 DOES_NOTHING(sigaddset)
 DOES_NOTHING(sigemptyset)
 RETURNS(AcquireExternalFD, 1)
 DOES_NOTHING(ReserveExternalFD)
 DOES_NOTHING(ReleaseExternalFD)
+ZEROED(ClientAuthInProgress, 1)
 ZEROED(UnBlockSig, 16)
 ZEROED(io_direct_flags, 1)
 ZEROED(update_process_title, 1)
+REPLACEABLE char *application_name = "standby";
 
 /* Every file is there already, and so is its name. */
 DOES_NOTHING(fsync_fname)

@@ -17,7 +17,7 @@ void walbuf_release_spinlock(volatile void *lock) {
 
 /* A semaphore is the number of the backend that owns it. */
 void PGSemaphoreLock(void *semaphore) {
-    host->calls.await_post(HERE, (size_t)semaphore, HOST_WAKER_SEMAPHORE);
+    host->calls.await_post(HERE, (size_t)semaphore, HOST_WAKER_SEMAPHORE, false);
 }
 
 void PGSemaphoreUnlock(void *semaphore) {

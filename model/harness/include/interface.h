@@ -95,12 +95,18 @@ typedef struct HostCalls {
     void (*take_spinlock)(HostFrame, size_t address, const char *expression);
     void (*release_spinlock)(HostFrame, size_t address);
     void (*post)(HostFrame, size_t backend, enum HostWaker);
-    void (*await_post)(HostFrame, size_t backend, enum HostWaker);
+    // Says whether a post has ended the wait, and not its time-out.
+    bool (*await_post)(HostFrame, size_t backend, enum HostWaker, bool has_time_out);
+    // Sends a signal that has a handler. It also posts HOST_WAKER_SIGNAL.
+    void (*send_signal)(HostFrame, size_t backend, int signal);
+    // The signals that have come since the last call, with a bit for each number.
+    uint32_t (*take_signals)(HostFrame);
     // A sleep in a loop that polls shared memory. A timed one may also stand alone.
     void (*sleep)(HostFrame, bool is_timed);
     void (*reach)(HostFrame, const char *outcome);
     // With no property, the message says what is unsupported.
     void (*fail)(HostFrame, const char *property, const char *message);
+    void (*note)(HostFrame, const char *deed, size_t address);
     void (*name)(HostFrame, size_t address, size_t length, enum WalbufRole, const char *name);
     // The system calls on segment files. A position is one in the log.
     void (*write_file)(HostFrame, uint64_t position, const uint8_t *from, size_t length);

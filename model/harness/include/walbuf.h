@@ -15,8 +15,12 @@
 #define WALBUF_FIRST_ROOM (WALBUF_PAGE - 40)
 #define WALBUF_ROOM (WALBUF_PAGE - 24)
 
-/* A --harness file may define these two: scenarios up to one with no name, and the last step of start-up. */
+/*
+ * A --harness file may define these three: scenarios up to one with no name, a step of start-up that comes
+ * before shared memory is made, and the last step.
+ */
 extern __attribute__((visibility("default"))) const WalbufScenario walbuf_scenarios[];
+extern __attribute__((visibility("default"))) void walbuf_settings(void);
 extern __attribute__((visibility("default"))) void walbuf_startup(void);
 /*
  * It may also define what the standby makes of a replication message of a new type. That must pass the WAL
@@ -47,6 +51,20 @@ extern void walbuf_read_files(XLogRecPtr from, XLogRecPtr upto);
 /* Fails exact-read unless `bytes`, which `who` gave, are the log's at `position`. */
 extern void walbuf_expect(const char *who, XLogRecPtr position, const void *bytes, size_t length);
 
+/*
+ * From now on this backend must not need a time-out to end a wait on its latch. One that does fails
+ * timely-wakeup. Such a wait, like any that has no time-out, reaches "slept".
+ */
+extern void walbuf_forbid_time_outs(void);
+/* From now on this backend takes a signal with one of the tree's handlers, such as `die`. */
+extern void walbuf_handle_signal(int signal, pqsigfunc handler);
+/* Sends a signal to one of the scenario's backends, which count from 1. */
+extern void walbuf_signal(int backend, int signal);
+/* From now on this backend notices the postmaster's death. If it then exits, it reaches "exited". */
+extern void walbuf_watch_postmaster(void);
+/* The function for a scenario's last backend, if that is to be a postmaster which dies at any moment. */
+extern void walbuf_die_as_postmaster(void);
+
 /* Says that this execution has reached an outcome. `outcome` is a string constant. */
 extern void walbuf_reach(const char *outcome);
 /* Fails the execution, which then violates `property`. The format says what the backend does. */
@@ -58,6 +76,9 @@ extern void walbuf_fail(const char *format, ...) __attribute__((noreturn, format
 /* Gives a variable in shared memory its name in traces. The first form shows values as LSNs. */
 #define WALBUF_NAME_LSN(variable) walbuf_name(&(variable), sizeof(variable), WALBUF_POSITION, #variable, 0)
 #define WALBUF_NAME(variable) walbuf_name(&(variable), sizeof(variable), WALBUF_NUMBER, #variable, 0)
+
+/* Adds a line to the trace: a string constant, and then the name of a shared variable. */
+extern void walbuf_note(const char *deed, const volatile void *variable);
 
 /* `name` may hold a %d, which stands for `index`. */
 extern void walbuf_name(const volatile void *start, size_t length, WalbufRole role, const char *name,

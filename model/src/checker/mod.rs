@@ -43,6 +43,8 @@ pub struct Checker<'a> {
     pub campaign: Campaign,
     /// The only property that can fail, if there is one.
     pub property: Option<Property>,
+    /// Whether the executions that show a published finding are passed over.
+    pub allows_findings: bool,
     /// What is wanted of each counterexample beside its trace.
     pub machines: MachineOptions,
     /// How many searches run at once.
@@ -53,7 +55,7 @@ impl<'a> Checker<'a> {
     /// A checker with the default bounds, on one thread.
     pub fn new(subject: &'a dyn Subject) -> Self {
         let (campaign, machines) = Default::default();
-        Self { subject, campaign, property: None, machines, threads: 1 }
+        Self { subject, campaign, property: None, allows_findings: true, machines, threads: 1 }
     }
 
     /// The searches of these scenarios.
@@ -79,6 +81,7 @@ impl<'a> Checker<'a> {
             time: None,
             weakened: weakened.to_vec(),
             property: self.property,
+            allows_findings: self.allows_findings,
             wanted: Wanted::Counterexample(self.machines.clone()),
         }
     }

@@ -36,6 +36,8 @@ pub struct SearchResult {
     pub has_needed_a_bound: bool,
     /// The properties that failed but were not asked about.
     pub passed_over: BTreeSet<Property>,
+    /// The published finding that some executions have shown, and that was passed over.
+    pub finding: Option<String>,
     /// What is violated.
     pub failure: Option<Failure>,
     /// Why there is neither a pass nor a violation.
@@ -129,6 +131,7 @@ impl SearchResult {
             outcomes: BTreeSet::new(),
             has_needed_a_bound: false,
             passed_over: BTreeSet::new(),
+            finding: None,
             failure: None,
             doubt: None,
             coverage: Coverage::default(),
@@ -190,6 +193,11 @@ impl SearchResult {
     /// The same, but inconclusive.
     pub(crate) fn doubted(self, doubt: Doubt) -> Self {
         Self { verdict: Verdict::Inconclusive, failure: None, doubt: Some(doubt), ..self }
+    }
+
+    /// The published finding, if nothing else stands against a pass.
+    pub fn known(&self) -> Option<&str> {
+        self.finding.as_deref().filter(|_| self.verdict == Verdict::Holds)
     }
 
     /// The method, unless this is a replay or a self-test.

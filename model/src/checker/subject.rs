@@ -67,6 +67,8 @@ pub struct Request {
     pub weakened: Vec<Weakening>,
     /// The only property that can fail, if there is one.
     pub property: Option<Property>,
+    /// Whether the executions that show a published finding are passed over.
+    pub allows_findings: bool,
     /// How much of a violation is wanted.
     pub wanted: Wanted,
 }

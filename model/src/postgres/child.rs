@@ -52,12 +52,15 @@ pub fn serve(order: &str) -> Result<String> {
     let library = Library::load(&order.library)?;
     let script = library.script(&order.request.scenario).context("no such scenario")?;
     let child = Child {
-        server: Cell::new(Some(server::start(library, script, &order.request.weakened))),
+        server: Cell::new(Some(server::start(library, script, &order.request))),
         surveyed: OnceCell::new(),
         order: &order,
         scenario: script.scenario().only(order.request.property),
     };
     let mut result = child.answer()?;
+    if let Some(finding) = script.finding.filter(|finding| result.outcomes.remove(&finding.name)) {
+        result.finding = Some(finding.name.clone());
+    }
     let mut undefined = None;
     child.with_server(|server| {
         if let Some(variable) = server.look_for_unseen_store() {

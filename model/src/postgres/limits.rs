@@ -9,17 +9,17 @@ pub const ASSUMPTIONS: &[&str] = &[
      not checked.",
     "A write barrier also keeps earlier loads before later stores to a page, as hardware does.",
     "pwrite has read all its bytes when it returns. A word that races with it reaches the file as rubbish.",
-    "A wait with a time-out ends when something that the waiter has read changes.",
+    "In a loop that polls, a time-out comes when something that the waiter has read changes.",
     "The compiler reorders nothing, and no load sees a store that runs later.",
 ];
 
 /// What no scenario has.
 pub const NOT_MODELLED: &[&str] = &[
-    "timelines, standbys, recovery and promotion",
-    "the death of a process, signals and time-outs",
+    "timelines, and of a standby and its promotion all but their wake-ups",
+    "a crash, and what follows an ERROR",
     "failed or partial system calls",
     "creating segment files",
     "checkpoints, backups and full-page writes",
-    "lost wake-ups that a time-out makes up for, and stray posts of semaphores",
+    "the waits of the startup process, the checkpointer and the WAL writer",
     "real sizes, as pages have 64 bytes and segments have four pages",
 ];

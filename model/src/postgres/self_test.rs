@@ -70,6 +70,7 @@ pub fn request() -> Request {
         time: None,
         weakened: Vec::new(),
         property: None,
+        allows_findings: true,
         wanted: Wanted::Verdict,
     }
 }

@@ -83,11 +83,10 @@ impl Review<'_> {
         let mut patched = self.build_patched(&sides)?;
         let mut base = self.build_base(&sides)?;
         let results = self.search_patched(&mut patched, &mut base, &mut report)?;
-        let is_whole =
-            report.broken.is_empty() && report.searches.iter().all(|it| it.verdict != Verdict::Unsupported);
-        if is_whole {
+        if report.is_whole() {
             let jobs = self.checker(&base.subject).jobs(&base.subject.scenarios(), &[]);
-            self.search_base(&mut base, &jobs)?;
+            let in_base = self.search_base(&mut base, &jobs)?;
+            self.compare_findings(&*patched.subject, &results, &in_base, &mut report)?;
             report.new_races = new_races(&patched.coverage, &base.coverage);
         }
 
@@ -97,7 +96,8 @@ impl Review<'_> {
         let added = patched.barriers(Side::Patched, &has, &report.files);
         report.barriers = barriers::losses(base.barriers(Side::Base, &had, &report.files), &added);
         let checker = Checker { machines: MachineOptions::default(), ..self.checker(&*patched.subject) };
-        report.barriers.extend(self.audit(added, is_whole.then(|| Audit::after(&checker, results)))?);
+        let audit = report.is_whole().then(|| Audit::after(&checker, results));
+        report.barriers.extend(self.audit(added, audit)?);
         report.facts = patched.subject.tree_facts();
         mark_traces(&mut report);
         Ok(report)
@@ -179,6 +179,44 @@ impl Review<'_> {
                 return Ok(held);
             }
         }
+    }
+
+    /// A published finding is the patch's fault in a scenario where the base does not show it.
+    fn compare_findings(
+        &self,
+        patched: &dyn Subject,
+        held: &[(Job, SearchResult)],
+        in_base: &[SearchResult],
+        report: &mut Report,
+    ) -> Result<()> {
+        for (job, result) in held {
+            let Some(finding) = &result.finding else { continue };
+            let in_same_scenario = in_base.iter().find(|old| old.scenario == result.scenario);
+            if !in_same_scenario.is_some_and(|old| old.verdict == Verdict::Holds && old.finding.is_none()) {
+                report.known.insert(finding.clone());
+            } else if report.broken.is_empty() {
+                report.broken.push(result.scenario.clone());
+                report.searches.retain(|search| search.scenario != result.scenario);
+                Checker { allows_findings: false, ..self.checker(patched) }.check(
+                    &[*job],
+                    &[],
+                    &mut |found| {
+                        report.searches.push(found.clone());
+                        Ok(())
+                    },
+                )?;
+            }
+        }
+        let is_clean = |scenario: &String| {
+            held.iter().any(|(_, result)| result.scenario == *scenario && result.finding.is_none())
+        };
+        let by_finding = in_base.iter().filter_map(|old| Some((old.finding.clone()?, &old.scenario)));
+        for (finding, scenarios) in by_finding.into_group_map() {
+            if scenarios.into_iter().all(is_clean) {
+                report.cured.insert(finding);
+            }
+        }
+        Ok(())
     }
 
     /// Whether the base is free of violations in a scenario. One that it lacks has none.

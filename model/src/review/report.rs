@@ -25,6 +25,10 @@ pub struct Report {
     pub broken: Vec<String>,
     /// Those that fail there and do not hold in the base either.
     pub failing_in_base: Vec<String>,
+    /// The published findings that both sides show.
+    pub known: BTreeSet<String>,
+    /// Those that only the base shows.
+    pub cured: BTreeSet<String>,
     /// The changed lines of code.
     pub lines: Vec<ChangedLine>,
     /// The barriers on changed lines.
@@ -61,6 +65,11 @@ impl Report {
         } else {
             Verdict::Inconclusive
         }
+    }
+
+    /// Whether the patched tree has been searched to the end, so that what has not run there means something.
+    pub(super) fn is_whole(&self) -> bool {
+        self.verdict() < Verdict::Unsupported
     }
 
     /// All that stands against a pass, apart from a violation.

@@ -278,9 +278,12 @@ fn is_weakened(event: &Event) -> bool {
     }
 }
 
-/// Whether a note tells of a crash, of what that has lost, of a call that fails or of a torn access.
+/// Whether a note tells of a crash, of what that has lost, of a call that fails, of a torn access or of a time-out.
 fn is_fault(function: &str, text: &str) -> bool {
-    matches!(function, "crash" | "disk") || text.contains("fails") || text.starts_with("TORN")
+    matches!(function, "crash" | "disk")
+        || text.contains("fails")
+        || text.starts_with("TORN")
+        || text.starts_with("TIMES OUT")
 }
 
 /// Whether even a brief trace shows an event. The reads of the final check are not the scenario's.

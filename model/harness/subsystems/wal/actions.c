@@ -42,6 +42,7 @@ EXPORT void flush_whole_log(void) {
     XLogRecPtr next = GetXLogInsertRecPtr();
     uint64 header = next % WALBUF_SEGMENT < WALBUF_PAGE ? SizeOfXLogLongPHD : SizeOfXLogShortPHD;
 
+    set_recovery(false);
     /* At a page's edge the next record starts after a header that does not exist yet. */
     walbuf_flush(next % WALBUF_PAGE == header ? next - header : next);
 }

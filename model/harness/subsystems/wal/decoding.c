@@ -50,7 +50,8 @@ static void decode(XLogReaderRoutine *routine, void *private_data, XLogRecPtr fr
     while (reader->EndRecPtr < upto) {
         char *error;
 
-        if (XLogReadRecord(reader, &error) == NULL)
+        /* A callback may give up once it has had a signal, and a sender then calls it again. */
+        if (XLogReadRecord(reader, &error) == NULL && (error != NULL || !takes_signals))
             walbuf_fail("cannot decode a record: %s", error != NULL ? error : "the callback gave no page");
     }
     walbuf_reach("read it all");

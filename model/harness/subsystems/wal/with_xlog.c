@@ -27,6 +27,7 @@ static void name_wal_variables(void) {
     walbuf_name(XLogCtl, sizeof(*XLogCtl), WALBUF_NUMBER, "XLogCtl", 0);
     WALBUF_NAME(XLogCtl->Insert.CurrBytePos);
     WALBUF_NAME(XLogCtl->lastRemovedSegNo);
+    WALBUF_NAME(XLogCtl->SharedRecoveryState);
     WALBUF_NAME_LSN(XLogCtl->InitializedUpTo);
     WALBUF_NAME_LSN(XLogCtl->LogwrtRqst.Write);
     WALBUF_NAME_LSN(XLogCtl->LogwrtRqst.Flush);
@@ -69,6 +70,18 @@ EXPORT void start_wal(void) {
     host->page_flags = XLP_BKP_REMOVABLE;
 #endif
     name_wal_variables();
+}
+
+/* Only a backend that runs alone may call this. */
+void set_recovery(bool is_on) {
+    XLogCtl->SharedRecoveryState = is_on ? RECOVERY_STATE_ARCHIVE : RECOVERY_STATE_DONE;
+}
+
+/* Runs the lines of StartupXLOG that end recovery for other backends, but writes no control file. */
+void promote(void) {
+#define UpdateControlFile()
+#include "end_recovery.inc"
+#undef UpdateControlFile
 }
 
 void walbuf_replace(void) {

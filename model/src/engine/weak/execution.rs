@@ -52,9 +52,10 @@ pub(super) enum WaitsFor {
         mutex: usize,
         site: Site,
     },
-    /// This semaphore is above zero.
+    /// This semaphore is above zero, or the wait has a time-out and no other thread can run.
     Semaphore {
         number: usize,
+        has_time_out: bool,
     },
     /// A word that it has read has another value.
     Change,
@@ -221,7 +222,7 @@ impl Execution {
         let is_ready = match self.threads[thread].waits_for {
             WaitsFor::Nothing => true,
             WaitsFor::Mutex { mutex, .. } => !self.mutexes[mutex].held,
-            WaitsFor::Semaphore { number } => self.semaphores[number].count > 0,
+            WaitsFor::Semaphore { number, .. } => self.semaphores[number].count > 0,
             WaitsFor::Change => self.polling.changed(thread, &self.memory).next().is_some(),
             WaitsFor::OthersEnded => {
                 self.threads[1..].iter().all(|other| matches!(other.waits_for, WaitsFor::Never))
@@ -286,7 +287,7 @@ impl Execution {
     pub fn consult_wait(&self, waits_for: WaitsFor) {
         match waits_for {
             WaitsFor::Mutex { mutex, .. } => state::consult(Object::new(Kind::Mutex, mutex)),
-            WaitsFor::Semaphore { number } => state::consult(Object::new(Kind::Semaphore, number)),
+            WaitsFor::Semaphore { number, .. } => state::consult(Object::new(Kind::Semaphore, number)),
             WaitsFor::Change => self.polling.consult(self.me),
             WaitsFor::Nothing | WaitsFor::Wakeup { .. } | WaitsFor::OthersEnded | WaitsFor::Never => {}
         }
@@ -308,6 +309,9 @@ impl Execution {
         if threads.is_empty() {
             self.fairness.resume_all();
             threads = self.runnable();
+        }
+        if threads.is_empty() {
+            threads.extend(self.time_out());
         }
         if threads.is_empty() {
             self.report_deadlock();
@@ -334,6 +338,18 @@ impl Execution {
         self.me = next;
         self.begin_step();
         Some(next)
+    }
+
+    /// Ends the first wait that has a time-out, and returns its thread. Time has passed, so nothing is stale
+    /// any more, and nothing else is explored.
+    fn time_out(&mut self) -> Option<usize> {
+        let has_time_out =
+            |thread: &ThreadState| matches!(thread.waits_for, WaitsFor::Semaphore { has_time_out: true, .. });
+        let thread = self.threads.iter().position(has_time_out)?;
+        self.threads[thread].waits_for = WaitsFor::Nothing;
+        self.settled = true;
+        state::stop();
+        Some(thread)
     }
 
     fn report_deadlock(&mut self) {

@@ -118,16 +118,26 @@ impl Weak {
         });
     }
 
-    /// Waits until that semaphore is above zero, and lowers it.
-    pub fn await_semaphore(number: usize) {
-        step(WaitsFor::Semaphore { number });
+    /// Waits until that semaphore is above zero, and lowers it. Says whether it did, which it need not if the
+    /// wait has a time-out. That comes only when no other thread can run.
+    pub fn await_semaphore(number: usize, has_time_out: bool) -> bool {
+        step(WaitsFor::Semaphore { number, has_time_out });
+        Self::lower_semaphore(number)
+    }
+
+    /// Lowers that semaphore if it is above zero, and says whether it was. This is no step.
+    pub fn lower_semaphore(number: usize) -> bool {
         with(|execution| {
             let semaphore = &mut execution.semaphores[number];
             state::change(Object::new(Kind::Semaphore, number));
+            if semaphore.count == 0 {
+                return false;
+            }
             semaphore.count -= 1;
             execution.memory.learn(execution.me, &semaphore.view);
             execution.record(|| Operation::Await { number });
-        });
+            true
+        })
     }
 
     /// Waits until a word that the caller has read since its last such wait has another value. The caller

@@ -17,7 +17,7 @@ use crate::engine::state;
 /// The ordering of an access or a fence.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Order {
-    /// The one that it has in this search. The [`memory`](super::memory) model says what SeqCst means for an access.
+    /// The one that it has in this search. The module `memory` says what SeqCst means for an access.
     pub actual: Ordering,
     /// The one that its source has, which differs if it was weakened.
     pub written: Ordering,

@@ -19,8 +19,8 @@ use crate::programs::output_of;
 /// The size of one trap, which is that of a page of memory.
 pub const TRAP_BYTES: usize = 4096;
 
-/// Calls of these go through the harness's copies.c.
-const WRAPPED: [&str; 6] = ["memcpy", "memmove", "memset", "memcmp", "strlen", "strcmp"];
+/// Calls of these go through the harness, which defines `__wrap_memcpy` and so on.
+const WRAPPED: [&str; 7] = ["memcpy", "memmove", "memset", "memcmp", "strlen", "strcmp", "proc_exit"];
 /// With those, all that the library takes from the C library or the linker.
 const PROVIDED: [&str; 5] =
     ["vsnprintf", "__isoc99_sscanf", "__isoc23_sscanf", "__ehdr_start", "_GLOBAL_OFFSET_TABLE_"];

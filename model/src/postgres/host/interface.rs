@@ -133,13 +133,19 @@ pub struct Calls {
     pub take_spinlock: extern "C-unwind" fn(Frame, address: usize, expression: *const c_char),
     pub release_spinlock: extern "C-unwind" fn(Frame, address: usize),
     pub post: extern "C-unwind" fn(Frame, backend: usize, Waker),
-    pub await_post: extern "C-unwind" fn(Frame, backend: usize, Waker),
+    /// Says whether a post has ended the wait, and not its time-out.
+    pub await_post: extern "C-unwind" fn(Frame, backend: usize, Waker, has_time_out: bool) -> bool,
+    /// Sends a signal that has a handler. It also posts HOST_WAKER_SIGNAL.
+    pub send_signal: extern "C-unwind" fn(Frame, backend: usize, signal: c_int),
+    /// The signals that have come since the last call, with a bit for each number.
+    pub take_signals: extern "C-unwind" fn(Frame) -> u32,
     /// A sleep in a loop that polls shared memory. A timed one may also stand alone.
     pub sleep: extern "C-unwind" fn(Frame, is_timed: bool),
 
     pub reach: extern "C-unwind" fn(Frame, outcome: *const c_char),
     /// With no property, the message says what is unsupported.
     pub fail: extern "C-unwind" fn(Frame, property: *const c_char, message: *const c_char),
+    pub note: extern "C-unwind" fn(Frame, deed: *const c_char, address: usize),
     pub name: extern "C-unwind" fn(Frame, address: usize, length: usize, NameRole, name: *const c_char),
 
     /// The system calls on segment files. A position is one in the log.

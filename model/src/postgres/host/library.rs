@@ -12,7 +12,7 @@ use super::interface::{Function, Host, RawScenario};
 use super::places::Places;
 use crate::postgres::build::assembly::{MARKS_SECTION, Mark};
 use crate::postgres::build::link::TRAP_BYTES;
-use crate::postgres::subsystems::{self, Subsystem, USERS_SUBSYSTEM};
+use crate::postgres::subsystems::{self, Finding, Subsystem, USERS_SUBSYSTEM};
 use crate::scenarios::{Depth, Scenario};
 
 /// A tree's code with the harness. It is never unloaded, so its strings are `'static`.
@@ -39,6 +39,8 @@ pub struct Script {
     pub subsystem: &'static str,
     pub about: &'static str,
     pub outcomes: Vec<&'static str>,
+    /// The published finding that it shows in a stock tree.
+    pub finding: Option<&'static Finding>,
     pub(super) setup: Option<Function>,
     pub(super) backends: Vec<(&'static str, Function)>,
     pub(in crate::postgres) buffers: usize,
@@ -136,7 +138,7 @@ impl Library {
             "the linker has put variables after the traps; use GNU ld"
         );
         let boot_steps = steps(|subsystem| &subsystem.settings)
-            .chain(["walbuf_start_server"])
+            .chain(["walbuf_settings", "walbuf_start_server"])
             .chain(steps(|subsystem| &subsystem.start))
             .chain(["walbuf_startup"]);
         // SAFETY: the caller's promise.
@@ -214,6 +216,7 @@ impl Script {
             subsystem,
             about,
             outcomes,
+            finding: subsystems::finding_in(name),
             setup: raw.setup,
             backends,
             buffers,

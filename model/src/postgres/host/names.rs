@@ -34,6 +34,11 @@ impl Names {
         self.0.iter().filter(|name| name.bytes.contains(&offset)).min_by_key(|name| name.bytes.len())
     }
 
+    /// The name of the smallest named thing that holds this offset.
+    pub fn around(&self, offset: usize) -> &str {
+        self.find(offset).map_or("something that has no name", |name| &name.text)
+    }
+
     pub fn role(&self, offset: usize) -> NameRole {
         self.find(offset).map_or(NameRole::Number, |name| name.role)
     }

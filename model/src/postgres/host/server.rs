@@ -17,10 +17,11 @@ use super::names::Names;
 use super::places::{Block, Caller, PlaceId};
 use super::races::Races;
 use super::sites::Sites;
+use super::time_outs::TimeOuts;
 use crate::buffers;
-use crate::checker::{Coverage, Weakening};
-use crate::engine::Plan;
+use crate::checker::{Coverage, Request, Weakening};
 use crate::engine::weak::Order;
+use crate::engine::{Plan, Shared};
 use crate::postgres::barriers::BarrierKind;
 use crate::postgres::subsystems::wal::Log;
 use crate::property::Property;
@@ -94,6 +95,11 @@ pub struct Server {
     pub log: Log,
     /// The log as the setup left it.
     first_log: Log,
+    /// For each backend, a bit for each signal that is yet to arrive.
+    pub signals: Shared<[u32; MAX_BACKENDS + 1]>,
+    pub time_outs: TimeOuts,
+    /// Whether the scenario's finding, if it has one, is no violation.
+    pub allows_finding: bool,
     /// What the harness names while it boots.
     pub names: Names,
     pub sites: Sites,
@@ -119,7 +125,7 @@ fn leak_zeros(length: usize) -> *mut u8 {
 }
 
 /// Boots the library and sets `script` up. A process can do so once, as the library's data is not reset.
-pub fn start(library: &'static Library, script: &'static Script, weakened: &[Weakening]) -> Parked {
+pub fn start(library: &'static Library, script: &'static Script, request: &Request) -> Parked {
     faults::catch(library);
     let host = Box::into_raw(Box::new(Host {
         shared: leak_zeros(SHARED_BYTES),
@@ -138,7 +144,7 @@ pub fn start(library: &'static Library, script: &'static Script, weakened: &[Wea
         lock_holders_mask: 0,
         calls: calls::TABLE,
     }));
-    SERVER.set(Some(Server::new(library, script, host, weakened.to_vec())));
+    SERVER.set(Some(Server::new(library, script, host, request)));
 
     for &step in &library.boot_steps {
         if with(|server| server.early_ending.is_none()) {
@@ -228,6 +234,7 @@ pub fn plan() -> Plan {
 fn finish() {
     let steps = with(|server| {
         server.look_for_unseen_store();
+        server.expect_no_time_out();
         server.phase = Phase::Finishing;
         server.host().shared_modelled = 0;
         server.memory.put_newest();
@@ -244,12 +251,7 @@ fn finish() {
 }
 
 impl Server {
-    fn new(
-        library: &'static Library,
-        script: &'static Script,
-        host: *mut Host,
-        weakened: Vec<Weakening>,
-    ) -> Self {
+    fn new(library: &'static Library, script: &'static Script, host: *mut Host, request: &Request) -> Self {
         let log = Log::empty();
         Self {
             library,
@@ -264,9 +266,12 @@ impl Server {
             pending: None,
             first_log: log.copy(),
             log,
+            signals: Shared::default(),
+            time_outs: TimeOuts::default(),
+            allows_finding: request.allows_findings,
             names: Names::default(),
             sites: Sites::new(&library.places),
-            weakened,
+            weakened: request.weakened.clone(),
             barriers: BTreeSet::new(),
             races: Races::default(),
             has_learned: false,
@@ -312,6 +317,8 @@ impl Server {
         self.states.fill(BackendState::default());
         self.memory.reset();
         self.log = self.first_log.copy();
+        self.signals = Shared::default();
+        self.time_outs = TimeOuts::default();
         let host = self.host();
         host.shared_modelled = host.shared_used;
         host.fuel = FUEL;

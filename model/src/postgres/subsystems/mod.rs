@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::trees::Excerpt;
@@ -37,6 +38,18 @@ pub struct Subsystem {
     properties: BTreeMap<String, String>,
     #[serde(default)]
     pub(super) excerpts: Vec<Excerpt>,
+    #[serde(default)]
+    findings: Vec<Finding>,
+}
+
+/// A lost wake-up of stock trees that docs/findings.md publishes. The manifest of `waits` explains the fields.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Finding {
+    pub name: String,
+    scenarios: Vec<String>,
+    pub looks: Vec<String>,
+    pub changes: Vec<String>,
 }
 
 /// Every subsystem, by name.
@@ -58,7 +71,18 @@ fn read_manifest(folder: &'static Dir) -> Subsystem {
 
 /// The files that some subsystem checks.
 pub fn checked_files() -> impl Iterator<Item = &'static str> {
-    all().iter().flat_map(|subsystem| &subsystem.files).map(String::as_str)
+    all().iter().flat_map(|subsystem| &subsystem.files).map(String::as_str).unique()
+}
+
+/// The finding that this scenario shows.
+pub fn finding_in(scenario: &str) -> Option<&'static Finding> {
+    let mut findings = all().iter().flat_map(|subsystem| &subsystem.findings);
+    findings.find(|finding| finding.scenarios.iter().any(|name| name == scenario))
+}
+
+/// The property of this name.
+pub fn property(name: &str) -> Option<Property> {
+    properties().iter().copied().find(|property| property.name() == name)
 }
 
 /// What some subsystem requires.

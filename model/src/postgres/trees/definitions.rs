@@ -27,7 +27,6 @@ const BOUNDARY: [(&str, &[&str]); 7] = [
         &[
             "src/backend/libpq/pqsignal.c",
             "src/backend/postmaster/postmaster.c",
-            "src/backend/storage/ipc/ipc.c",
             "src/backend/storage/ipc/pmsignal.c",
             "src/backend/storage/lmgr/proc.c",
             "src/backend/utils/misc/ps_status.c",

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::Tree;
@@ -18,8 +19,8 @@ pub struct Excerpt {
     pub name: String,
     file: String,
     function: String,
-    from: String,
-    until: String,
+    from: Option<String>,
+    until: Option<String>,
 }
 
 /// The lines of a function's definition, with their numbers. PostgreSQL's style puts its name and its last
@@ -27,7 +28,7 @@ pub struct Excerpt {
 fn lines_of<'a>(source: &'a str, function: &str) -> Vec<(usize, &'a str)> {
     let opening = format!("{function}(");
     let from_its_name = (1..).zip(source.lines()).skip_while(|(_, line)| !line.starts_with(&opening));
-    from_its_name.take_while(|(_, line)| !line.starts_with('}')).collect()
+    from_its_name.take_while_inclusive(|(_, line)| !line.starts_with('}')).collect()
 }
 
 impl Tree {
@@ -42,9 +43,20 @@ impl Tree {
         let source = self.read(file)?;
         let lines = lines_of(&source, function);
         let lacks = |text| format!("{function} in {file} has no line with `{text}`");
-        let first = lines.iter().rposition(|(_, line)| line.contains(from)).with_context(|| lacks(from))?;
+        ensure!(!lines.is_empty(), "{file} has no {function}");
+        let first = match from {
+            Some(from) => {
+                lines.iter().rposition(|(_, line)| line.contains(from)).with_context(|| lacks(from))?
+            }
+            None => 0,
+        };
         let lines = &lines[first..];
-        let end = lines.iter().position(|(_, line)| line.contains(until)).with_context(|| lacks(until))?;
+        let end = match until {
+            Some(until) => {
+                lines.iter().position(|(_, line)| line.contains(until)).with_context(|| lacks(until))?
+            }
+            None => lines.len(),
+        };
         let text: String = lines[..end].iter().flat_map(|(_, line)| [line, "\n"]).collect();
         Ok(format!("#line {} \"{file}\"\n{text}", lines[0].0))
     }

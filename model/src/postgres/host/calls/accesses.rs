@@ -57,6 +57,9 @@ pub(super) fn make_access(
         call.step();
     }
     server::with(|server| {
+        if is_step {
+            server.follow_finding(call, None);
+        }
         let is_page = |offset| server.memory.cells.class(offset) == Class::Page;
         let is_in_pages = is_page(bytes.start) && is_page(bytes.end - 1);
         server.state().is_at_page |= is_in_pages;

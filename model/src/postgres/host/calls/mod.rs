@@ -26,9 +26,12 @@ pub const TABLE: Calls = Calls {
     release_spinlock: waits::release_spinlock,
     post: waits::post,
     await_post: waits::await_post,
+    send_signal: waits::send_signal,
+    take_signals: waits::take_signals,
     sleep: waits::sleep,
     reach,
     fail,
+    note,
     name,
     write_file: wal::calls::write,
     read_file: wal::calls::read,
@@ -90,6 +93,14 @@ impl Call {
         places.caller(unsafe { places.returns(self.frame) })
     }
 
+    /// The functions that the backend is in, the innermost first.
+    pub fn functions(&self, server: &Server) -> impl Iterator<Item = &'static str> + use<> {
+        let places = &server.library.places;
+        // SAFETY: as in `caller`.
+        unsafe { places.returns(self.frame) }
+            .map(|address| places.get(places.caller([address].into_iter()).inner).function)
+    }
+
     /// Whether the innermost line is in a header's function.
     fn is_from_header(&self, server: &Server) -> bool {
         let places = &server.library.places;
@@ -139,14 +150,24 @@ extern "C-unwind" fn fail(frame: Frame, property: *const c_char, message: *const
         call.seed = None;
         server::with(|server| {
             let caller = call.caller(server);
-            let find =
-                |name| subsystems::properties().iter().copied().find(|it| it.name() == name).ok_or(name);
-            match property.map(find) {
+            match property.map(|name| subsystems::property(name).ok_or(name)) {
                 Some(Ok(property)) => server.fail(property, caller, &message),
                 Some(Err(name)) => server.unsupported(caller, &format!("{name:?}, which is no property")),
                 None => server.unsupported(caller, &format!("{message}, which the harness does not model")),
             }
         });
+    });
+}
+
+extern "C-unwind" fn note(frame: Frame, deed: *const c_char, address: usize) {
+    serve_at_once(frame, |server, call| {
+        if Weak::is_recording() {
+            // SAFETY: the harness passes a string constant.
+            let deed = unsafe { c_text(deed) }.unwrap_or("uses");
+            let offset = address.wrapping_sub(server.host().shared as usize);
+            let text = format!("{deed} {}", server.memory.names.around(offset));
+            server.note(call.caller(server), || text);
+        }
     });
 }
 

@@ -1,6 +1,6 @@
 //! Spinlocks, semaphores, signals and sleeps.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_int};
 
 use super::{Call, serve, serve_at_once};
 use crate::engine::weak::Weak;
@@ -25,6 +25,7 @@ pub extern "C-unwind" fn take_spinlock(frame: Frame, address: usize, expression:
             (server.memory.spinlock(offset, name), server.sites.get(caller.outer, Act::TakeSpinlock))
         });
         call.wait(|| lock.take(site));
+        server::with(|server| server.follow_finding(call, Some(address)));
     });
 }
 
@@ -62,16 +63,64 @@ pub extern "C-unwind" fn post(frame: Frame, backend: usize, waker: Waker) {
     });
 }
 
-pub extern "C-unwind" fn await_post(frame: Frame, backend: usize, waker: Waker) {
+pub extern "C-unwind" fn await_post(frame: Frame, backend: usize, waker: Waker, has_time_out: bool) -> bool {
     let deed = match waker {
         Waker::Semaphore => "sleeps until a lock's holder wakes it",
         Waker::Signal => "sleeps until its latch is set",
     };
     serve(frame, |call| {
-        let Some(semaphore) = semaphore(call, backend, waker) else { return };
-        server::with(|server| server.begin_wait(call, deed));
-        call.wait(|| Weak::await_semaphore(semaphore));
+        let Some(semaphore) = semaphore(call, backend, waker) else { return true };
+        let has_time_out = server::with(|server| {
+            server.begin_wait(call, deed);
+            has_time_out && server.time_outs.can_have_another(backend)
+        });
+        let mut is_posted = true;
+        call.wait(|| is_posted = Weak::await_semaphore(semaphore, has_time_out));
+        if !is_posted {
+            server::with(|server| server.time_out(call));
+        }
+        is_posted
+    })
+}
+
+pub extern "C-unwind" fn send_signal(frame: Frame, backend: usize, signal: c_int) {
+    serve(frame, |call| {
+        let Some(semaphore) = semaphore(call, backend, Waker::Signal) else { return };
+        call.wait(|| Weak::post_semaphore(semaphore));
+        server::with(|server| {
+            server.signals.update(|pending| pending[backend] |= 1 << signal);
+            let name = server.name_of(backend);
+            server.note(call.caller(server), || format!("{} the {name}", signalling(signal)));
+        });
     });
+}
+
+/// What a backend does that sends this signal.
+fn signalling(signal: c_int) -> String {
+    match signal {
+        libc::SIGPWR => "dies, of which the system tells".into(),
+        libc::SIGINT => "sends SIGINT to".into(),
+        libc::SIGTERM => "sends SIGTERM to".into(),
+        libc::SIGUSR1 => "sends SIGUSR1 to".into(),
+        libc::SIGUSR2 => "sends SIGUSR2 to".into(),
+        number => format!("sends signal {number} to"),
+    }
+}
+
+pub extern "C-unwind" fn take_signals(frame: Frame) -> u32 {
+    serve(frame, |call| {
+        call.step();
+        server::with(|server| {
+            let signals = server.signals.look(|pending| pending[call.backend]);
+            if signals != 0 {
+                server.signals.update(|pending| pending[call.backend] = 0);
+                // The handler sees all that the sender did, as after a sleep that the signal has ended.
+                Weak::lower_semaphore(THREADS + call.backend);
+                server.note(call.caller(server), || "gets the signal".into());
+            }
+            signals
+        })
+    })
 }
 
 pub extern "C-unwind" fn sleep(frame: Frame, is_timed: bool) {

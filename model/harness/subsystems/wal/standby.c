@@ -1,0 +1,95 @@
+/*
+ * The other end of a sender's socket: a standby that compares every message with the log, and can reply.
+ */
+#include "wal.h"
+
+#include "libpq/libpq.h"
+#include "libpq/pqformat.h"
+
+/* A message's type, its start, the end of the WAL and the time. */
+#define MESSAGE_HEADER 25
+
+Standby standby;
+
+REPLACEABLE XLogRecPtr walbuf_standby_receives(const char *message, size_t length, XLogRecPtr from) {
+    unsupported("a replication message of type '%c', with no walbuf_standby_receives in a --harness file",
+                message[0]);
+}
+
+/* Returns the end of the message's WAL. */
+static XLogRecPtr receive_wal(const char *message, size_t length) {
+    uint64 start;
+
+    memcpy(&start, message + 1, sizeof(start));
+    start = pg_ntoh64(start);
+    if (start != standby.has)
+        walbuf_fail("sends WAL from 0/%X to a standby that needs 0/%X", (uint32)start, (uint32)standby.has);
+    walbuf_expect("XLogSendPhysical", start, message + MESSAGE_HEADER, length - MESSAGE_HEADER);
+    return start + length - MESSAGE_HEADER;
+}
+
+static void receive(char type, const char *message, size_t length) {
+    XLogRecPtr end;
+
+    /* This one says that the stream has ended. */
+    if (type == 'C')
+        return;
+    if (type != 'd')
+        unsupported("a message of type '%c' for the standby", type);
+    socket_has_input = standby.replies;
+    if (message[0] == 'k')
+        return;
+    end = message[0] == 'w' ? receive_wal(message, length)
+                            : walbuf_standby_receives(message, length, standby.has);
+    note_page(standby.has);
+    standby.has = end;
+    host->calls.expect_durable(HERE, standby.has, "a standby is sent it");
+    if (standby.has % WALBUF_PAGE != 0)
+        walbuf_reach("part of a page");
+    if (standby.has >= standby.wants) {
+        walbuf_reach("read it all");
+        walbuf_end_backend();
+    }
+    note_page(standby.has);
+}
+
+static int receive_at_once(char type, const char *message, size_t length) {
+    receive(type, message, length);
+    return 0;
+}
+
+static int flush(void) {
+    return 0;
+}
+
+static bool nothing_is_pending(void) {
+    return false;
+}
+
+static const PQcommMethods methods = {
+    .putmessage = receive_at_once,
+    .putmessage_noblock = receive,
+    .flush = flush,
+    .flush_if_writable = flush,
+    .is_send_pending = nothing_is_pending,
+};
+const PQcommMethods *PqCommMethods = &methods;
+
+int pq_getbyte_if_available(unsigned char *type) {
+    if (!socket_has_input)
+        return 0;
+    *type = 'd';
+    return 1;
+}
+
+/* The only reply says that all which the standby has is written, flushed and applied. */
+int pq_getmessage(StringInfo message, int longest) {
+    socket_has_input = false;
+    pq_sendbyte(message, 'r');
+    for (int position = 0; position < 3; position++)
+        pq_sendint64(message, standby.has);
+    /* The time, and whether it wants an answer. */
+    pq_sendint64(message, 0);
+    pq_sendbyte(message, false);
+    return 0;
+}
