@@ -78,6 +78,10 @@ fn audit(args: &Args, checker: &Checker, asked: &[Weakening], out: &mut Output) 
         return Ok(list(&barriers, out)?);
     }
 
+    if asked.is_empty() {
+        let bar = output::progress(3 * checker.jobs(&scenarios, &[]).len(), "searches of groups of sites");
+        audit.prepare(&barriers, || bar.inc(1));
+    }
     out.text(print::audit::columns("site", "function", "ordering", "verdict"))?;
     let is_in_full = !asked.is_empty() && !args.pairs;
     let bar = output::progress(barriers.len(), "sites");

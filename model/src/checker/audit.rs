@@ -2,7 +2,7 @@
 //!
 //! The barriers and their orderings come from running the subject, not from a table.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
@@ -23,6 +23,10 @@ pub struct Audit<'a> {
     scenarios: BTreeMap<Barrier, Vec<&'static Scenario>>,
     /// The searches that are known to pass with nothing weakened.
     passed: Mutex<HashSet<(&'static str, Method)>>,
+    /// Those that have passed with a barrier weakened, by that as `--weaken` names it.
+    passed_in_a_group: Mutex<HashMap<(&'static str, Method, String), SearchResult>>,
+    /// The survey's scenarios, the quickest first.
+    ranked: Vec<&'static str>,
 }
 
 /// A search that does not pass although nothing is weakened. No failure can then be laid to a barrier.
@@ -116,7 +120,9 @@ impl<'a> Audit<'a> {
         // A complete search gives the smaller witness.
         results.sort_by_key(|(job, result)| (job.method.preemptions().is_none(), result.executions));
         let passed = Mutex::new(results.iter().map(|(job, _)| (job.scenario.name, job.method)).collect());
-        let mut audit = Self { checker, coverage: Coverage::default(), scenarios: BTreeMap::new(), passed };
+        let ranked = results.iter().map(|(job, _)| job.scenario.name).collect();
+        let (coverage, scenarios, passed_in_a_group) = Default::default();
+        let mut audit = Self { checker, coverage, scenarios, passed, passed_in_a_group, ranked };
         for (job, result) in results {
             audit.coverage.add(&result.coverage);
             for barrier in result.coverage.concurrent_sites {
@@ -139,6 +145,23 @@ impl<'a> Audit<'a> {
         self.scenarios.get(barrier).map_or(&[], Vec::as_slice)
     }
 
+    /// The lower this is, the quicker the scenario's survey was.
+    pub(super) fn rank(&self, scenario: &Scenario) -> Option<usize> {
+        self.ranked.iter().position(|&name| name == scenario.name)
+    }
+
+    /// Takes in that a search passes with this weakened, and perhaps more.
+    pub(super) fn note_pass(&self, job: Job, weakening: Weakening, result: SearchResult) {
+        let mut passes = self.passed_in_a_group.lock().expect("nothing panics with this lock");
+        let result = SearchResult { coverage: Coverage::default(), ..result };
+        passes.insert((job.scenario.name, job.method, weakening.to_string()), result);
+    }
+
+    fn known_pass(&self, job: Job, weakening: &Weakening) -> Option<SearchResult> {
+        let passes = self.passed_in_a_group.lock().expect("nothing panics with this lock");
+        passes.get(&(job.scenario.name, job.method, weakening.to_string())).cloned()
+    }
+
     /// Drops a barrier. If a full one is needed, it is also weakened to each of its halves.
     pub fn drop_barrier(&self, barrier: &Barrier) -> Result<Vec<BarrierResult>, FailsAsItIs> {
         let mut results = vec![self.weaken(barrier, Left::Nothing)?];
@@ -155,7 +178,8 @@ impl<'a> Audit<'a> {
         let jobs = self.checker.jobs_without_loom(self.scenarios(barrier));
         let mut searches = Vec::new();
         for (index, &job) in jobs.iter().enumerate() {
-            let mut result = self.search(job, &weakened);
+            let mut result =
+                self.known_pass(job, &weakened[0]).unwrap_or_else(|| self.search(job, &weakened));
             if result.verdict != Verdict::Violated {
                 searches.push(result);
                 continue;

@@ -7,12 +7,13 @@
 //! | `result`, `coverage` | What it answers. Both directions can cross to another process. |
 //! | `searcher` | Answering one request, in the process that has the subject's code. |
 //! | `check` | Running a campaign's searches side by side, until one fails. |
-//! | `audit`, `pairs`, `bisect` | Weakening barriers one and two at a time. |
+//! | `audit`, `groups`, `pairs`, `bisect` | Weakening barriers one and two at a time. |
 
 mod audit;
 mod bisect;
 mod check;
 mod coverage;
+mod groups;
 mod pairs;
 mod result;
 mod searcher;

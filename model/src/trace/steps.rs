@@ -32,7 +32,7 @@ pub struct Step {
     pub is_weakened: bool,
     /// For a read from a file that was opened some steps ago, which one that was.
     pub kept_open: Option<String>,
-    /// Whether even a long trace shows it: it is marked, a mark names it, or it is a fault.
+    /// Whether even a long trace shows it: it is marked, a mark names it, or it is remarkable.
     pub is_notable: bool,
     /// The newest values after the step.
     pub state: RingState,
@@ -148,7 +148,7 @@ impl<'a> StepList<'a> {
             lane: self.lane(event.thread),
             function: function.into(),
             source: source.map(|(file, line)| format!("{file}:{line}")),
-            is_notable: is_fault(function, &text),
+            is_notable: is_remarkable(function, &text),
             text,
             reads_from,
             stale,
@@ -278,12 +278,11 @@ fn is_weakened(event: &Event) -> bool {
     }
 }
 
-/// Whether a note tells of a crash, of what that has lost, of a call that fails, of a torn access or of a time-out.
-fn is_fault(function: &str, text: &str) -> bool {
-    matches!(function, "crash" | "disk")
-        || text.contains("fails")
-        || text.starts_with("TORN")
-        || text.starts_with("TIMES OUT")
+/// Whether a note tells of a crash, of what that has lost, of a call that fails, of a torn access, or of the
+/// way to a time-out.
+fn is_remarkable(function: &str, text: &str) -> bool {
+    let words = ["fails", "TORN", "wait list", "TIMES OUT"];
+    matches!(function, "crash" | "disk") || words.iter().any(|word| text.contains(word))
 }
 
 /// Whether even a brief trace shows an event. The reads of the final check are not the scenario's.

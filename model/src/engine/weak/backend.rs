@@ -50,6 +50,17 @@ impl Weak {
         with(|execution| execution.is_repeat_from(|| Digest::of(contents)))
     }
 
+    /// Whether the execution has become a repeat. If so, no thread waits any more, and each must end at once.
+    pub fn gives_up_repeat() -> bool {
+        with(|execution| {
+            if execution.is_repeat {
+                let waiting = execution.threads[1..].iter_mut().filter(|it| it.waits_for != WaitsFor::Never);
+                waiting.for_each(|thread| thread.waits_for = WaitsFor::Nothing);
+            }
+            execution.is_repeat
+        })
+    }
+
     /// Says that the caller's last note has opened a file for reading. `file` is a number for it.
     pub fn note_open(file: usize, name: impl FnOnce() -> String) {
         with(|execution| execution.record(|| Operation::Opens { file, name: name() }));

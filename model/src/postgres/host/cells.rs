@@ -67,10 +67,18 @@ impl Cells {
     }
 
     /// The cells that overlap `bytes`.
-    pub fn within(&self, bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        let first = (!bytes.is_empty()).then(|| self.cell(bytes.start));
-        let next = move |cell: &Range<usize>| (cell.end < bytes.end).then(|| self.cell(cell.end));
-        std::iter::successors(first, next)
+    pub fn within(&self, mut bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        std::iter::from_fn(move || self.take_first(&mut bytes))
+    }
+
+    /// The first of those, which is taken off `bytes`. This lets a loop over cells change them, and needs no list.
+    pub fn take_first(&self, bytes: &mut Range<usize>) -> Option<Range<usize>> {
+        if bytes.start >= bytes.end {
+            return None;
+        }
+        let cell = self.cell(bytes.start);
+        bytes.start = cell.end;
+        Some(cell)
     }
 
     /// The highest class among `bytes`.

@@ -165,6 +165,11 @@ impl SharedMemory {
         value
     }
 
+    /// Whether these real bytes are all zero.
+    pub fn has_zeros(&self, bytes: Range<usize>) -> bool {
+        self.real()[bytes].iter().all(|&byte| byte == 0)
+    }
+
     /// The variable to which something has stored without a hook, if there is one.
     pub fn unseen_store(&self) -> Option<Var> {
         if self.real() == self.expected {

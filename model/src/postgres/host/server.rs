@@ -20,10 +20,10 @@ use super::sites::Sites;
 use super::time_outs::TimeOuts;
 use crate::buffers;
 use crate::checker::{Coverage, Request, Weakening};
-use crate::engine::weak::Order;
+use crate::engine::weak::{Order, Weak};
 use crate::engine::{Plan, Shared};
 use crate::postgres::barriers::BarrierKind;
-use crate::postgres::subsystems::wal::Log;
+use crate::postgres::subsystems::wal::{Inserting, Log};
 use crate::property::Property;
 
 const SHARED_BYTES: usize = 1 << 20;
@@ -61,8 +61,8 @@ pub struct BackendState {
     pub seed: Option<usize>,
     /// Whether its last step was at a page, with no barrier since.
     pub is_at_page: bool,
-    /// Whether it is in `XLogInsertRecord`.
-    pub is_inserting: bool,
+    /// The record that it is in `XLogInsertRecord` with.
+    pub inserting: Option<Inserting>,
     /// The words of its own memory whose copy could have had another value, and where each was made.
     pub uncertain: Vec<(usize, PlaceId)>,
     /// Where it last slept for a set time.
@@ -225,7 +225,11 @@ pub fn plan() -> Plan {
         return plan.thread("setup", move || with(|server| server.end_again(ending)));
     }
     for (index, &(name, body)) in script.backends.iter().enumerate() {
-        plan = plan.thread(name, move || run_backend(index + 1, body));
+        plan = plan.thread(name, move || {
+            if !Weak::gives_up_repeat() {
+                run_backend(index + 1, body);
+            }
+        });
     }
     plan.finish(finish)
 }

@@ -111,7 +111,9 @@ impl Server {
             Some(finding) if blamed.is_known && self.allows_finding => observer::reach(&finding.name),
             _ => {
                 let sleeper = self.name_of(blamed.backend);
-                let message = format!("The {sleeper} had work to do, and slept until its time-out.");
+                let message = format!(
+                    "The {sleeper} has found work only after its time-out, so it has lost a wake-up."
+                );
                 self.violate(subsystems::property("timely-wakeup").expect("a manifest states it"), message);
             }
         }

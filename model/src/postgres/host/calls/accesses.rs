@@ -158,7 +158,8 @@ impl Server {
     /// Puts in place what a load is to see.
     fn load(&mut self, access: &Access) {
         let caller = access.caller;
-        for cell in self.memory.cells.within(access.bytes.clone()).collect::<Vec<_>>() {
+        let mut rest = access.bytes.clone();
+        while let Some(cell) = self.memory.cells.take_first(&mut rest) {
             let class = self.memory.cells.class(cell.start);
             if class == Class::Constant {
                 continue;
@@ -212,7 +213,8 @@ impl Server {
 
     /// A store may cover part of a page's word, so the rest of that must be in place.
     fn announce_store(&mut self, store: Access) {
-        for cell in self.memory.cells.within(store.bytes.clone()).collect::<Vec<_>>() {
+        let mut rest = store.bytes.clone();
+        while let Some(cell) = self.memory.cells.take_first(&mut rest) {
             self.note_plain_access(&store, &cell);
             if self.can_tear(&store, &cell) && self.memory.cells.stored_in_parts.insert(cell.start) {
                 return self.start_again();
@@ -231,10 +233,10 @@ impl Server {
     pub fn collect_store(&mut self) {
         let Some(store) = self.pending.take() else { return };
         let Access { bytes, caller, order, .. } = store.clone();
-        let cells: Vec<_> = self.memory.cells.within(bytes.clone()).collect();
-        let values: Vec<u64> = cells.iter().map(|cell| self.memory.collect(cell.clone())).collect();
-        let is_zeroing = bytes.len() >= PAGE as usize && values.iter().all(|&value| value == 0);
-        for (cell, value) in cells.into_iter().zip(values) {
+        let is_zeroing = bytes.len() >= PAGE as usize && self.memory.has_zeros(bytes.clone());
+        let mut rest = bytes;
+        while let Some(cell) = self.memory.cells.take_first(&mut rest) {
+            let value = self.memory.collect(cell.clone());
             let (class, live) = (self.memory.cells.class(cell.start), self.memory.live(cell.clone()));
             let act = match class {
                 Class::Page if is_zeroing => Act::ZeroPage,

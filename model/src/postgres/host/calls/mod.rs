@@ -108,14 +108,21 @@ impl Call {
         places.caller(unsafe { places.returns(self.frame) }.take(1)).inner == 0
     }
 
-    /// Runs `wait`, in which other backends may run, and then puts this one's variables back in place.
+    /// Runs `wait`, in which other backends may run, and then puts this one's variables back in place. If all
+    /// that can follow has been searched, it ends the backend instead.
     fn wait(&self, wait: impl FnOnce()) {
         if self.phase == Phase::Concurrent {
             wait();
-            server::with(|server| {
+            let end_backend = server::with(|server| {
                 server.switch_to(self.backend);
                 server.state().is_at_page = false;
+                server.library.end_backend
             });
+            if Weak::gives_up_repeat() {
+                // SAFETY: this backend's variables are in place, with its way out among them. That leads past
+                // frames of C, and of our calls, which hold nothing to drop while they wait.
+                unsafe { end_backend() };
+            }
         }
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use walbuf::checking::WORD;
 
+use super::Inserting;
 use super::files::RUBBISH;
 use super::judge::PREAD;
 use super::records::Records;
@@ -25,15 +26,16 @@ pub extern "C-unwind" fn begin_record(
 ) -> usize {
     let bytes = std::ptr::slice_from_raw_parts(bytes, length);
     serve_at_once(frame, |server, _| {
-        server.state().is_inserting = true;
-        // SAFETY: the harness has allocated the record and its link, and frees nothing.
-        unsafe { server.log.records.lock().begin(bytes, link, is_switch) }
+        // SAFETY: the harness has allocated the record, and frees nothing.
+        let number = unsafe { server.log.records.lock().begin(bytes, is_switch) };
+        server.state().inserting = Some(Inserting { number, link, last_link: 0 });
+        number
     })
 }
 
 pub extern "C-unwind" fn end_record(frame: Frame, number: usize, start: u64, end: u64) {
     serve_at_once(frame, |server, _| {
-        server.state().is_inserting = false;
+        server.state().inserting = None;
         server.log.records.lock().end(number, start..end);
     });
 }

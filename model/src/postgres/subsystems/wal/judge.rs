@@ -59,11 +59,14 @@ impl Server {
     /// Adds the records that the tree has reserved to the specification. It runs before every step,
     /// so only the running backend's record can have a new link.
     pub fn place_records(&mut self) {
-        if !self.state().is_inserting {
+        let Some(inserting) = &mut self.state().inserting else { return };
+        // SAFETY: the harness has allocated the record's header, and frees nothing.
+        let link = unsafe { inserting.link.read_unaligned() };
+        if std::mem::replace(&mut inserting.last_link, link) == link {
             return;
         }
-        let Some(linked) = self.log.records.look(Records::newly_linked) else { return };
-        self.log.records.lock().copy_link(linked);
+        let number = inserting.number;
+        self.log.records.lock().set_link(number, link);
         while let Some(number) = self.log.records.look(Records::next_to_place) {
             let span = self.log.records.lock().place(number);
             if self.phase == Phase::Concurrent {

@@ -28,3 +28,12 @@ impl Log {
         }
     }
 }
+
+/// A record that a backend is inserting. The tree fills in its `xl_prev` once it has reserved it.
+#[derive(Clone, Copy)]
+pub struct Inserting {
+    number: usize,
+    /// That field, in the backend's heap, and what it held when we last looked.
+    link: *const u64,
+    last_link: u64,
+}

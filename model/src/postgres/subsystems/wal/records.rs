@@ -30,13 +30,10 @@ pub struct PageFormat {
 
 #[derive(Clone)]
 struct Record {
-    /// In the inserting backend's heap: a copy of the record as it was assembled, and the place where the
-    /// tree fills in its `xl_prev`.
+    /// A copy of the record as it was assembled, in the inserting backend's heap.
     bytes: *const [u8],
-    link_in_heap: *const u64,
     is_switch: bool,
-    /// Its `xl_prev`, as its backend has left it. Other backends go by this copy, since a reduced search
-    /// does not hear of a change to a heap.
+    /// Its `xl_prev`, as its backend has left it.
     link: u64,
     /// Where the specification has put it.
     specified: Option<Range<u64>>,
@@ -71,17 +68,10 @@ impl Records {
     /// Returns the record's number.
     ///
     /// # Safety
-    /// `bytes` is a whole record. It and `link_in_heap` stay allocated for this execution.
-    pub unsafe fn begin(&mut self, bytes: *const [u8], link_in_heap: *const u64, is_switch: bool) -> usize {
+    /// `bytes` is a whole record. It stays allocated for this execution.
+    pub unsafe fn begin(&mut self, bytes: *const [u8], is_switch: bool) -> usize {
         self.unplaced.push(self.records.len());
-        self.records.push(Record {
-            bytes,
-            link_in_heap,
-            is_switch,
-            link: 0,
-            specified: None,
-            reported: None,
-        });
+        self.records.push(Record { bytes, is_switch, link: 0, specified: None, reported: None });
         self.records.len() - 1
     }
 
@@ -105,18 +95,8 @@ impl Records {
         unsafe { &*self.records[number].bytes }
     }
 
-    fn link_in_heap(&self, number: usize) -> u64 {
-        // SAFETY: the promise made to `begin`.
-        unsafe { self.records[number].link_in_heap.read_unaligned() }
-    }
-
-    /// The number of a record whose `xl_prev` the tree has changed since it was last copied.
-    pub fn newly_linked(&self) -> Option<usize> {
-        self.unplaced.iter().copied().find(|&number| self.records[number].link != self.link_in_heap(number))
-    }
-
-    pub fn copy_link(&mut self, number: usize) {
-        self.records[number].link = self.link_in_heap(number);
+    pub fn set_link(&mut self, number: usize, link: u64) {
+        self.records[number].link = link;
     }
 
     /// The number of the log's next record, if the tree has reserved it.
