@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 use std::io::IsTerminal;
 
 use anyhow::Result;
+use bstr::BStr;
 use indicatif::ProgressBar;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value, json};
@@ -11,7 +12,7 @@ use walbuf::{Block, Flaw, Folder, Lsn, Record, Records};
 
 use crate::Status;
 use crate::args::{Range, Reading};
-use crate::escape::{Escaped, Hex, Lossy};
+use crate::escape::Escaped;
 use crate::output::{self, Output, warn};
 
 /// List the records of PostgreSQL 13 to 19 WAL
@@ -158,10 +159,10 @@ impl Serialize for Row<'_> {
         row.serialize_entry("len", &record.bytes().len())?;
         row.serialize_entry("blocks", &blocks)?;
         if let Some(message) = record.message() {
-            row.serialize_entry("prefix", &format_args!("{}", Lossy(message.prefix)))?;
-            row.serialize_entry("message", &format_args!("{}", Lossy(message.payload)))?;
+            row.serialize_entry("prefix", &format_args!("{}", BStr::new(message.prefix)))?;
+            row.serialize_entry("message", &format_args!("{}", BStr::new(message.payload)))?;
             if str::from_utf8(message.payload).is_err() {
-                row.serialize_entry("message_hex", &format_args!("{}", Hex(message.payload)))?;
+                row.serialize_entry("message_hex", &format_args!("{}", const_hex::display(message.payload)))?;
             }
         }
         row.end()

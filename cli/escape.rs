@@ -42,39 +42,6 @@ impl Display for Escaped<'_> {
     }
 }
 
-/// Bytes as [`String::from_utf8_lossy`] gives them.
-pub struct Lossy<'a>(pub &'a [u8]);
-
-impl Display for Lossy<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self(bytes) = self;
-        for chunk in bytes.utf8_chunks() {
-            f.write_str(chunk.valid())?;
-            if !chunk.invalid().is_empty() {
-                f.write_str("\u{FFFD}")?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Bytes as pairs of hexadecimal digits.
-pub struct Hex<'a>(pub &'a [u8]);
-
-impl Display for Hex<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self(bytes) = self;
-        let (words, rest) = bytes.as_chunks();
-        for word in words {
-            write!(f, "{:032x}", u128::from_be_bytes(*word))?;
-        }
-        for byte in rest {
-            write!(f, "{byte:02x}")?;
-        }
-        Ok(())
-    }
-}
-
 /// Compact JSON that also escapes what acts on a terminal. JSON itself asks that only of the first 32
 /// control characters.
 pub struct TerminalSafeJson;
@@ -106,12 +73,5 @@ mod tests {
     fn escaping_leaves_no_control_character() {
         assert_eq!(Escaped::exact(b"a\tb\x1b[31m\r\n\\\xff").to_string(), r"a\tb\u{1b}[31m\r\n\\\xff");
         assert_eq!(Escaped::sentence("grüß \\ \u{9b}\u{202e}").to_string(), r"grüß \ \u{9b}\u{202e}");
-    }
-
-    #[test]
-    fn streamed_text_is_what_a_copy_would_be() {
-        let bytes = b"\0\x01 twenty bytes \xf0\x9f \xc3\xa9\xff";
-        assert_eq!(Lossy(bytes).to_string(), String::from_utf8_lossy(bytes));
-        assert_eq!(Hex(bytes).to_string(), bytes.map(|byte| format!("{byte:02x}")).concat());
     }
 }

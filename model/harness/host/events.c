@@ -95,6 +95,8 @@ static int report_input(struct epoll_event wanted, struct epoll_event *events) {
 int epoll_wait(int descriptor, struct epoll_event *events, int room, int timeout_ms) {
     EpollSet *set = set_of(descriptor);
 
+    /* A handler can run just before the call, and must then see to it that the sleep ends. */
+    deliver_signals();
     if (has_lost_postmaster && is_watched(set->postmaster))
         return report_input(set->postmaster, events);
     if (socket_has_input && is_watched(set->socket))

@@ -20,6 +20,6 @@ pub const NOT_MODELLED: &[&str] = &[
     "failed or partial system calls",
     "creating segment files",
     "checkpoints, backups and full-page writes",
-    "the waits of the startup process, the checkpointer and the WAL writer",
+    "the main loops of the checkpointer and the WAL writer",
     "real sizes, as pages have 64 bytes and segments have four pages",
 ];

@@ -34,3 +34,26 @@ fn one_barrier_is_dropped_and_shown_as_text_and_as_a_page() {
     let no_barrier = tree.place(in_xlog("WALReadFromBuffers", "memcpy", 0));
     tree.run("check", &["--scenario", "marks", "--weaken", &no_barrier]).refuses(&["no barrier at"]);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn searching_barriers_in_groups_gives_the_verdicts_of_searching_each_alone() {
+    let tree = Scratch::new();
+    let audit = |more: &[&str]| {
+        let options =
+            ["--json", "--scenario", "inserter-replacer-reader", "--scenario", "marks", "--preemptions", "1"];
+        let rows = tree.run("audit", &[&options, more].concat()).exits(0).rows();
+        rows.iter()
+            .map(|row| [flat(row, "site"), flat(row, "verdict"), row["property"].to_string()])
+            .collect::<Vec<_>>()
+    };
+    let in_groups = audit(&[]);
+    for verdict in ["needed", "unneeded"] {
+        assert!(in_groups.iter().filter(|row| row[1] == verdict).count() > 5, "{in_groups:?}");
+    }
+    // Sites that are named are searched alone.
+    assert_eq!(
+        audit(&in_groups.iter().flat_map(|[site, ..]| ["--site", site]).collect::<Vec<_>>()),
+        in_groups
+    );
+}

@@ -77,7 +77,7 @@ fn a_new_argument_comes_from_the_trees_own_caller() {
 fn a_new_file_is_found_named_and_checked_and_its_module_is_started() {
     let tree = with_module(true);
     let rows = tree.check(&["reader-vs-replacer"]).exits(0).rows();
-    assert_has(&added_files(&rows[0]), &[NEW_FILE, "condition_variable.c"]);
+    assert_has(&added_files(&rows[0]), &[NEW_FILE, "waiteventset.c"]);
     assert_has(&tree.run("check", &["--scenario", "reader-vs-replacer"]).exits(0).stdout, &["flushcount.c"]);
     let row = violation(tree.check(&["marks"]));
     assert_has(&flat(&row, "message"), &["CountFlush at flushcount.c:19", "the third flush"]);
@@ -109,7 +109,10 @@ fn modules_may_be_listed_in_a_header_and_have_callbacks() {
     tree.write("src/include/storage/subsystemlist.h", &list.concat());
     tree.add_definitions(
         XLOG,
-        "static void start_old(void *unused) { CreateLWLocks(); XLOGShmemInit(); WalSndShmemInit(); WalSummarizerShmemInit(); }
+        "#define MODULE(name) { extern void name(void) __attribute__((weak, visibility(\"hidden\"))); if (name) name(); }
+        static void start_old(void *unused) {
+        #include \"modules.inc\"
+        }
         const ShmemCallbacks OldCallbacks = {.init_fn = start_old};",
     );
     tree.replace(NEW_FILE, "FlushCountShmemInit(void)", "RequestFlushCount(void *unused)");

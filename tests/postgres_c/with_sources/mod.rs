@@ -14,6 +14,7 @@ mod review_input;
 pub mod scratch;
 mod unmodified;
 mod unsupported;
+mod waits;
 mod what_if;
 
 use std::path::PathBuf;

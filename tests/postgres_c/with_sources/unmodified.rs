@@ -19,9 +19,10 @@ fn holds(major: u32, compiler: &str) {
     let rows = run(check.env("WALBUF_CFLAGS", "-Wall -Werror").current_dir(&elsewhere), b"").exits(0).rows();
     assert!(listing(&tree) == before, "the tree was changed");
 
-    assert!(rows.len() > 30);
+    assert!(rows.len() > 55);
     for row in &rows {
-        assert_eq!(row["verdict"], "holds", "{row}");
+        let is_known = row["verdict"] == "known" && row["scenario"].as_str().unwrap().ends_with("-wakeup");
+        assert!(row["verdict"] == "holds" || is_known, "{row}");
         assert!(row["postgres"].as_str().unwrap().starts_with(&major.to_string()));
         assert!(row["subsystem"].is_string());
         assert!(row["assumptions"].is_array() && row["not_modelled"].is_array());

@@ -7,8 +7,11 @@
 #include "storage/lwlock.h"
 #include "storage/proc.h"
 
-static void get_a_stray_post(void) {
+/* The post belongs to that other use, so it must still be there afterwards. */
+static void with_a_stray_post(WalbufFunction action) {
     PGSemaphoreUnlock(MyProc->sem);
+    action();
+    PGSemaphoreLock(MyProc->sem);
 }
 
 static void take_twice(void) {
@@ -20,14 +23,16 @@ static void take_twice(void) {
 }
 
 static void take_twice_after_a_stray_post(void) {
-    get_a_stray_post();
-    take_twice();
+    with_a_stray_post(take_twice);
 }
 
-static void await_insertions_after_a_stray_post(void) {
-    get_a_stray_post();
+static void flush_both_pages(void) {
     walbuf_flush(SECOND_END);
     walbuf_reach("flushed");
+}
+
+static void flush_after_a_stray_post(void) {
+    with_a_stray_post(flush_both_pages);
 }
 
 /* It holds its insertion lock while it waits for a buffer, and tells waiters how far it has come. */
@@ -51,7 +56,7 @@ EXPORT const WalbufScenario lock_scenarios[] = {
         .name = "stray-post-flush",
         .about = "A flush whose semaphore has been posted for another reason waits for a long insertion.",
         .setup = fill_both_pages,
-        .backends = {{"flusher", await_insertions_after_a_stray_post}, {"inserter", insert_three_pages}},
+        .backends = {{"flusher", flush_after_a_stray_post}, {"inserter", insert_three_pages}},
         .outcomes = {"flushed"},
         .preemptions = 2,
         .stale_reads = 1,

@@ -24,6 +24,22 @@ static void decode_both(void) {
     decode_as_logical_sender(LOG_START, SECOND_END);
 }
 
+/* A flush that ends with its segment asks for the wake-up in another place. */
+static void commit_into_the_last_page(void) {
+    commit_both();
+    walbuf_flush(walbuf_insert(WALBUF_ROOM + 8));
+}
+
+static void send_the_last_page(void) {
+    walbuf_forbid_time_outs();
+    send_physical(WALBUF_PAGE_AT(3), WALBUF_PAGE_AT(4));
+}
+
+static void become_streaming_standby(void) {
+    start_streaming();
+    become_standby();
+}
+
 /* Shutdown. The checkpointer first has senders stop writing, and the postmaster later has them finish. */
 static void expect_all_sent(int code, Datum unused) {
     if (standby.has < SECOND_END)
@@ -73,6 +89,12 @@ static void confirm_both(void) {
     take_reply(SECOND_END);
 }
 
+/* The first reply wakes the waiter for nothing. */
+static void confirm_in_turn(void) {
+    use_physical_slot();
+    confirm_one_by_one();
+}
+
 #define WAKEUP(title, sentence, first, ...)                                                                  \
     {                                                                                                        \
         .name = title, .about = sentence, .setup = first, .backends = {__VA_ARGS__},                         \
@@ -88,6 +110,8 @@ EXPORT const WalbufScenario sender_scenarios[] = {
            {"physical sender", send_both}, {"WAL writer", flush_as_wal_writer}),
     WAKEUP("logical-writer-wakeup", "The WAL writer must wake the logical sender.", leave_second_unflushed,
            {"logical sender", decode_both}, {"WAL writer", flush_as_wal_writer}),
+    WAKEUP("segment-end-wakeup", "A commit that fills its segment must wake the physical sender.",
+           commit_into_the_last_page, {"physical sender", send_the_last_page}, {"committer", commit_second}),
     {
         .name = "two-senders-wakeup",
         .about = "A commit must wake both senders of one wait list.",
@@ -100,6 +124,9 @@ EXPORT const WalbufScenario sender_scenarios[] = {
            become_standby, {"physical sender", send_both}, {"WAL receiver", receive_and_flush}),
     WAKEUP("cascading-logical-wakeup", "On a standby, replay must wake the logical sender.", become_standby,
            {"logical sender", decode_both}, {"startup process", replay_second}),
+    WAKEUP("startup-wakeup", "On a standby, the WAL receiver must wake the startup process.",
+           become_streaming_standby, {"startup process", await_second_from_the_receiver},
+           {"WAL receiver", receive_and_flush}),
     WAKEUP("promotion-wakeup", "A promotion must wake the logical sender.", become_standby,
            {"logical sender", decode_both}, {"startup process", promote}),
     {
@@ -115,6 +142,6 @@ EXPORT const WalbufScenario sender_scenarios[] = {
     WAKEUP("standby-slots-wakeup", "A standby's reply must wake the logical sender of a failover slot.",
            commit_both, {"logical sender", decode_after_the_standby}, {"physical sender", confirm_both}),
     WAKEUP("standby-slots-function", "A standby's reply must wake a backend that decodes a failover slot.",
-           commit_both, {"decoder", await_confirmation}, {"physical sender", confirm_both}),
+           commit_both, {"decoder", await_confirmation}, {"physical sender", confirm_in_turn}),
     {0},
 };

@@ -34,6 +34,7 @@ extern void use_physical_slot(void);
 extern void use_failover_slot(void);
 /* with_walreceiver.c */
 extern void name_receiver_variables(void);
+extern void start_streaming(void);
 extern void receive_second(void);
 extern void receive_and_flush(void);
 extern void restart_streaming(void);
@@ -41,6 +42,7 @@ extern void restart_streaming(void);
 extern void name_recovery_variables(void);
 extern void replay(XLogRecPtr from, XLogRecPtr upto);
 extern void replay_second(void);
+extern void await_second_from_the_receiver(void);
 /* lsn.c */
 extern void name_lsn_variables(void);
 

@@ -10,6 +10,10 @@ void name_receiver_variables(void) {
     WALBUF_NAME_LSN(WalRcv->flushedUpto);
 }
 
+void start_streaming(void) {
+    WalRcv->walRcvState = WALRCV_STREAMING;
+}
+
 /* Those bytes are in the file already, which is the only place to take them from. */
 void receive_second(void) {
     char bytes[SECOND_END - FIRST_END];

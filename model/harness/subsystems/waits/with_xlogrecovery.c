@@ -1,9 +1,10 @@
 /*
- * The tree's replay loop, as a waker. It is given one record, whose replay does nothing.
+ * The tree's replay loop as a waker, and its wait for WAL. It is given one record, whose replay does nothing.
  */
 #include "access/transam.h"
 #include "access/xlog_internal.h"
 #include "access/xlogprefetcher.h"
+#include "storage/procarray.h"
 #include "utils/pg_rusage.h"
 
 #include "waits.h"
@@ -14,6 +15,8 @@ static void redo_nothing(XLogReaderState *reader) {}
 
 #define XLogPrefetcherGetReader(prefetcher) the_reader()
 #define XLogPrefetcherReadRecord(prefetcher, error) (*(error) = NULL, next_record())
+#define XLogPrefetcherComputeStats(prefetcher)
+#define KnownAssignedTransactionIdsIdleMaintenance()
 #define RmgrStartup()
 #define GetRmgr(id) ((RmgrData){.rm_redo = redo_nothing})
 #define AdvanceNextFullTransactionIdPastXid(xid)
@@ -35,6 +38,7 @@ static XLogRecord *next_record(void) {
 }
 
 void name_recovery_variables(void) {
+    WALBUF_NAME(XLogRecoveryCtl->recoveryWakeupLatch.is_set);
     WALBUF_NAME_LSN(XLogRecoveryCtl->lastReplayedEndRecPtr);
 }
 
@@ -55,4 +59,17 @@ void replay(XLogRecPtr from, XLogRecPtr upto) {
 
 void replay_second(void) {
     replay(FIRST_END, SECOND_END);
+}
+
+void await_second_from_the_receiver(void) {
+    OwnLatch(&XLogRecoveryCtl->recoveryWakeupLatch);
+    StandbyMode = InArchiveRecovery = true;
+    currentSource = XLOG_FROM_STREAM;
+    curFileTLI = 1;
+    readFile = BasicOpenFile(XLOGDIR "/000000010000000000000001", O_RDONLY);
+    walbuf_forbid_time_outs();
+    if (WaitForWALToBecomeAvailable(SECOND_END - 1, false, false, FIRST_END, 1, FIRST_END, false) !=
+        XLREAD_SUCCESS)
+        walbuf_fail("stops waiting for the WAL receiver");
+    walbuf_reach("read it all");
 }

@@ -5,7 +5,20 @@
 
 #include "wal.h"
 
+#define NAME_OF_SENDER(field, role)                                                                          \
+    walbuf_name(&sender->field, sizeof(sender->field), role, "walsnds[%d]." #field, number)
+
 void name_sender_variables(void) {
+    for (int number = 0; number < max_wal_senders; number++) {
+        WalSnd *sender = &WalSndCtl->walsnds[number];
+
+        NAME_OF_SENDER(pid, WALBUF_NUMBER);
+        NAME_OF_SENDER(state, WALBUF_NUMBER);
+        NAME_OF_SENDER(sync_standby_priority, WALBUF_NUMBER);
+        NAME_OF_SENDER(write, WALBUF_POSITION);
+        NAME_OF_SENDER(flush, WALBUF_POSITION);
+        NAME_OF_SENDER(apply, WALBUF_POSITION);
+    }
     walbuf_name(&WalSndCtl->wal_flush_cv, sizeof(ConditionVariable), WALBUF_NUMBER, "wal_flush_cv", 0);
     walbuf_name(&WalSndCtl->wal_replay_cv, sizeof(ConditionVariable), WALBUF_NUMBER, "wal_replay_cv", 0);
     walbuf_name(&WalSndCtl->wal_confirm_rcv_cv, sizeof(ConditionVariable), WALBUF_NUMBER,

@@ -26,6 +26,8 @@ pub struct Subsystem {
     /// The name of its folder.
     #[serde(skip)]
     pub name: &'static str,
+    /// The lower this is, the sooner it starts and its scenarios run.
+    order: u32,
     /// The files that it checks, from the top of a tree.
     pub files: Vec<String>,
     /// The C functions that run before shared memory is made, after that, and after each execution.
@@ -52,11 +54,11 @@ pub struct Finding {
     pub changes: Vec<String>,
 }
 
-/// Every subsystem, by name.
+/// Every subsystem, in order.
 pub fn all() -> &'static [Subsystem] {
     static ALL: LazyLock<Vec<Subsystem>> = LazyLock::new(|| {
         let folders = HARNESS.get_dir("subsystems").expect("the harness has subsystems").dirs();
-        folders.map(read_manifest).collect()
+        folders.map(read_manifest).sorted_by_key(|subsystem| subsystem.order).collect()
     });
     &ALL
 }
