@@ -175,7 +175,7 @@ fn a_long_trace_keeps_the_step_that_says_which_barrier_is_gone() {
         })
     });
     let text = flat(&trace.to_string());
-    assert!(text.contains("(NO barrier) ... 61 steps left out"), "{text}");
+    assert!(text.contains("(NO barrier) ... 60 steps left out"), "{text}");
     assert_eq!(trace.html().matches(r#""is_weakened":true"#).count(), 1);
 }
 

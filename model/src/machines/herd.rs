@@ -49,6 +49,9 @@ impl Herd {
         command.args(["-timeout", TIMEOUT_SECONDS, "-speedcheck", "true"]);
         if machine == Machine::C11 {
             command.args(["-model", "rc11.cat"]);
+        } else {
+            // Every processor is coherent, and herd7 is much quicker if it builds no execution that is not.
+            command.args(["-optace", "true"]);
         }
         let output = command.arg(file.path()).stdin(Stdio::null()).output().map_err(cannot_run)?;
 

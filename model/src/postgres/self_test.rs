@@ -43,6 +43,11 @@ extern "C-unwind" fn access(_: Frame, _: usize, length: usize, access: AccessKin
     SEEN.with_borrow_mut(|seen| seen.push(format!("{access:?} of {length}")));
 }
 
+/// clang copies a structure by calling memcpy.
+extern "C-unwind" fn copy_out(frame: Frame, address: usize, length: usize, _: usize) {
+    access(frame, address, length, AccessKind::Load, 0);
+}
+
 extern "C-unwind" fn update(
     _: Frame,
     _: usize,
@@ -113,7 +118,7 @@ fn probe_compiler() -> Vec<String> {
         server.look_for_unseen_store();
         server.backends.reset();
         let host = server.host();
-        host.calls = Calls { access_memory: access, update, fence, ..TABLE };
+        host.calls = Calls { access_memory: access, copy_out, update, fence, ..TABLE };
         host.shared_modelled = 0;
         server.library.probe
     });

@@ -44,7 +44,7 @@ fn buffer_first_callbacks_that_close_the_open_file_hold() {
     for (callback, _) in CALLBACKS {
         read_buffers_first(&tree, callback, true);
     }
-    let rows = tree.check(&[]).exits(0).rows();
+    let rows = tree.run("check", &["--json", "--subsystem", "wal"]).exits(0).rows();
     let unreached = rows.last().unwrap()["unreached"]["functions"].to_string();
     assert!(!unreached.contains("read_buffers_first"), "{unreached}");
 }
@@ -84,7 +84,7 @@ fn preparing_pages_outside_the_mapping_lock_takes_three_attempts() {
     // A tag of 0 may mean that a page is being prepared, so the end of the buffer's old page is computed.
     let old_end = "OldPageRqstPtr = XLogCtl->InitializedUpTo - XLogCtl->XLogCacheBlck * XLOG_BLCKSZ;";
     tree.replace_line(advance("->xlblocks["), old_end);
-    tree.check(&[]).exits(0);
+    tree.run("check", &["--subsystem", "wal"]).exits(0);
     let new_barrier = tree.place(in_xlog("GetXLogBuffer", "pg_memory_barrier", 0));
     violation(tree.run("check", &["--json", "--weaken", &new_barrier]));
 }

@@ -40,7 +40,7 @@ fn a_pass_fits_one_screen_and_the_readme_shows_real_output() {
     println!("{text}");
     assert!(text.starts_with("holds; ran "), "{text}");
     assert!(text.lines().count() <= 25, "{text}");
-    assert_has(&text, &["replaces the read barrier at xlog.c", "needed, or exact-read fails"]);
+    assert_has(&text, &["replaces the read barrier at xlog.c", "needed, or", "exact-read fails in"]);
 
     tree.undo();
     tree.replace_text(SECOND_BARRIER, "pg_write_barrier();");
@@ -97,11 +97,11 @@ fn a_patch_that_has_not_run_gets_no_pass_and_a_skeleton_that_compiles() {
 #[ignore = "needs PostgreSQL's sources and gcc"]
 fn new_barriers_are_audited_new_races_are_named_and_a_lock_that_has_not_run_is_no_pass() {
     let tree = Scratch::new();
-    let (moved, spare) = (tree.place(FIRST_BARRIER), in_xlog("WALReadFromBuffers", "return 0;", 0));
+    let (moved, spare) = (tree.place(FIRST_BARRIER), in_xlog("GetLastSegSwitchData", "return result;", 0));
     tree.replace_text(FIRST_BARRIER, "pg_memory_barrier();");
     let look = in_xlog("WALReadFromBuffers", "inserted = pg_atomic_read_u64", 0);
     tree.insert_before(look, "pg_write_barrier(); if (XLogCtl->InitializedUpTo == 1) return 0;");
-    tree.replace_text(spare, "{ LWLockRelease(WALWriteLock); return 0; }");
+    tree.insert_before(spare, "LWLockRelease(WALWriteLock);");
     let row = summary(edits(&tree, &["--json"]).exits(3));
 
     let barriers = row["barriers"].as_array().unwrap();

@@ -30,7 +30,7 @@ fn holds(major: u32, compiler: &str) {
     let self_test = rows.last().unwrap();
     assert_eq!(self_test["scenario"], "self-test");
     let unreached = self_test["unreached"]["functions"].to_string();
-    assert_has(&unreached, &["\"StartupXLOG\"", "\"XLogSendLogical\""]);
+    assert_has(&unreached, &["\"CreateRestartPoint\"", "\"XLogSendLogical\""]);
     for function in [
         "WALReadFromBuffers",
         "XLogBackgroundFlush",

@@ -161,7 +161,7 @@ kinds! {
         line(CONDITION_VARIABLE, "ConditionVariableTimedSleep", "proclist_push_tail("), "if (0) proclist_push_tail(",
         "standby-slots-function", "timely-wakeup";
     only_the_first_of_a_list_is_woken:
-        line(CONDITION_VARIABLE, "ConditionVariableBroadcast", "while (have_sentinel)"), "while (0)",
+        line(CONDITION_VARIABLE, "ConditionVariableBroadcast", "proc != MyProc"), "false",
         "two-senders-wakeup", "timely-wakeup";
     a_signal_is_looked_for_before_the_latch_is_reset:
         line(SYNCREP, "SyncRepWaitForLSN", "rc = WaitLatch("), "ResetLatch(MyLatch); rc = WaitLatch(",
@@ -187,10 +187,14 @@ fn a_waker_loads_a_stale_flag_while_the_waiter_misses_its_store() {
 
 #[test]
 #[ignore = "needs PostgreSQL's sources and gcc"]
-fn a_stray_post_shows_the_need_for_the_barrier_before_a_locks_wakeup() {
+fn a_stray_post_shows_the_need_for_the_barriers_before_a_locks_wakeup() {
     let tree = Scratch::new();
-    let site = tree.place(line(LWLOCK, "LWLockWakeup", "pg_write_barrier"));
-    violation(tree.run("check", &["--json", "--scenario", "stray-post", "--weaken", &site]));
+    for (function, scenario) in
+        [("LWLockWakeup", "stray-post-two-locks"), ("LWLockUpdateVar", "stray-post-variable")]
+    {
+        let site = tree.place(line(LWLOCK, function, "pg_write_barrier"));
+        violation(tree.run("check", &["--json", "--scenario", scenario, "--weaken", &site]));
+    }
 }
 
 #[test]

@@ -8,12 +8,7 @@
 
 /* Any one standby is the synchronous one. This has no effect until a scenario calls require_a_standby. */
 static void choose_synchronous_standby(void) {
-    static struct {
-        SyncRepConfigData head;
-        char names[2];
-    } config;
-
-    SyncRepConfig = &config.head;
+    SyncRepConfig = palloc0(sizeof(*SyncRepConfig) + sizeof("*"));
     SyncRepConfig->num_sync = 1;
     SyncRepConfig->syncrep_method = SYNC_REP_PRIORITY;
     SyncRepConfig->nmembers = 1;
@@ -23,11 +18,12 @@ static void choose_synchronous_standby(void) {
 
 EXPORT void choose_wait_settings(void) {
     EnableHotStandby = true;
-    choose_synchronous_standby();
     choose_slot_settings();
 }
 
 EXPORT void start_waits(void) {
+    choose_synchronous_standby();
+    start_locks();
     start_slots();
     name_sender_variables();
     name_receiver_variables();

@@ -25,6 +25,8 @@ extern void require_a_standby(void);
 extern void await_first(void);
 extern void await_second(void);
 extern void confirm_one_by_one(void);
+/* locks.c */
+extern void start_locks(void);
 /* with_proc.c */
 extern void join_signals(void);
 /* with_slot.c */

@@ -10,21 +10,17 @@
 enum { PHYSICAL, FAILOVER, SLOTS };
 
 void choose_slot_settings(void) {
-    static struct {
-        SyncStandbySlotsConfigData head;
-        char names[sizeof(STANDBYS_SLOT)];
-    } config;
-
     max_replication_slots = SLOTS;
-    config.head.nslotnames = 1;
-    memcpy(config.head.slot_names, STANDBYS_SLOT, sizeof(STANDBYS_SLOT));
-    assign_synchronized_standby_slots(STANDBYS_SLOT, &config);
 }
 
 void start_slots(void) {
     ReplicationSlot *physical = &ReplicationSlotCtl->replication_slots[PHYSICAL];
     ReplicationSlot *failover = &ReplicationSlotCtl->replication_slots[FAILOVER];
+    SyncStandbySlotsConfigData *config = palloc0(sizeof(*config) + sizeof(STANDBYS_SLOT));
 
+    config->nslotnames = 1;
+    memcpy(config->slot_names, STANDBYS_SLOT, sizeof(STANDBYS_SLOT));
+    assign_synchronized_standby_slots(STANDBYS_SLOT, config);
     physical->in_use = true;
     memcpy(NameStr(physical->data.name), STANDBYS_SLOT, sizeof(STANDBYS_SLOT));
     physical->data.restart_lsn = LOG_START;
