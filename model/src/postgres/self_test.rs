@@ -125,7 +125,7 @@ fn probe_compiler() -> Vec<String> {
     server::run_backend(0, probe);
     server::with(|server| {
         server.host().calls = TABLE;
-        server.memory.accept_real();
+        server.memory.restore();
     });
     SEEN.take()
 }

@@ -37,6 +37,8 @@ static void name_wal_variables(void) {
 EXPORT void choose_wal_settings(void) {
     static bool no_consistency_checks[RM_MAX_ID + 1];
 
+    /* Some modules have shared memory for each data buffer, of which no scenario has any. */
+    NBuffers = 16;
     XLOGbuffers = host->buffers;
     wal_segment_size = WALBUF_SEGMENT;
     UsableBytesInSegment = WALBUF_FIRST_ROOM + (WALBUF_SEGMENT / WALBUF_PAGE - 1) * WALBUF_ROOM;

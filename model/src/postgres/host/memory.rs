@@ -96,13 +96,13 @@ impl SharedMemory {
         Some(start..end)
     }
 
-    /// Starts an execution. The variables that the properties and the trace's picture watch come first.
+    /// Starts an execution. Only cells that were used can have changed, unless a store had no hook, and that
+    /// stays to be found. The variables that the properties and the trace's picture watch come first.
     pub fn reset(&mut self) {
-        self.expected.copy_from_slice(&self.start);
-        // SAFETY: the promise made to `new`.
-        unsafe { self.real.copy_from_nonoverlapping(self.start.as_ptr(), self.start.len()) };
-        for used in &self.used_cells {
-            self.live[used.bytes.start] = None;
+        for index in 0..self.used_cells.len() {
+            let cell = self.used_cells[index].bytes.clone();
+            self.live[cell.start] = None;
+            self.put(cell.clone(), value_of(&self.start[cell]));
         }
         // If the search has learned to cut a cell, it starts again, and so do the numbers.
         if self.used_cells.iter().any(|used| self.cells.cell(used.bytes.start) != used.bytes) {
@@ -188,9 +188,12 @@ impl SharedMemory {
         }
     }
 
-    /// Takes the real bytes as they are, after a backend has run alone.
-    pub fn accept_real(&mut self) {
+    /// Puts the first bytes back, after a backend has run alone and so with no hooks.
+    pub fn restore(&mut self) {
         // SAFETY: the promise made to `new`.
-        unsafe { self.real.copy_to_nonoverlapping(self.expected.as_mut_ptr(), self.expected.len()) };
+        unsafe { self.real.copy_from_nonoverlapping(self.start.as_ptr(), self.start.len()) };
+        for UsedCell { bytes, .. } in &self.used_cells {
+            self.expected[bytes.clone()].copy_from_slice(&self.start[bytes.clone()]);
+        }
     }
 }

@@ -250,7 +250,7 @@ fn finish() {
     }
     with(|server| {
         server.expect_whole_log_durable();
-        server.memory.accept_real();
+        server.memory.restore();
     });
 }
 
@@ -315,7 +315,6 @@ impl Server {
     }
 
     fn reset(&mut self) {
-        self.look_for_unseen_store();
         self.phase = Phase::Concurrent;
         self.backends.reset();
         self.states.fill(BackendState::default());
