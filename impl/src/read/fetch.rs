@@ -1,7 +1,8 @@
 //! An async reader's file reads.
 //!
 //! Each read opens its file and closes it, so a thousand lagging readers hold no more descriptors than
-//! there are threads to read for them.
+//! there are threads to read for them. Reading ahead shares those threads, but cannot take this job: it reads
+//! only long runs of whole, flushed pages into chunks of 2 MiB, and may decline.
 
 use std::sync::Arc;
 use std::task::{Context, Poll};

@@ -10,8 +10,9 @@ fn the_audit_tells_needed_barriers_from_others() {
     let tree = Scratch::new();
     let inserters = tree.place(in_xlog("GetXLogBuffer", "pg_memory_barrier", 0)) + "=read";
     let in_an_assertion = tree.place(in_xlog("XLogWrite", "pg_read_barrier", 0));
+    let sites = ["--site", &inserters, "--site", &in_an_assertion];
     let rows = tree
-        .run("audit", &["--json", "--preemptions", "1", "--site", &inserters, "--site", &in_an_assertion])
+        .run("audit", &[&["--json", "--subsystem", "wal", "--preemptions", "1"], &sites[..]].concat())
         .exits(0)
         .rows();
     let verdicts: Vec<_> = rows.iter().map(|row| [flat(row, "site"), flat(row, "verdict")]).collect();

@@ -1,6 +1,7 @@
 //! `walbuf review`: its verdicts.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -8,11 +9,16 @@ use super::scratch::{Line, Scratch, XLOG, in_xlog};
 use super::{assert_has, source};
 use crate::common::{Ran, arg, repo, walbuf};
 
+fn review(base: &impl AsRef<Path>, patch: &impl AsRef<Path>, more: &[&str]) -> Ran {
+    let options = ["--subsystem", "wal", "--preemptions", "1", "--patch", arg(patch)];
+    walbuf(&[&["review", arg(base)], &options[..], more].concat())
+}
+
 /// Reviews the edits to the copy, as a patch on 18.
 fn edits(tree: &Scratch, more: &[&str]) -> Ran {
     let (base, patch) = (source(18), tempfile::NamedTempFile::new().unwrap());
     fs::write(&patch, tree.diff()).unwrap();
-    walbuf(&[&["review", arg(&base), "--preemptions", "1", "--patch", arg(&patch)], more].concat())
+    review(&base, &patch, more)
 }
 
 fn summary(ran: Ran) -> Value {
@@ -121,7 +127,7 @@ fn a_failure_of_the_base_is_not_blamed_on_the_patch() {
     fs::write(&patch, base.diff()).unwrap();
     base.undo();
     base.replace_text(FIRST_BARRIER, "");
-    let ran = walbuf(&["review", arg(&base.root), "--json", "--preemptions", "1", "--patch", arg(&patch)]);
+    let ran = review(&base.root, &patch, &["--json"]);
     let row = summary(ran.exits(3));
     assert_eq!(row["broken"], json!([]));
     assert_has(&row["failing_in_base"].to_string(), &["read-inserted"]);

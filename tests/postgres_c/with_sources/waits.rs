@@ -132,6 +132,21 @@ fn a_finding_hides_no_other_lost_wakeup() {
     }
 }
 
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_finding_is_known_whatever_a_wait_lists_lock_is_made_of() {
+    let tree = Scratch::new();
+    tree.add_definitions(
+        CONDITION_VARIABLE,
+        "#undef SpinLockAcquire
+        #undef SpinLockRelease
+        #define SpinLockAcquire(lock) while (__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE)) pg_spin_delay()
+        #define SpinLockRelease(lock) __atomic_store_n(lock, 0, __ATOMIC_RELEASE)",
+    );
+    let rows = tree.run("check", &["--json", "--subsystem", "waits", "--preemptions", "1"]).exits(0).rows();
+    assert!(rows.iter().any(|row| row["finding"] == "logical-sender"));
+}
+
 /// Replaces a text, and requires that a property then fails in a scenario that holds without that.
 fn is_caught(place: Line, new: &str, scenario: &str, property: &str) -> String {
     let tree = Scratch::new();

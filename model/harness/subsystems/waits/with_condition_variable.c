@@ -1,6 +1,6 @@
 /*
  * The tree's condition_variable.c. A trace leaves out what a spinlock guards, so it is told of the wait
- * lists.
+ * lists. The host also knows a published finding by these notes.
  */
 #include "storage/proclist.h"
 

@@ -11,11 +11,11 @@ use crate::postgres::subsystems::{self, Finding};
 /// A backend that has had so many in one execution has no work to find.
 const MOST_TIME_OUTS: usize = 3;
 
-/// The functions that take a wait list's spinlock, to wake it and to join it.
+/// The functions that wake a wait list and join one. The harness notes each of their uses of it.
 const WAKES: &str = "ConditionVariableBroadcast";
 const JOINS: &str = "ConditionVariablePrepareToSleep";
 
-/// The part that a step plays in a lost wake-up. A wait list is known by the address of its spinlock.
+/// The part that a step plays in a lost wake-up. A wait list is known by its address.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Part {
     Looks,
@@ -67,13 +67,13 @@ fn has_joined_too_late(steps: &[Step], sleeper: usize) -> bool {
 }
 
 impl Finding {
-    /// The part of a step in these functions, the innermost first. `spinlock` is the one that it takes.
-    fn part_of<'a>(&self, functions: impl Iterator<Item = &'a str>, spinlock: Option<usize>) -> Option<Part> {
+    /// The part of a step in these functions, the innermost first. `list` is the wait list that it uses.
+    fn part_of<'a>(&self, functions: impl Iterator<Item = &'a str>, list: Option<usize>) -> Option<Part> {
         for function in functions {
             let is_among = |names: &[String]| names.iter().any(|name| name == function);
             match function {
-                WAKES => return spinlock.map(Part::Wakes),
-                JOINS => return spinlock.map(Part::Joins),
+                WAKES => return list.map(Part::Wakes),
+                JOINS => return list.map(Part::Joins),
                 _ if is_among(&self.looks) => return Some(Part::Looks),
                 _ if is_among(&self.changes) => return Some(Part::Changes),
                 _ => {}
@@ -85,9 +85,9 @@ impl Finding {
 
 impl Server {
     /// Takes in a step, if the scenario has a finding in which it plays a part.
-    pub(super) fn follow_finding(&mut self, call: &Call, spinlock: Option<usize>) {
+    pub(super) fn follow_finding(&mut self, call: &Call, list: Option<usize>) {
         let Some(finding) = self.script.finding.filter(|_| self.phase == Phase::Concurrent) else { return };
-        let Some(part) = finding.part_of(call.functions(self), spinlock) else { return };
+        let Some(part) = finding.part_of(call.functions(self), list) else { return };
         let step = Step { backend: self.backends.running(), part };
         self.time_outs.steps.update(|steps| {
             steps.retain(|&earlier| earlier != step);

@@ -168,6 +168,7 @@ extern "C-unwind" fn fail(frame: Frame, property: *const c_char, message: *const
 
 extern "C-unwind" fn note(frame: Frame, deed: *const c_char, address: usize) {
     serve_at_once(frame, |server, call| {
+        server.follow_finding(call, Some(address));
         if Weak::is_recording() {
             // SAFETY: the harness passes a string constant.
             let deed = unsafe { c_text(deed) }.unwrap_or("uses");

@@ -25,7 +25,7 @@ pub extern "C-unwind" fn take_spinlock(frame: Frame, address: usize, expression:
             (server.memory.spinlock(offset, name), server.sites.get(caller.outer, Act::TakeSpinlock))
         });
         call.wait(|| lock.take(site));
-        server::with(|server| server.follow_finding(call, Some(address)));
+        server::with(|server| server.follow_finding(call, None));
     });
 }
 
