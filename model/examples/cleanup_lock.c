@@ -13,7 +13,7 @@
 
 static const RelFileLocator relation = {.spcOid = 1, .dbOid = 1, .relNumber = 1};
 
-/* 1. Stubs, for what the verdict `unsupported` has named. Nothing owns a pin, and nothing counts it. */
+/* Stubs, for what the verdict `unsupported` has named. Nothing owns a pin, and nothing counts it. */
 BufferUsage pgBufferUsage;
 
 void ResourceOwnerEnlarge(ResourceOwner owner) {}
@@ -22,7 +22,7 @@ void ResourceOwnerRemember(ResourceOwner owner, Datum value, const ResourceOwner
 
 void ResourceOwnerForget(ResourceOwner owner, Datum value, const ResourceOwnerDesc *kind) {}
 
-/* 2. Start-up. There is one buffer, which holds block 0 of the relation. */
+/* Start-up. There is one buffer, which holds block 0 of the relation. */
 BufferDescPadded *BufferDescriptors;
 
 void walbuf_settings(void) {
@@ -45,7 +45,7 @@ void walbuf_startup(void) {
     WALBUF_NAME(buffer->state);
 }
 
-/* 3. Backends, which only call the tree. */
+/* Backends, which only call the tree. */
 static void pin(void) {
     if (!ReadRecentBuffer(relation, MAIN_FORKNUM, 0, THE_BUFFER))
         walbuf_fail("cannot pin the buffer");
@@ -62,7 +62,7 @@ static void pin_and_unpin(void) {
     ReleaseBuffer(THE_BUFFER);
 }
 
-/* 4. Scenarios. The outcome shows that the two have met. */
+/* Scenarios. The outcome shows that the two have met. */
 const WalbufScenario walbuf_scenarios[] = {
     {
         .name = "cleanup-lock",

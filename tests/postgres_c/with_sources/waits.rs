@@ -123,7 +123,16 @@ fn a_finding_hides_no_other_lost_wakeup() {
     };
     // This one too needs a preemption, and it leaves the finding's executions as they are.
     let latch_reset = |tree: &Scratch| tree.insert_before(SENDERS_SLEEP, "ResetLatch(MyLatch);");
-    for slip in [&no_wakeup as &dyn Fn(&Scratch), &too_early, &wrong_list, &latch_reset] {
+    // The sender is woken and sees the new position, but has decided by the old one.
+    let late_look = |tree: &Scratch| {
+        let look = "RecentFlushPtr = GetFlushRecPtr(NULL);";
+        tree.insert_before(line(WALSENDER, "WalSndWaitForWal", "WalSndCaughtUp = true;"), look);
+        tree.replace_text(
+            line(WALSENDER, "WalSndWaitForWal", look),
+            &format!("{{ if (RecentFlushPtr == 0 || RecentFlushPtr >= loc) {look} }}"),
+        );
+    };
+    for slip in [&no_wakeup as &dyn Fn(&Scratch), &too_early, &wrong_list, &latch_reset, &late_look] {
         tree.undo();
         slip(&tree);
         let row = violation(check_waits(&tree));

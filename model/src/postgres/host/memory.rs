@@ -165,6 +165,16 @@ impl SharedMemory {
         value
     }
 
+    /// Whether a load of these bytes, which is about to run, gets anything but their newest value.
+    pub fn is_stale(&mut self, mut bytes: Range<usize>) -> bool {
+        while let Some(cell) = self.cells.take_first(&mut bytes) {
+            if self.live(cell.clone()).word.newest() != value_of(&self.real()[cell]) {
+                return true;
+            }
+        }
+        false
+    }
+
     /// Whether these real bytes are all zero.
     pub fn has_zeros(&self, bytes: Range<usize>) -> bool {
         self.real()[bytes].iter().all(|&byte| byte == 0)

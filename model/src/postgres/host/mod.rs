@@ -6,7 +6,7 @@
 //! | `library`, `places`, `faults` | The loaded library: its scenarios, its lines and its crashes. |
 //! | `server`, `backends`, `endings` | Booting, running an execution, and ending one that goes wrong. |
 //! | `memory`, `cells`, `races`, `names`, `sites` | Shared memory, and what the engine and traces are told of it. |
-//! | `time_outs` | Lost wake-ups, and the published findings among them. |
+//! | `time_outs`, `finding` | Lost wake-ups, and the published findings among them. |
 //! | `calls` | What the harness calls, in the engine's terms. |
 
 mod backends;
@@ -14,6 +14,7 @@ pub mod calls;
 pub mod cells;
 mod endings;
 mod faults;
+mod finding;
 pub mod interface;
 pub mod library;
 pub mod memory;

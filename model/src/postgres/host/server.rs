@@ -10,6 +10,7 @@ use std::ops::Range;
 use super::backends::Backends;
 use super::calls;
 use super::faults::{self, Fault};
+use super::finding::Clues;
 use super::interface::{Function, HEAP_BYTES, Host, MAX_BACKENDS, PAGE};
 use super::library::{Library, Script};
 use super::memory::SharedMemory;
@@ -17,7 +18,7 @@ use super::names::Names;
 use super::places::{Block, Caller, PlaceId};
 use super::races::Races;
 use super::sites::Sites;
-use super::time_outs::TimeOuts;
+use super::time_outs::TimeOut;
 use crate::buffers;
 use crate::checker::{Coverage, Request, Weakening};
 use crate::engine::weak::{Order, Weak};
@@ -97,7 +98,9 @@ pub struct Server {
     first_log: Log,
     /// For each backend, a bit for each signal that is yet to arrive.
     pub signals: Shared<[u32; MAX_BACKENDS + 1]>,
-    pub time_outs: TimeOuts,
+    pub time_outs: Vec<TimeOut>,
+    /// The steps that play a part in the scenario's finding.
+    pub clues: Clues,
     /// Whether the scenario's finding, if it has one, is no violation.
     pub allows_finding: bool,
     /// What the harness names while it boots.
@@ -271,7 +274,8 @@ impl Server {
             first_log: log.copy(),
             log,
             signals: Shared::default(),
-            time_outs: TimeOuts::default(),
+            time_outs: Vec::new(),
+            clues: Clues::default(),
             allows_finding: request.allows_findings,
             names: Names::default(),
             sites: Sites::new(&library.places),
@@ -321,7 +325,8 @@ impl Server {
         self.memory.reset();
         self.log = self.first_log.copy();
         self.signals = Shared::default();
-        self.time_outs = TimeOuts::default();
+        self.time_outs.clear();
+        self.clues = Clues::default();
         let host = self.host();
         host.shared_modelled = host.shared_used;
         host.fuel = FUEL;

@@ -8,6 +8,7 @@ use super::{Call, serve};
 use crate::engine::weak::{Order, Word};
 use crate::postgres::barriers::BarrierKind;
 use crate::postgres::host::cells::Class;
+use crate::postgres::host::finding::Deed;
 use crate::postgres::host::interface::{AccessKind, Frame, NameRole, PAGE};
 use crate::postgres::host::places::Caller;
 use crate::postgres::host::races;
@@ -57,9 +58,6 @@ pub(super) fn make_access(
         call.step();
     }
     server::with(|server| {
-        if is_step {
-            server.follow_finding(call, None);
-        }
         let is_page = |offset| server.memory.cells.class(offset) == Class::Page;
         let is_in_pages = is_page(bytes.start) && is_page(bytes.end - 1);
         server.state().is_at_page |= is_in_pages;
@@ -74,6 +72,7 @@ pub(super) fn make_access(
             AccessKind::VolatileLoad | AccessKind::VolatileStore => !call.is_from_header(server),
             AccessKind::AtomicLoad | AccessKind::AtomicStore => false,
         };
+        let deed = if kind.is_load() { Deed::Load(bytes.clone()) } else { Deed::Other };
         let access = Access { bytes, caller, order, is_plain };
         if !kind.is_load() {
             server.announce_store(access);
@@ -81,6 +80,9 @@ pub(super) fn make_access(
             server.copy_pages(access.bytes, caller, to);
         } else {
             server.load(&access);
+        }
+        if is_step {
+            server.follow_finding(call, deed);
         }
     });
 }

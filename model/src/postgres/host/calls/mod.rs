@@ -8,6 +8,7 @@ mod waits;
 use std::ffi::c_char;
 
 use super::faults;
+use super::finding::Deed;
 use super::interface::{Calls, Frame, NameRole};
 use super::library::c_text;
 use super::places::Caller;
@@ -168,7 +169,7 @@ extern "C-unwind" fn fail(frame: Frame, property: *const c_char, message: *const
 
 extern "C-unwind" fn note(frame: Frame, deed: *const c_char, address: usize) {
     serve_at_once(frame, |server, call| {
-        server.follow_finding(call, Some(address));
+        server.follow_finding(call, Deed::List(address));
         if Weak::is_recording() {
             // SAFETY: the harness passes a string constant.
             let deed = unsafe { c_text(deed) }.unwrap_or("uses");

@@ -5,6 +5,7 @@ use std::ffi::{c_char, c_int};
 use super::{Call, serve, serve_at_once};
 use crate::engine::weak::Weak;
 use crate::engine::{Engine, THREADS};
+use crate::postgres::host::finding::Deed;
 use crate::postgres::host::interface::{Frame, Waker};
 use crate::postgres::host::library::c_text;
 use crate::postgres::host::server::{self, Phase, Server};
@@ -25,7 +26,7 @@ pub extern "C-unwind" fn take_spinlock(frame: Frame, address: usize, expression:
             (server.memory.spinlock(offset, name), server.sites.get(caller.outer, Act::TakeSpinlock))
         });
         call.wait(|| lock.take(site));
-        server::with(|server| server.follow_finding(call, None));
+        server::with(|server| server.follow_finding(call, Deed::Other));
     });
 }
 
@@ -72,7 +73,7 @@ pub extern "C-unwind" fn await_post(frame: Frame, backend: usize, waker: Waker, 
         let Some(semaphore) = semaphore(call, backend, waker) else { return true };
         let has_time_out = server::with(|server| {
             server.begin_wait(call, deed);
-            has_time_out && server.time_outs.can_have_another(backend)
+            has_time_out && server.can_time_out(backend)
         });
         let mut is_posted = true;
         call.wait(|| is_posted = Weak::await_semaphore(semaphore, has_time_out));
