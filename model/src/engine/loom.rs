@@ -9,13 +9,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
+use corosensei::stack::DefaultStack;
 use itertools::Itertools;
 use walbuf::checking::{Atomic, Break, Condvar, Fetch, Site, Sys, Var};
 
 use super::{Engine, Findings, Plan, Sabotage, observer, panics, watchdog};
 use crate::property::{Property, Violation};
 
-const STACK_WORDS: usize = 1 << 12;
+const STACK_WORDS: usize = 1 << 14;
 const MAX_BRANCHES: usize = 10_000;
 
 /// The payload that stops loom between two executions.
@@ -39,7 +40,7 @@ pub fn search(
             if must_stop(&mut lock(&own).findings, deadline) {
                 panic::resume_unwind(Box::new(Stop));
             }
-            let orders = execute(plan(), order);
+            let orders = execute(on_a_large_stack(plan), order);
             let mut progress = lock(&own);
             progress.findings.add_execution();
             progress.orders = orders;
@@ -56,6 +57,12 @@ pub fn search(
             return std::mem::take(&mut progress.findings);
         }
     }
+}
+
+/// loom gives its main thread 32 KiB of stack, with no way to ask for more. A setup that is not optimised needs that.
+fn on_a_large_stack(plan: fn() -> Plan) -> Plan {
+    thread_local!(static STACK: std::cell::RefCell<DefaultStack> = std::cell::RefCell::default());
+    STACK.with_borrow_mut(|stack| corosensei::on_stack(stack, plan))
 }
 
 /// How far a search has come.

@@ -99,7 +99,11 @@ pub fn run(child: &Child, request: &Request) -> SearchResult {
         let dropped: Vec<_> = of_kind.map(|barrier| barrier.weakened(Left::Nothing)).collect();
         let sites = dropped.iter().join(" ");
         child.with_server(|server| server.weakened = dropped);
-        let SearchResult { failure, executions, .. } = child.search(request);
+        let SearchResult { failure, executions, doubt, .. } = child.search(request);
+        // It may have come to a file that no other search has needed, and is then run again.
+        if let Some(doubt @ Doubt::Unsupported(_)) = doubt {
+            return result(None).doubted(doubt);
+        }
         if let Some(failure) = failure {
             let evidence =
                 format!("without the {kind} barriers at {sites}, {} fails in {SCENARIO}", failure.property);

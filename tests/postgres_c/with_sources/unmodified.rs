@@ -105,6 +105,21 @@ fn a_pass_says_what_it_rests_on_and_what_has_not_run() {
 
 #[test]
 #[ignore = "needs PostgreSQL's sources and gcc"]
+fn the_self_test_adds_the_files_that_only_it_comes_to() {
+    let tree = Scratch::new();
+    let file = "src/backend/access/transam/readcount.c";
+    tree.write(file, "void\nCountRead(void)\n{\n}\n");
+    tree.insert_before(
+        in_xlog("WALReadFromBuffers", "memcpy", 0),
+        "{ extern void CountRead(void); CountRead(); }",
+    );
+    let rows = tree.check(&["marks"]).exits(0).rows();
+    assert!(!rows[0]["added_files"].to_string().contains(file));
+    assert_has(&rows[1]["added_files"].to_string(), &[file]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
 fn a_tree_in_which_barriers_make_no_difference_fails_the_self_test() {
     let tree = Scratch::new();
     tree.insert_before(in_xlog("WALReadFromBuffers", "RecoveryInProgress", 0), "return 0;");
