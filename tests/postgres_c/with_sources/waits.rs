@@ -184,9 +184,6 @@ kinds! {
     a_waiter_sleeps_again_off_the_list:
         line(CONDITION_VARIABLE, "ConditionVariableTimedSleep", "proclist_push_tail("), "if (0) proclist_push_tail(",
         "standby-slots-function", "timely-wakeup";
-    only_the_first_of_a_list_is_woken:
-        line(CONDITION_VARIABLE, "ConditionVariableBroadcast", "proc != MyProc"), "false",
-        "two-senders-wakeup", "timely-wakeup";
     a_signal_is_looked_for_before_the_latch_is_reset:
         line(SYNCREP, "SyncRepWaitForLSN", "rc = WaitLatch("), "ResetLatch(MyLatch); rc = WaitLatch(",
         "cancelled-sync-commit", "progress";
@@ -199,6 +196,16 @@ kinds! {
         "while (!LWLockConditionalAcquire(WALBufMappingLock, LW_EXCLUSIVE))
              WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, 1, 0);",
         "postmaster-death", "clean-exit";
+}
+
+/// Its scenario has a published finding, and so fails in a stock tree too if it is named.
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn only_the_first_of_a_list_is_woken() {
+    let tree = Scratch::new();
+    tree.replace_text(line(CONDITION_VARIABLE, "ConditionVariableBroadcast", "proc != MyProc"), "false");
+    let row = violation(check_waits(&tree));
+    assert_eq!([flat(&row, "scenario"), flat(&row, "property")], ["two-senders-wakeup", "timely-wakeup"]);
 }
 
 #[test]
