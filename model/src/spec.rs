@@ -47,9 +47,14 @@ impl Spec {
         Self { sizes, bytes: Vec::new(), last: None }
     }
 
-    /// An empty log whose first record will come after `start`, which is the start of a segment.
-    pub fn starting_at(sizes: PageSizes, start: u64) -> Self {
-        Self { sizes, bytes: vec![0; start as usize], last: None }
+    /// A log whose next record will come after `bytes`.
+    pub fn starting_with(sizes: PageSizes, bytes: &[u8]) -> Self {
+        Self { sizes, bytes: bytes.to_vec(), last: None }
+    }
+
+    /// Forgets all that follows the record which ends at `end`.
+    pub fn cut(&mut self, end: u64) {
+        self.bytes.truncate(end as usize);
     }
 
     /// Appends a record of `len` bytes. A switch also takes the rest of its segment.
@@ -109,6 +114,9 @@ impl Spec {
 
     /// The first position at which `bytes`, read from `at`, are not the log's.
     pub fn first_difference(&self, at: u64, bytes: &[u8]) -> Option<u64> {
+        if self.bytes.get(at as usize..).is_some_and(|rest| rest.starts_with(bytes)) {
+            return None;
+        }
         (at..).zip(bytes).find(|&(at, byte)| self.bytes.get(at as usize) != Some(byte)).map(|(at, _)| at)
     }
 }

@@ -82,12 +82,21 @@ size_t __wrap_strlen(const char *text) {
     return length;
 }
 
-int __wrap_strcmp(const char *left, const char *right) {
-    for (size_t at = 0;; at++) {
+int strncmp(const char *left, const char *right, size_t most) {
+    for (size_t at = 0; at < most; at++) {
         int left_byte = load_byte(&left[at]);
         int right_byte = load_byte(&right[at]);
 
         if (left_byte != right_byte || left_byte == '\0')
             return left_byte - right_byte;
     }
+    return 0;
+}
+
+int __wrap_strcmp(const char *left, const char *right) {
+    return strncmp(left, right, SIZE_MAX);
+}
+
+char *strcpy(char *to, const char *from) {
+    return __wrap_memmove(to, from, __wrap_strlen(from) + 1);
 }

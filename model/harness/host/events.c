@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "storage/pmsignal.h"
 #include "storage/procnumber.h"
 
 #define MAX_SETS 4
@@ -35,13 +36,6 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
 
 int signalfd(int descriptor, const sigset_t *signals, int flags) {
     return SIGNAL_FD;
-}
-
-/* The sleep has taken the signal already. */
-ssize_t read(int descriptor, void *to, size_t length) {
-    if (descriptor != SIGNAL_FD)
-        unsupported("a read of descriptor %d", descriptor);
-    return sizeof(struct signalfd_siginfo);
 }
 
 static EpollSet *set_of(int descriptor) {
@@ -97,7 +91,7 @@ int epoll_wait(int descriptor, struct epoll_event *events, int room, int timeout
 
     /* A handler can run just before the call, and must then see to it that the sleep ends. */
     deliver_signals();
-    if (has_lost_postmaster && is_watched(set->postmaster))
+    if (postmaster_possibly_dead && is_watched(set->postmaster))
         return report_input(set->postmaster, events);
     if (socket_has_input && is_watched(set->socket))
         return report_input(set->socket, events);

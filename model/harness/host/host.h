@@ -14,6 +14,13 @@
 /* A definition of the same name in the tree, or in a --harness file, takes the place of such a one. */
 #define REPLACEABLE __attribute__((weak))
 
+/* A function that only returns a value. It gets its name from the assembler, so it fits any prototype. */
+#define STUB(name, value)                                                                                    \
+    long stub_##name(void) __asm__(#name);                                                                   \
+    long stub_##name(void) {                                                                                 \
+        return value;                                                                                        \
+    }
+
 /* The scenario's backends, and the one that runs before and after them. */
 #define BACKENDS (WALBUF_MAX_BACKENDS + 1)
 /* The process id of backend 0. */
@@ -43,6 +50,14 @@ extern void allow_error(const char *text, const char *outcome);
 /* events.c */
 extern bool socket_has_input;
 extern void close_epoll(int descriptor);
+/* files.c: result_of turns the host's -errno into -1 and errno. */
+extern bool has_met_a_failure;
+extern intptr_t result_of(intptr_t returned);
+/* folders.c: paths start from working_folder, which is the data folder unless a backend changes it. */
+struct stat;
+extern const char *working_folder;
+extern intptr_t find_path(const char *path, HostLookup lookup);
+extern void describe_file(size_t number, struct stat *status);
 /* memory.c */
 extern void use_heap(int number);
 extern void *allocate_shared(const char *name, Size size, Size alignment);
@@ -52,7 +67,6 @@ extern void become_backend(int number);
 extern void connect_to_client(void);
 /* signals.c: deliver_signals runs the handlers of those that have come, and says whether any had. */
 extern bool takes_signals;
-extern bool has_lost_postmaster;
 extern bool deliver_signals(void);
 /* spinlock_test.c */
 extern void test_native_spinlock(void);

@@ -3,13 +3,17 @@
  */
 #include "host.h"
 
+#include "nodes/memnodes.h"
 #include "storage/shmem.h"
 
 static char *heap_next;
 static char *heap_end;
 
-REPLACEABLE MemoryContext CurrentMemoryContext;
-REPLACEABLE MemoryContext TopMemoryContext;
+/* Every context is this one. */
+static MemoryContextData only_context = {.type = T_AllocSetContext};
+REPLACEABLE MemoryContext CurrentMemoryContext = &only_context;
+REPLACEABLE MemoryContext TopMemoryContext = &only_context;
+REPLACEABLE STUB(AllocSetContextCreateInternal, (long)&only_context)
 
 void use_heap(int number) {
     heap_next = (char *)host->heaps + (size_t)number * WALBUF_HEAP_BYTES;
@@ -54,6 +58,18 @@ void *MemoryContextAlloc(MemoryContext context, Size size) {
 
 void *MemoryContextAllocZero(MemoryContext context, Size size) {
     return palloc0(size);
+}
+
+void *MemoryContextAllocExtended(MemoryContext context, Size size, int flags) {
+    return palloc_extended(size, flags);
+}
+
+void *malloc(size_t size) {
+    return palloc(size);
+}
+
+char *pstrdup(const char *text) {
+    return memcpy(palloc(strlen(text) + 1), text, strlen(text) + 1);
 }
 
 void *repalloc(void *old, Size size) {

@@ -42,3 +42,10 @@ extern void walbuf_spin(void);
 extern const char *walbuf_spinlock_name;
 
 #include "../trees/spinlock_names.h"
+
+/* A size in megabytes, such as wal_keep_size, counts segments. */
+#include "access/xlog_internal.h"
+#undef XLogMBVarToSegs
+#define XLogMBVarToSegs(megabytes, segment_size) (megabytes)
+#undef WalSegMinSize
+#define WalSegMinSize WALBUF_SEGMENT

@@ -25,6 +25,7 @@ int postmaster_alive_fds[2] = {POSTMASTER_FD};
 void start_processes(void) {
     ProcGlobal = palloc0(sizeof(*ProcGlobal));
     ProcGlobal->allProcs = allocate_shared("allProcs", BACKENDS * sizeof(PGPROC), 0);
+    ProcGlobal->statusFlags = allocate_shared("statusFlags", BACKENDS, 0);
     ProcGlobal->allProcCount = BACKENDS;
     for (size_t number = 0; number < BACKENDS; number++) {
         PGPROC *proc = GetPGProcByNumber(number);

@@ -14,7 +14,6 @@
 #define POSTMASTER_HAS_DIED SIGPWR
 
 bool takes_signals;
-bool has_lost_postmaster;
 volatile sig_atomic_t postmaster_possibly_dead;
 
 static pqsigfunc handlers[32];
@@ -58,7 +57,6 @@ bool deliver_signals(void) {
 }
 
 static void lose_postmaster(SIGNAL_ARGS) {
-    has_lost_postmaster = true;
     postmaster_possibly_dead = true;
 }
 
@@ -72,5 +70,5 @@ void walbuf_die_as_postmaster(void) {
 }
 
 bool PostmasterIsAliveInternal(void) {
-    return !has_lost_postmaster;
+    return !postmaster_possibly_dead;
 }

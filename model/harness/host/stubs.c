@@ -1,16 +1,10 @@
 /*
  * Stubs for the boundary: the files of the tree that model/src/postgres/trees/definitions.rs keeps out of the
  * build, and the C library. Nothing here may stand for code that orders memory or wakes a backend.
- *
- * A stub takes its name through the assembler, so that it needs no prototype and fits every tree.
  */
 #include "host.h"
 
-#define RETURNS(name, value)                                                                                 \
-    long stub_##name(void) __asm__(#name);                                                                   \
-    REPLACEABLE long stub_##name(void) {                                                                     \
-        return value;                                                                                        \
-    }
+#define RETURNS(name, value) REPLACEABLE STUB(name, value)
 #define DOES_NOTHING(name) RETURNS(name, 0)
 
 /* A variable or a structure that starts as zeros. */
@@ -19,7 +13,10 @@
 /* Time stands still. */
 RETURNS(GetCurrentTimestamp, 1)
 DOES_NOTHING(TimestampDifferenceExceeds)
+DOES_NOTHING(TimestampDifference)
+DOES_NOTHING(TimestampDifferenceMilliseconds)
 DOES_NOTHING(time)
+DOES_NOTHING(pg_rusage_init)
 ZEROED(timing_tsc_enabled, 1)
 ZEROED(ticks_per_ns_scaled, 1)
 REPLACEABLE bool timing_initialized = true;
@@ -30,6 +27,9 @@ DOES_NOTHING(pgstat_count_io_op)
 DOES_NOTHING(pgstat_count_io_op_n)
 DOES_NOTHING(pgstat_count_io_op_time)
 DOES_NOTHING(pgstat_report_wal)
+DOES_NOTHING(pgstat_discard_stats)
+DOES_NOTHING(pgstat_restore_stats)
+ZEROED(PendingCheckpointerStats, 16)
 ZEROED(pgWalUsage, 16)
 ZEROED(PendingWalStats, 16)
 ZEROED(pgstat_report_fixed, 1)
@@ -48,9 +48,11 @@ DOES_NOTHING(errcontext_msg)
 DOES_NOTHING(set_errcontext_domain)
 DOES_NOTHING(message_level_is_interesting)
 
-/* There is one heap, and no memory context or resource owner. */
-DOES_NOTHING(AllocSetContextCreateInternal)
+/* Nothing is freed, and there is no resource owner. */
 ZEROED(CurrentResourceOwner, 1)
+REPLACEABLE void *AuxProcessResourceOwner = &AuxProcessResourceOwner;
+DOES_NOTHING(MemoryContextSetIdentifier)
+DOES_NOTHING(MemoryContextDelete)
 
 /* The standby's messages are whole. */
 DOES_NOTHING(pq_startmsgread)
@@ -64,22 +66,34 @@ DOES_NOTHING(SendPostmasterSignal)
 DOES_NOTHING(set_ps_display_with_len)
 DOES_NOTHING(sigaddset)
 DOES_NOTHING(sigemptyset)
-RETURNS(AcquireExternalFD, 1)
-DOES_NOTHING(ReserveExternalFD)
-DOES_NOTHING(ReleaseExternalFD)
+DOES_NOTHING(RegisterTimeout)
 ZEROED(ClientAuthInProgress, 1)
 ZEROED(UnBlockSig, 16)
-ZEROED(io_direct_flags, 1)
 ZEROED(update_process_title, 1)
 REPLACEABLE char *application_name = "standby";
 
-/* Every file is there already, and so is its name. */
-DOES_NOTHING(fsync_fname)
+/* The secret in pg_control stays as it is. */
+RETURNS(pg_strong_random, true)
+
+/* Advice to the kernel promises nothing. */
+DOES_NOTHING(posix_fadvise)
+DOES_NOTHING(sync_file_range)
+
+/* Settings are the variables themselves. */
+DOES_NOTHING(SetConfigOption)
+RETURNS(GetConfigOption, (long)"")
 
 /* Nothing is attached to an injection point. */
 DOES_NOTHING(InjectionPointRun)
 DOES_NOTHING(InjectionPointCached)
 DOES_NOTHING(InjectionPointLoad)
+
+/* The library is not linked with that of mathematics. */
+double ceil(double number) {
+    double whole = (int64)number;
+
+    return whole < number ? whole + 1 : whole;
+}
 
 /* For a tree that is configured with translations. */
 const char *untranslated(const char *text) __asm__("gettext");

@@ -14,9 +14,6 @@
 // The bytes of a segment.
 #define WALBUF_SEGMENT (4 * WALBUF_PAGE)
 
-// The segments that have a file, counting from 0.
-#define WALBUF_SEGMENTS 16
-
 // The most backends in a scenario.
 #define WALBUF_MAX_BACKENDS 7
 
@@ -71,6 +68,17 @@ typedef enum WalbufRole {
     WALBUF_FLUSHED,
 } WalbufRole;
 
+// What a path is looked up for.
+typedef enum HostLookup {
+    HOST_LOOKUP_LOOK,
+    HOST_LOOKUP_READ,
+    HOST_LOOKUP_WRITE,
+    // To write, and to make the file if there is none.
+    HOST_LOOKUP_CREATE,
+    HOST_LOOKUP_CREATE_NEW,
+    HOST_LOOKUP_CREATE_FOLDER,
+} HostLookup;
+
 // A frame pointer: the address of the caller's frame pointer, which the return address follows.
 typedef const size_t *HostFrame;
 
@@ -108,12 +116,22 @@ typedef struct HostCalls {
     void (*fail)(HostFrame, const char *property, const char *message);
     void (*note)(HostFrame, const char *deed, size_t address);
     void (*name)(HostFrame, size_t address, size_t length, enum WalbufRole, const char *name);
-    // The system calls on segment files. A position is one in the log.
-    void (*write_file)(HostFrame, uint64_t position, const uint8_t *from, size_t length);
-    void (*read_file)(HostFrame, uint64_t position, uint8_t *to, size_t length);
-    void (*sync_file)(HostFrame, uint64_t segment);
-    void (*open_to_read)(HostFrame, uint64_t segment);
-    void (*recycle_file)(HostFrame, uint64_t segment);
+    // Returns the number of a file or a folder. Like each call that returns an intptr_t, it returns -errno if it
+    // fails.
+    ptrdiff_t (*find)(HostFrame, const char *path, enum HostLookup);
+    bool (*is_folder)(HostFrame, size_t number);
+    size_t (*length)(HostFrame, size_t file);
+    // A folder reads as its names, each of which ends with a zero.
+    ptrdiff_t (*read)(HostFrame, size_t number, size_t offset, uint8_t *to, size_t length);
+    ptrdiff_t (*write)(HostFrame, size_t file, size_t offset, const uint8_t *from, size_t length);
+    ptrdiff_t (*set_length)(HostFrame, size_t file, size_t length);
+    ptrdiff_t (*sync)(HostFrame, size_t number);
+    // A `to` of NULL removes the name.
+    ptrdiff_t (*rename)(HostFrame, const char *from, const char *to);
+    // Ends all of the scenario's backends.
+    void (*crash)(HostFrame, bool loses_power);
+    // Puts shared memory back to what it was before the startup process ran. No other backend may be running.
+    void (*restart)(HostFrame);
     // The host watches `link` until the tree has filled in the record's xl_prev there. Returns the
     // record's number.
     size_t (*begin_record)(HostFrame,
@@ -129,6 +147,12 @@ typedef struct HostCalls {
     void (*expect_durable)(HostFrame, uint64_t upto, const char *when);
     // Whether the buffers hold this position's page, whatever any backend has seen of that.
     bool (*is_buffered)(HostFrame, uint64_t position);
+    // Where the last record of RM_XLOG_ID with this `info` starts before `position`, or 0.
+    uint64_t (*last_record_before)(HostFrame, uint64_t position, uint8_t info);
+    // From now on `holder` needs the WAL from `position` on, in place of what was held before.
+    void (*hold_wal)(HostFrame, const char *holder, uint64_t position);
+    // Timeline 1 ends with the record that ends here, and what follows is timeline 2.
+    void (*end_timeline)(HostFrame, uint64_t end);
 } HostCalls;
 
 // It lies outside the library's data, so all backends see the same one.
@@ -151,8 +175,13 @@ typedef struct Host {
     uint64_t fuel;
     // The scenario's wal_buffers.
     size_t buffers;
+    // After a crash, the end of the last record that was below the flushed mark.
+    uint64_t flushed_before_crash;
     // The library sets these while it boots, for the specification and for traces.
     uint64_t system_identifier;
+    // Where the checkpoint that ends segment 0 starts, and the offset of the redo position in pg_control.
+    uint64_t first_checkpoint;
+    size_t redo_offset;
     uint32_t page_magic;
     uint32_t page_flags;
     uint32_t lock_holders_mask;
@@ -184,6 +213,10 @@ typedef struct WalbufScenario {
     int stale_reads;
     // If this is not 0, so many executions are sampled in place of a complete search.
     int samples;
+    // Whether power fails, at any step or after the last. The server must then recover.
+    bool power_fails;
+    // The most system calls that fail, or write only a part, in one execution.
+    int failed_calls;
 } WalbufScenario;
 
 #endif  /* WALBUF_INTERFACE_H */

@@ -114,7 +114,7 @@ impl Disk for SimDisk {
         self.call("open", if access == Access::Create { CallKind::Changes } else { CallKind::Looks })?;
         if access == Access::Create {
             let state = &mut *self.state();
-            state.inodes.push(Inode::default());
+            state.inodes.push(Inode::new(SECTOR));
             state.change("open", Change { inode: state.inodes.len() - 1, from: None, to: Some(name.into()) });
         }
         let file = self.look(|state| state.names.cache.get(name).copied()).ok_or(io::ErrorKind::NotFound)?;
@@ -164,6 +164,7 @@ impl Disk for SimDisk {
             return Err(state.fail(Health::Full, ENOSPC));
         }
         let inode = &mut state.inodes[*file];
+        inode.set_len(inode.cache.len().max((offset as usize + len).next_multiple_of(SECTOR)));
         inode.write(offset as usize, &all);
         Weak::note("pwrite", || format!("{}, bytes {offset}..{}", label(&inode.name), offset as usize + len));
         Ok(len)

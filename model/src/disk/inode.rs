@@ -1,6 +1,7 @@
 //! One simulated file: its bytes in the cache, and its bytes on the platter.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::label;
 use crate::engine::Engine;
@@ -10,14 +11,16 @@ use crate::engine::weak::{Choice, Weak};
 /// Half of the smallest page, so that pages, records and even a long header can tear.
 pub const SECTOR: usize = 32;
 
-#[derive(Default, Hash)]
+#[derive(Clone, Hash)]
 pub struct Inode {
+    /// The bytes of a sector.
+    sector: usize,
     /// What a read gets.
     pub cache: Vec<u8>,
     /// What survives a power failure.
     platter: Vec<u8>,
     /// For each dirty sector, the versions that differ from the platter's, oldest first.
-    unsynced: BTreeMap<usize, Vec<[u8; SECTOR]>>,
+    unsynced: BTreeMap<usize, Vec<Vec<u8>>>,
     /// Which sectors take room. The others are holes.
     allocated: Vec<bool>,
     /// A sector that cannot be read until it is written.
@@ -26,12 +29,43 @@ pub struct Inode {
     pub name: String,
 }
 
-/// A sector of `bytes`, with zeros beyond their end.
-fn sector(bytes: &[u8], index: usize) -> [u8; SECTOR] {
-    std::array::from_fn(|offset| bytes.get(index * SECTOR + offset).copied().unwrap_or(0))
+/// The part of `range` that `bytes` have.
+fn within(bytes: &[u8], range: Range<usize>) -> Range<usize> {
+    range.start.min(bytes.len())..range.end.min(bytes.len())
 }
 
 impl Inode {
+    /// An empty file, whose sectors have so many bytes.
+    pub fn new(sector: usize) -> Self {
+        Self {
+            sector,
+            cache: Vec::new(),
+            platter: Vec::new(),
+            unsynced: BTreeMap::new(),
+            allocated: Vec::new(),
+            bad_sector: None,
+            name: String::new(),
+        }
+    }
+
+    /// The offsets of a sector.
+    fn span(&self, index: usize) -> Range<usize> {
+        index * self.sector..(index + 1) * self.sector
+    }
+
+    /// A sector of `bytes`, with zeros beyond their end.
+    fn sector_of(&self, bytes: &[u8], index: usize) -> Vec<u8> {
+        let mut sector = bytes[within(bytes, self.span(index))].to_vec();
+        sector.resize(self.sector, 0);
+        sector
+    }
+
+    /// Puts a version of a sector on the platter, as far as the file reaches there.
+    fn persist(&mut self, index: usize, version: &[u8]) {
+        let place = within(&self.platter, self.span(index));
+        self.platter[place.clone()].copy_from_slice(&version[..place.len()]);
+    }
+
     /// How many sectors take room.
     pub fn room_taken(&self) -> usize {
         self.allocated.iter().filter(|&&is_allocated| is_allocated).count()
@@ -39,22 +73,24 @@ impl Inode {
 
     /// How many holes a write of `len` bytes at `offset` would fill.
     pub fn room_needed(&self, offset: usize, len: usize) -> usize {
-        let sectors = offset / SECTOR..(offset + len).div_ceil(SECTOR);
+        let sectors = offset / self.sector..(offset + len).div_ceil(self.sector);
         sectors.filter(|&index| self.allocated.get(index) != Some(&true)).count()
     }
 
     pub fn write(&mut self, offset: usize, bytes: &[u8]) {
         let end = offset + bytes.len();
-        self.cache.resize(self.cache.len().max(end.next_multiple_of(SECTOR)), 0);
+        self.cache.resize(self.cache.len().max(end), 0);
         self.cache[offset..end].copy_from_slice(bytes);
-        self.allocated.resize(self.cache.len() / SECTOR, false);
-        for index in offset / SECTOR..end.div_ceil(SECTOR) {
+        self.allocated.resize(self.cache.len().div_ceil(self.sector), false);
+        for index in offset / self.sector..end.div_ceil(self.sector) {
             self.allocated[index] = true;
             self.bad_sector.take_if(|bad| *bad == index);
-            let version = sector(&self.cache, index);
-            let versions = self.unsynced.entry(index).or_default();
-            if version != sector(&self.platter, index) && !versions.contains(&version) {
-                versions.push(version);
+            let version = self.sector_of(&self.cache, index);
+            if version != self.sector_of(&self.platter, index) {
+                let versions = self.unsynced.entry(index).or_default();
+                if !versions.contains(&version) {
+                    versions.push(version);
+                }
             }
         }
     }
@@ -65,16 +101,26 @@ impl Inode {
             self.write(len, &vec![0; self.cache.len() - len]);
         }
         self.cache.resize(len, 0);
-        self.allocated.truncate(len.div_ceil(SECTOR));
+        self.allocated.truncate(len.div_ceil(self.sector));
     }
 
     pub fn sync(&mut self) {
         self.platter.resize(self.cache.len(), 0);
         for index in std::mem::take(&mut self.unsynced).into_keys() {
-            if let Some(place) = self.platter.get_mut(index * SECTOR..(index + 1) * SECTOR) {
-                place.copy_from_slice(&sector(&self.cache, index));
-            }
+            self.persist(index, &self.sector_of(&self.cache, index));
         }
+    }
+
+    /// What survives a power failure, if that loses all that is not synced.
+    pub fn synced(&self) -> &[u8] {
+        &self.platter
+    }
+
+    /// Each version of a sector that a power failure could leave in place of that, with its offset.
+    pub fn unsynced(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        self.unsynced.iter().flat_map(move |(&index, versions)| {
+            versions.iter().map(move |version| (index * self.sector, version.as_slice()))
+        })
     }
 
     /// The cache takes the unsynced sectors for clean, and either keeps them or drops them.
@@ -96,14 +142,14 @@ impl Inode {
             self.platter.resize(self.cache.len(), 0);
         }
         for (index, versions) in std::mem::take(&mut self.unsynced) {
-            let bytes = index * SECTOR..(index + 1) * SECTOR;
-            if bytes.end > self.platter.len() {
+            let bytes = self.span(index);
+            if bytes.start >= self.platter.len() {
                 continue;
             }
             // Age 0 is the newest version, and the highest age is what the platter had.
             let age = Weak::choose(Choice::Other, versions.len() + 1);
             if let Some(version) = versions.iter().rev().nth(age) {
-                self.platter[bytes.clone()].copy_from_slice(version);
+                self.persist(index, version);
             }
             if age > 0 {
                 reach("a sector is lost");

@@ -27,9 +27,9 @@ use std::hash::{Hash, Hasher};
 use std::io;
 use std::sync::Arc;
 
-use inode::Inode;
+pub(crate) use inode::Inode;
 pub use inode::SECTOR;
-use names::{Change, SimNames};
+pub(crate) use names::{Change, SimNames};
 use walbuf::checking::CONTROL_FILE;
 
 use crate::engine::weak::Weak;
@@ -251,10 +251,18 @@ impl State {
 }
 
 /// A file's name, short enough for a trace.
-fn label(name: &str) -> String {
-    match name.get(16..).and_then(|low| u32::from_str_radix(low, 16).ok()) {
-        Some(number) => format!("segment {number}"),
+pub(crate) fn label(name: &str) -> String {
+    match timeline_and_segment(name) {
+        Some((1, segment)) => format!("segment {segment}"),
+        Some((timeline, segment)) => format!("segment {segment} of timeline {timeline}"),
         None if name == CONTROL_FILE => "the control file".into(),
-        None => "a new file".into(),
+        None if name.starts_with("walbuf") => "a new file".into(),
+        None => name.escape_debug().to_string(),
     }
+}
+
+/// What the name of a segment's file says. No simulated log is long enough to need its middle part.
+pub(crate) fn timeline_and_segment(name: &str) -> Option<(u32, u64)> {
+    let number = |digits: Option<&str>| u32::from_str_radix(digits?, 16).ok();
+    Some((number(name.get(..8))?, number(name.get(16..))?.into()))
 }

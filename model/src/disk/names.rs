@@ -7,7 +7,7 @@ use crate::engine::Engine;
 use crate::engine::observer::reach;
 use crate::engine::weak::{Choice, Weak};
 
-#[derive(Default, Hash)]
+#[derive(Clone, Default, Hash)]
 pub struct SimNames {
     /// The inode of each name, as calls see it.
     pub cache: BTreeMap<String, usize>,
@@ -18,7 +18,7 @@ pub struct SimNames {
 }
 
 /// A change to the folder: an inode loses a name, gets one, or both.
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub struct Change {
     pub inode: usize,
     pub from: Option<String>,
@@ -35,6 +35,25 @@ impl SimNames {
         for change in std::mem::take(&mut self.unsynced) {
             change.apply(&mut self.platter);
         }
+    }
+
+    /// Puts one name on the platter as the cache has it, even if a failed sync has lost it.
+    pub fn make_durable(&mut self, name: &str) {
+        self.platter.extend(self.cache.get(name).map(|&inode| (name.to_owned(), inode)));
+        self.sync();
+    }
+
+    /// Each inode that a power failure could leave under a name. `None` stands for no file.
+    pub fn after_power_failure(&self, name: &str) -> Vec<Option<usize>> {
+        let mut inodes = vec![self.platter.get(name).copied()];
+        for change in &self.unsynced {
+            if change.to.as_deref() == Some(name) {
+                inodes.push(Some(change.inode));
+            } else if change.from.as_deref() == Some(name) {
+                inodes.push(None);
+            }
+        }
+        inodes
     }
 
     /// Lets the engine choose which changes reach the platter. The rest never will.

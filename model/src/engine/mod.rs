@@ -18,6 +18,7 @@ use std::sync::atomic::Ordering;
 
 use walbuf::checking::{Break, Site, Std, Sys};
 
+pub(crate) use self::digest::Digest;
 use self::observer::Ending;
 pub use self::shared::{Shared, SharedGuard};
 use crate::property::{Property, Violation};

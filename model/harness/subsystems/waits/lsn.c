@@ -8,6 +8,7 @@
 #include <signal.h>
 
 #include "access/xlogwait.h"
+#include "replication/walreceiver.h"
 #include "tcop/tcopprot.h"
 
 /* The kinds of wait have been renamed, but have kept their order. The primary's flush is the last. */
@@ -52,7 +53,8 @@ static void terminate_and_commit(void) {
 
 static void receive_twice(void) {
     receive_second();
-    restart_streaming();
+    /* The startup process does this when it goes on to another timeline. */
+    RequestXLogStreaming(2, FIRST_END, NULL, NULL, false);
     receive_second();
 }
 

@@ -40,6 +40,16 @@ static void become_streaming_standby(void) {
     become_standby();
 }
 
+static void await_second_from_the_receiver(void) {
+    walbuf_forbid_time_outs();
+    await_the_receiver(FIRST_END, SECOND_END);
+    walbuf_reach("read it all");
+}
+
+static void decode_both_locally(void) {
+    decode_locally(LOG_START, SECOND_END);
+}
+
 /* Shutdown. The checkpointer first has senders stop writing, and the postmaster later has them finish. */
 static void expect_all_sent(int code, Datum unused) {
     if (standby.has < SECOND_END)
@@ -71,6 +81,12 @@ static void stop_senders(void) {
 }
 
 /* A slot that can fail over is sent nothing that the standbys of synchronized_standby_slots lack. */
+static void commit_with_two_slots(void) {
+    create_physical_slot(LOG_START);
+    create_failover_slot();
+    commit_both();
+}
+
 static void decode_after_the_standby(void) {
     use_failover_slot();
     decode_both();
@@ -124,6 +140,14 @@ EXPORT const WalbufScenario sender_scenarios[] = {
            become_standby, {"physical sender", send_both}, {"WAL receiver", receive_and_flush}),
     WAKEUP("cascading-logical-wakeup", "On a standby, replay must wake the logical sender.", become_standby,
            {"logical sender", decode_both}, {"startup process", replay_second}),
+    {
+        .name = "local-reader-on-standby",
+        .about = "On a standby, the local reader waits for replay.",
+        .setup = become_standby,
+        .backends = {{"local reader", decode_both_locally}, {"startup process", replay_second}},
+        .outcomes = {"read it all"},
+        .preemptions = 2,
+    },
     WAKEUP("startup-wakeup", "On a standby, the WAL receiver must wake the startup process.",
            become_streaming_standby, {"startup process", await_second_from_the_receiver},
            {"WAL receiver", receive_and_flush}),
@@ -140,8 +164,8 @@ EXPORT const WalbufScenario sender_scenarios[] = {
     WAKEUP("logical-shutdown", "The logical sender is told to stop, and must flush what it waits for.",
            leave_second_unflushed, {"logical sender", decode_until_shutdown}, {"checkpointer", stop_senders}),
     WAKEUP("standby-slots-wakeup", "A standby's reply must wake the logical sender of a failover slot.",
-           commit_both, {"logical sender", decode_after_the_standby}, {"physical sender", confirm_both}),
+           commit_with_two_slots, {"logical sender", decode_after_the_standby}, {"physical sender", confirm_both}),
     WAKEUP("standby-slots-function", "A standby's reply must wake a backend that decodes a failover slot.",
-           commit_both, {"decoder", await_confirmation}, {"physical sender", confirm_in_turn}),
+           commit_with_two_slots, {"decoder", await_confirmation}, {"physical sender", confirm_in_turn}),
     {0},
 };

@@ -63,3 +63,16 @@ void become_standby(void) {
     set_recovery(true);
     replay(LOG_START, FIRST_END);
 }
+
+void receive_second(void) {
+    receive_again(FIRST_END, SECOND_END);
+}
+
+void receive_and_flush(void) {
+    receive_second();
+    flush_what_is_received();
+}
+
+void replay_second(void) {
+    replay(FIRST_END, SECOND_END);
+}

@@ -6,8 +6,7 @@
 
 #include "../wal/wal.h"
 
-/* Where its first record starts, and where that and the second end. */
-#define LOG_START (WALBUF_PAGE_AT(0) + 40)
+/* Where its two records end. */
 #define FIRST_END (WALBUF_PAGE_AT(1) + 32)
 #define SECOND_END WALBUF_PAGE_AT(2)
 
@@ -18,6 +17,10 @@ extern void commit_both(void);
 extern void leave_second_unflushed(void);
 extern void flush_as_wal_writer(void);
 extern void become_standby(void);
+extern void receive_second(void);
+extern void receive_and_flush(void);
+/* This ends the backend. */
+extern void replay_second(void);
 /* senders.c */
 extern void send_for_ever(void);
 /* commits.c */
@@ -32,19 +35,10 @@ extern void join_signals(void);
 /* with_slot.c */
 extern void choose_slot_settings(void);
 extern void start_slots(void);
+extern void create_physical_slot(XLogRecPtr restart);
+extern void create_failover_slot(void);
 extern void use_physical_slot(void);
 extern void use_failover_slot(void);
-/* with_walreceiver.c */
-extern void name_receiver_variables(void);
-extern void start_streaming(void);
-extern void receive_second(void);
-extern void receive_and_flush(void);
-extern void restart_streaming(void);
-/* with_xlogrecovery.c: replay ends the backend. */
-extern void name_recovery_variables(void);
-extern void replay(XLogRecPtr from, XLogRecPtr upto);
-extern void replay_second(void);
-extern void await_second_from_the_receiver(void);
 /* lsn.c */
 extern void name_lsn_variables(void);
 

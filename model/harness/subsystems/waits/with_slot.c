@@ -14,20 +14,31 @@ void choose_slot_settings(void) {
 }
 
 void start_slots(void) {
-    ReplicationSlot *physical = &ReplicationSlotCtl->replication_slots[PHYSICAL];
-    ReplicationSlot *failover = &ReplicationSlotCtl->replication_slots[FAILOVER];
     SyncStandbySlotsConfigData *config = palloc0(sizeof(*config) + sizeof(STANDBYS_SLOT));
 
     config->nslotnames = 1;
     memcpy(config->slot_names, STANDBYS_SLOT, sizeof(STANDBYS_SLOT));
     assign_synchronized_standby_slots(STANDBYS_SLOT, config);
-    physical->in_use = true;
-    memcpy(NameStr(physical->data.name), STANDBYS_SLOT, sizeof(STANDBYS_SLOT));
-    physical->data.restart_lsn = LOG_START;
-    failover->in_use = true;
-    failover->data.database = 1;
-    failover->data.failover = true;
-    WALBUF_NAME_LSN(physical->data.restart_lsn);
+    WALBUF_NAME_LSN(ReplicationSlotCtl->replication_slots[PHYSICAL].data.restart_lsn);
+}
+
+/* ReplicationSlotCreate has other arguments in each version. Only a backend that runs alone may call these. */
+void create_physical_slot(XLogRecPtr restart) {
+    ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[PHYSICAL];
+
+    memcpy(NameStr(slot->data.name), STANDBYS_SLOT, sizeof(STANDBYS_SLOT));
+    slot->data.restart_lsn = restart;
+    CreateSlotOnDisk(slot);
+    slot->in_use = true;
+    ReplicationSlotsComputeRequiredLSN();
+}
+
+void create_failover_slot(void) {
+    ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[FAILOVER];
+
+    slot->in_use = true;
+    slot->data.database = 1;
+    slot->data.failover = true;
 }
 
 void use_physical_slot(void) {

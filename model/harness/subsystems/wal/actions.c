@@ -3,6 +3,8 @@
  */
 #include "wal.h"
 
+#include <unistd.h>
+
 #include "access/xlog.h"
 #include "access/xlog_internal.h"
 #include "access/xloginsert.h"
@@ -47,6 +49,11 @@ EXPORT void flush_whole_log(void) {
     walbuf_flush(next % WALBUF_PAGE == header ? next - header : next);
 }
 
+void make_checkpoint(void) {
+    InitXLogInsert();
+    CreateCheckPoint(CHECKPOINT_FORCE);
+}
+
 void walbuf_flush(XLogRecPtr upto) {
     XLogFlush(upto);
     host->calls.expect_durable(HERE, upto, "XLogFlush returns");
@@ -81,6 +88,15 @@ XLogRecPtr walbuf_read_buffers(XLogRecPtr from, XLogRecPtr upto) {
     else
         walbuf_reach("miss");
     return from + length;
+}
+
+char *read_from_segment(XLogRecPtr from, XLogRecPtr upto) {
+    int file = XLogFileOpen(from / WALBUF_SEGMENT, 1);
+    char *bytes = palloc(upto - from);
+
+    pread(file, bytes, upto - from, from % WALBUF_SEGMENT);
+    close(file);
+    return bytes;
 }
 
 void walbuf_read_files(XLogRecPtr from, XLogRecPtr upto) {

@@ -5,8 +5,6 @@
 
 #include "access/xlog.h"
 
-#define FIRST_RECORD (WALBUF_PAGE_AT(0) + 40)
-
 static void write_first_record(void) {
     walbuf_flush(walbuf_insert(32));
 }
@@ -45,15 +43,15 @@ static void send_five_pages(void) {
 }
 
 static void decode_logically(void) {
-    decode_as_logical_sender(FIRST_RECORD, WALBUF_PAGE_AT(5));
+    decode_as_logical_sender(LOG_START, WALBUF_PAGE_AT(5));
 }
 
 static void decode_for_a_backend(void) {
-    decode_locally(FIRST_RECORD, WALBUF_PAGE_AT(5));
+    decode_locally(LOG_START, WALBUF_PAGE_AT(5));
 }
 
 static void summarize(void) {
-    decode_as_summarizer(FIRST_RECORD, WALBUF_PAGE_AT(5));
+    decode_as_summarizer(LOG_START, WALBUF_PAGE_AT(5));
 }
 
 static void switch_and_commit(void) {

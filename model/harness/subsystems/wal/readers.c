@@ -6,9 +6,6 @@
 
 #include "access/xlog.h"
 
-/* Where a record starts that is the first on page `n`, which does not begin a segment. */
-#define RECORD_ON_PAGE(n) (WALBUF_PAGE_AT(n) + 24)
-
 /* The stretch of the log that the scenario's reader reads. */
 typedef struct Stretch {
     XLogRecPtr from;
@@ -17,7 +14,7 @@ typedef struct Stretch {
 
 /* Defines a backend for each of the four readers. */
 #define READERS_OF(stretch)                                                                                  \
-    static void physical_##stretch(void) {                                                                   \
+    static pg_attribute_unused() void physical_##stretch(void) {                                                                   \
         send_physical(stretch.from, stretch.upto);                                                           \
     }                                                                                                        \
     static void logical_##stretch(void) {                                                                    \
@@ -31,7 +28,7 @@ typedef struct Stretch {
     }
 
 /* Pages 0 to 3, which are segment 1, are full and flushed. */
-static void write_segment(void) {
+void write_segment(void) {
     walbuf_insert(WALBUF_FIRST_ROOM + WALBUF_ROOM);
     walbuf_insert(WALBUF_ROOM);
     walbuf_flush(walbuf_insert(WALBUF_ROOM));
@@ -103,21 +100,6 @@ static void send_the_padding(void) {
     send_physical(WALBUF_PAGE_AT(2), WALBUF_PAGE_AT(5));
 }
 
-/* A recycled segment. Only the senders promise to notice; the others rely on a slot or on a setting. */
-static void physical_or_removed(void) {
-    allow_error("has already been removed", "told of the removal");
-    physical_across();
-}
-
-static void logical_or_removed(void) {
-    allow_error("has already been removed", "told of the removal");
-    logical_across();
-}
-
-static void recycle_first_segment(void) {
-    recycle_segment(1);
-}
-
 #define ACROSS_A_SEGMENT(prefix, reader, body, first)                                                        \
     {                                                                                                        \
         .name = prefix "-segment-end",                                                                       \
@@ -143,19 +125,10 @@ static void recycle_first_segment(void) {
         .preemptions = 2,                                                                                    \
     }
 
-#define AGAINST_REMOVAL(prefix, reader, body)                                                                \
-    {                                                                                                        \
-        .name = prefix "-removal", .about = "The " reader " reads a segment that a checkpoint recycles.",    \
-        .setup = write_into_second_segment,                                                                  \
-        .backends = {{reader, body}, {"checkpointer", recycle_first_segment}},                               \
-        .outcomes = {"read it all", "told of the removal"}, .preemptions = 2,                                \
-    }
-
 EXPORT const WalbufScenario reader_scenarios[] = {
     ACROSS_A_SEGMENT("physical", "physical sender", send_pages_3_and_4, write_one_page_of_second_segment),
     ON_A_PARTIAL_PAGE("physical", "physical sender", physical_partial),
     AGAINST_RECYCLING("physical", "physical sender", physical_recycled),
-    AGAINST_REMOVAL("physical", "physical sender", physical_or_removed),
     {
         .name = "physical-switch",
         .about = "The physical sender sends the padding of a switch, and the start of the next segment.",
@@ -169,7 +142,6 @@ EXPORT const WalbufScenario reader_scenarios[] = {
     ACROSS_A_SEGMENT("logical", "logical sender", logical_across, write_into_second_segment),
     ON_A_PARTIAL_PAGE("logical", "logical sender", logical_partial),
     AGAINST_RECYCLING("logical", "logical sender", logical_recycled),
-    AGAINST_REMOVAL("logical", "logical sender", logical_or_removed),
 
     ACROSS_A_SEGMENT("local", "local reader", local_across, write_into_second_segment),
     ON_A_PARTIAL_PAGE("local", "local reader", local_partial),

@@ -3,6 +3,8 @@
  */
 #include "wal.h"
 
+#include <sys/stat.h>
+
 #include "libpq/libpq.h"
 #include "libpq/pqformat.h"
 
@@ -11,9 +13,20 @@
 
 Standby standby;
 
+/* The tree's own receiver makes files of the message, in a data folder of its own. */
 REPLACEABLE XLogRecPtr walbuf_standby_receives(const char *message, size_t length, XLogRecPtr from) {
-    unsupported("a replication message of type '%c', with no walbuf_standby_receives in a --harness file",
-                message[0]);
+    XLogRecPtr end;
+
+    mkdir("standby", 0);
+    working_folder = "standby";
+    make_wal_folders();
+    end = process_message(message, length, from);
+    for (XLogRecPtr at = from, next; at < end; at = next) {
+        next = Min(end, TYPEALIGN(WALBUF_SEGMENT, at + 1));
+        walbuf_expect("XLogWalRcvProcessMsg", at, read_from_segment(at, next), next - at);
+    }
+    working_folder = ".";
+    return end;
 }
 
 /* Returns the end of the message's WAL. */
@@ -31,9 +44,11 @@ static XLogRecPtr receive_wal(const char *message, size_t length) {
 static void receive(char type, const char *message, size_t length) {
     XLogRecPtr end;
 
-    /* This one says that the stream has ended. */
-    if (type == 'C')
+    /* These say that the stream begins, and that the command has ended. */
+    if (type == 'W' || type == 'C')
         return;
+    if (type == 'c' && standby.at_end_of_timeline != NULL)
+        standby.at_end_of_timeline();
     if (type != 'd')
         unsupported("a message of type '%c' for the standby", type);
     socket_has_input = standby.replies;
@@ -43,6 +58,9 @@ static void receive(char type, const char *message, size_t length) {
                             : walbuf_standby_receives(message, length, standby.has);
     note_page(standby.has);
     standby.has = end;
+    if (standby.end_of_timeline != 0 && standby.has > standby.end_of_timeline)
+        walbuf_violate("exact-read", "sends WAL up to 0/%X for a timeline that ends at 0/%X", (uint32)standby.has,
+                       (uint32)standby.end_of_timeline);
     host->calls.expect_durable(HERE, standby.has, "a standby is sent it");
     if (standby.has % WALBUF_PAGE != 0)
         walbuf_reach("part of a page");

@@ -60,6 +60,15 @@ void send_physical(XLogRecPtr from, XLogRecPtr upto) {
     walbuf_fail("leaves the send loop before the standby has its WAL");
 }
 
+/* The command START_REPLICATION. It can be given again while the last has not returned. */
+void start_replication(TimeLineID timeline, XLogRecPtr from) {
+    if (MyWalSnd == NULL)
+        start_sender(&(XLogReaderRoutine){0});
+    standby.has = from;
+    StartReplication(&(StartReplicationCmd){.timeline = timeline, .startpoint = from});
+    walbuf_fail("ends START_REPLICATION before the standby has its WAL");
+}
+
 void *start_logical_sender(XLogReaderRoutine *routine) {
     /* A logical sender always has a slot. Unless the scenario has given it one, nobody else looks at that. */
     static ReplicationSlot plain_slot;

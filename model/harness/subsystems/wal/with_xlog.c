@@ -4,6 +4,8 @@
  */
 #include "access/transam/xlog.c"
 
+#include "access/xlogprefetcher.h"
+
 #include "wal.h"
 
 StaticAssertDecl(SizeOfXLogRecord == 24 && offsetof(XLogRecord, xl_prev) == 8 && SizeOfXLogShortPHD == 24 &&
@@ -28,6 +30,13 @@ static void name_wal_variables(void) {
     WALBUF_NAME(XLogCtl->Insert.CurrBytePos);
     WALBUF_NAME(XLogCtl->lastRemovedSegNo);
     WALBUF_NAME(XLogCtl->SharedRecoveryState);
+    WALBUF_NAME(XLogCtl->InsertTimeLineID);
+    WALBUF_NAME(XLogCtl->InstallXLogFileSegmentActive);
+    WALBUF_NAME(XLogCtl->Insert.fullPageWrites);
+    WALBUF_NAME(XLogCtl->Insert.runningBackups);
+    WALBUF_NAME_LSN(XLogCtl->Insert.RedoRecPtr);
+    WALBUF_NAME_LSN(XLogCtl->RedoRecPtr);
+    WALBUF_NAME_LSN(XLogCtl->replicationSlotMinLSN);
     WALBUF_NAME_LSN(XLogCtl->InitializedUpTo);
     WALBUF_NAME_LSN(XLogCtl->LogwrtRqst.Write);
     WALBUF_NAME_LSN(XLogCtl->LogwrtRqst.Flush);
@@ -41,37 +50,66 @@ EXPORT void choose_wal_settings(void) {
     NBuffers = 16;
     XLOGbuffers = host->buffers;
     wal_segment_size = WALBUF_SEGMENT;
-    UsableBytesInSegment = WALBUF_FIRST_ROOM + (WALBUF_SEGMENT / WALBUF_PAGE - 1) * WALBUF_ROOM;
+    DataDir = ".";
+    /* Recovery reads one record at a time, and reports no progress. */
+    recovery_prefetch = RECOVERY_PREFETCH_OFF;
+    wal_decode_buffer_size = 2 * WALBUF_SEGMENT;
+    log_startup_progress_interval = 0;
     wal_consistency_checking = no_consistency_checks;
     max_wal_senders = BACKENDS;
     /* The WAL writer flushes whatever it writes. */
     WalWriterFlushAfter = 0;
 }
 
-/* Runs the lines of StartupXLOG that prepare the buffers, as if recovery had ended where segment 1 begins. */
-static void open_the_log(void) {
-    XLogRecPtr EndOfLog = WALBUF_PAGE_AT(0);
-    EndOfWalRecoveryInfo recovered = {.lastRec = SizeOfXLogLongPHD, .lastPageBeginPtr = EndOfLog};
-    EndOfWalRecoveryInfo *endOfRecoveryInfo = &recovered;
-    XLogCtlInsert *Insert;
+void create_control_file(const CheckPoint *checkpoint) {
+    /* Newer trees also take a version of data checksums. */
+    void (*initialize)(uint64, uint32) = (void *)InitControlFile;
 
-#include "open_the_log.inc"
+    initialize(host->system_identifier, 0);
+    ControlFile->checkPoint = checkpoint->redo;
+    ControlFile->checkPointCopy = *checkpoint;
+    WriteControlFile();
+    ReadControlFile();
 }
 
 EXPORT void start_wal(void) {
-    ControlFile->system_identifier = 0x5151515151515151;
-    XLogCtl->InsertTimeLineID = 1;
-    XLogCtl->SharedRecoveryState = RECOVERY_STATE_DONE;
-    open_the_log();
-    /* A backend is no child of the startup process, so it has not seen the marks. */
-    memset(&LogwrtResult, 0, sizeof(LogwrtResult));
+    host->system_identifier = 0x5151515151515151;
+    initdb();
+    XLogCtl->InstallXLogFileSegmentActive = false;
 
-    host->system_identifier = ControlFile->system_identifier;
+    host->redo_offset = offsetof(ControlFileData, checkPointCopy.redo);
     host->page_magic = XLOG_PAGE_MAGIC;
 #ifdef XLP_BKP_REMOVABLE
     host->page_flags = XLP_BKP_REMOVABLE;
 #endif
     name_wal_variables();
+}
+
+EXPORT void run_startup_process(void) {
+    MyBackendType = B_STARTUP;
+    InitXLogInsert();
+    StartupXLOG();
+}
+
+void restart_server(void) {
+    host->calls.restart(HERE);
+    ReadControlFile();
+}
+
+void restore_first_control_file(void) {
+    host->calls.restart(HERE);
+    UpdateControlFile();
+}
+
+void preallocate_segment(void) {
+    PreallocXlogFiles(GetFlushRecPtr(NULL), 1);
+}
+
+/* The end of a checkpoint that keeps nothing before the redo position. */
+void remove_old_segments(void) {
+    XLogRecPtr redo = GetRedoRecPtr();
+
+    RemoveOldXlogFiles(redo / wal_segment_size - 1, redo, GetFlushRecPtr(NULL), 1);
 }
 
 /* Only a backend that runs alone may call this. */
@@ -102,15 +140,6 @@ XLogRecPtr walbuf_inserted(void) {
 
 bool sees_ordered_marks(void) {
     return LogwrtResult.Flush <= LogwrtResult.Write;
-}
-
-/* What a checkpoint does to an old segment. A backend that has the file open then reads other bytes. */
-void recycle_segment(XLogSegNo segment) {
-    char name[MAXFNAMELEN];
-
-    XLogFileName(name, 1, segment, wal_segment_size);
-    UpdateLastRemovedPtr(name);
-    host->calls.recycle_file(HERE, segment);
 }
 
 #ifdef WALBUF_USER_FILE

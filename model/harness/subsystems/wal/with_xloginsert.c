@@ -8,6 +8,8 @@
 
 #include "wal.h"
 
+bool last_record_has_image;
+
 static size_t record_number;
 
 static XLogRecData *begin_record(XLogRecData *chain) {
@@ -22,6 +24,8 @@ static XLogRecData *begin_record(XLogRecData *chain) {
         memcpy(bytes + length, part->data, part->len);
         length += part->len;
     }
+    last_record_has_image = length > SizeOfXLogRecord + SizeOfXLogRecordBlockHeader &&
+                            bytes[SizeOfXLogRecord] == 0 && (bytes[SizeOfXLogRecord + 1] & BKPBLOCK_HAS_IMAGE) != 0;
     record_number = host->calls.begin_record(HERE, bytes, length, &header->xl_prev, is_switch);
     return chain;
 }

@@ -50,14 +50,21 @@ impl Weak {
         with(|execution| execution.is_repeat_from(|| Digest::of(contents)))
     }
 
-    /// Whether the execution has become a repeat. If so, no thread waits any more, and each must end at once.
-    pub fn gives_up_repeat() -> bool {
+    /// Stops the plan's threads, as a crash does. What the plan runs after them still runs.
+    pub fn halt() {
+        with(|execution| (execution.is_halted, execution.settled) = (true, true));
+    }
+
+    /// Whether the execution has halted or become a repeat. If so, no thread waits any more, and each must end
+    /// at once.
+    pub fn must_end() -> bool {
         with(|execution| {
-            if execution.is_repeat {
+            let must_end = execution.is_halted || execution.is_repeat;
+            if must_end {
                 let waiting = execution.threads[1..].iter_mut().filter(|it| it.waits_for != WaitsFor::Never);
                 waiting.for_each(|thread| thread.waits_for = WaitsFor::Nothing);
             }
-            execution.is_repeat
+            must_end
         })
     }
 

@@ -127,6 +127,8 @@ pub(super) struct Execution {
     pub settled: bool,
     /// All that could follow has been searched, so no choice is left to the driver.
     pub is_repeat: bool,
+    /// The threads are to end, as the process that they stand for has.
+    pub is_halted: bool,
     pub fairness: Fairness,
     pub steps: u32,
     /// When a word last got another value.
@@ -154,6 +156,7 @@ impl Execution {
             choosing: false,
             settled: false,
             is_repeat: false,
+            is_halted: false,
             fairness: Fairness::default(),
             steps: 0,
             last_change: Moment::default(),
@@ -177,6 +180,7 @@ impl Execution {
         self.choosing = false;
         self.settled = false;
         self.is_repeat = false;
+        self.is_halted = false;
         self.fairness.reset();
         self.steps = 0;
         self.last_change = Moment::default();

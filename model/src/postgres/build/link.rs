@@ -22,8 +22,8 @@ pub const TRAP_BYTES: usize = 4096;
 /// Calls of these go through the harness, which defines `__wrap_memcpy` and so on.
 const WRAPPED: [&str; 7] = ["memcpy", "memmove", "memset", "memcmp", "strlen", "strcmp", "proc_exit"];
 /// With those, all that the library takes from the C library or the linker.
-const PROVIDED: [&str; 5] =
-    ["vsnprintf", "__isoc99_sscanf", "__isoc23_sscanf", "__ehdr_start", "_GLOBAL_OFFSET_TABLE_"];
+const PROVIDED: &str = "vsnprintf __isoc99_sscanf __isoc23_sscanf strerror strspn \
+    __ctype_b_loc __ehdr_start _GLOBAL_OFFSET_TABLE_";
 
 /// Returns the library's path. Of two definitions of a name, it has the one in the earlier object, unless
 /// that is weak.
@@ -56,7 +56,7 @@ pub fn run(compiler: &Compiler, folder: &Folder, objects: &[Object]) -> Result<P
 fn unknown_names(objects: &[Object]) -> Vec<&str> {
     let is_known = |name: &str| {
         WRAPPED.contains(&name.trim_start_matches("__real_"))
-            || PROVIDED.contains(&name)
+            || PROVIDED.split_whitespace().any(|provided| provided == name)
             || objects.iter().any(|object| object.defined.contains(name))
     };
     let needed: BTreeSet<&str> =

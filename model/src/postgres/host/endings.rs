@@ -15,6 +15,7 @@ impl Server {
     pub fn name_of(&self, backend: usize) -> &'static str {
         match (self.phase, backend) {
             (Phase::Preparing, _) => "setup",
+            (_, 0) if self.crash.is_some() => "next startup process",
             (_, 0) => "last backend",
             (_, number) => self.script.backends[number - 1].0,
         }

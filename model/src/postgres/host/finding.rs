@@ -85,7 +85,8 @@ impl Clues {
 impl Server {
     /// Takes in a step, if the scenario has a finding in which it plays a part.
     pub(super) fn follow_finding(&mut self, call: &Call, deed: Deed) {
-        if let Some(finding) = self.script.finding.filter(|_| self.phase == Phase::Concurrent)
+        if let Some(finding) = self.script.finding.filter(|finding| !finding.looks.is_empty())
+            && self.phase == Phase::Concurrent
             && let Some(part) = self.part_in(finding, call, deed)
         {
             self.clues.add(self.backends.running(), part);

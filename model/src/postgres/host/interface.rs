@@ -7,8 +7,6 @@ use std::ffi::{c_char, c_int};
 pub const PAGE: u64 = 64;
 /// The bytes of a segment.
 pub const SEGMENT: u64 = 4 * PAGE;
-/// The segments that have a file, counting from 0.
-pub const SEGMENTS: u64 = 16;
 /// The most backends in a scenario.
 pub const MAX_BACKENDS: usize = 7;
 /// The most outcomes of a scenario.
@@ -44,6 +42,10 @@ pub struct RawScenario {
     pub stale_reads: c_int,
     /// If this is not 0, so many executions are sampled in place of a complete search.
     pub samples: c_int,
+    /// Whether power fails, at any step or after the last. The server must then recover.
+    pub power_fails: bool,
+    /// The most system calls that fail, or write only a part, in one execution.
+    pub failed_calls: c_int,
 }
 
 /// What a named variable is to the checker.
@@ -109,6 +111,20 @@ pub enum Waker {
     Signal,
 }
 
+/// What a path is looked up for.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[expect(dead_code, reason = "C makes the values")]
+pub enum Lookup {
+    Look,
+    Read,
+    Write,
+    /// To write, and to make the file if there is none.
+    Create,
+    CreateNew,
+    CreateFolder,
+}
+
 /// What the library calls. The engine abandons an execution by unwinding its backends through these.
 #[repr(C)]
 pub struct Calls {
@@ -148,12 +164,22 @@ pub struct Calls {
     pub note: extern "C-unwind" fn(Frame, deed: *const c_char, address: usize),
     pub name: extern "C-unwind" fn(Frame, address: usize, length: usize, NameRole, name: *const c_char),
 
-    /// The system calls on segment files. A position is one in the log.
-    pub write_file: extern "C-unwind" fn(Frame, position: u64, from: *const u8, length: usize),
-    pub read_file: extern "C-unwind" fn(Frame, position: u64, to: *mut u8, length: usize),
-    pub sync_file: extern "C-unwind" fn(Frame, segment: u64),
-    pub open_to_read: extern "C-unwind" fn(Frame, segment: u64),
-    pub recycle_file: extern "C-unwind" fn(Frame, segment: u64),
+    /// Returns the number of a file or a folder. Like each call that returns an intptr_t, it returns -errno if it
+    /// fails.
+    pub find: extern "C-unwind" fn(Frame, path: *const c_char, Lookup) -> isize,
+    pub is_folder: extern "C-unwind" fn(Frame, number: usize) -> bool,
+    pub length: extern "C-unwind" fn(Frame, file: usize) -> usize,
+    /// A folder reads as its names, each of which ends with a zero.
+    pub read: extern "C-unwind" fn(Frame, number: usize, offset: usize, to: *mut u8, length: usize) -> isize,
+    pub write: extern "C-unwind" fn(Frame, file: usize, offset: usize, from: *const u8, length: usize) -> isize,
+    pub set_length: extern "C-unwind" fn(Frame, file: usize, length: usize) -> isize,
+    pub sync: extern "C-unwind" fn(Frame, number: usize) -> isize,
+    /// A `to` of NULL removes the name.
+    pub rename: extern "C-unwind" fn(Frame, from: *const c_char, to: *const c_char) -> isize,
+    /// Ends all of the scenario's backends.
+    pub crash: extern "C-unwind" fn(Frame, loses_power: bool),
+    /// Puts shared memory back to what it was before the startup process ran. No other backend may be running.
+    pub restart: extern "C-unwind" fn(Frame),
 
     /// The host watches `link` until the tree has filled in the record's xl_prev there. Returns the
     /// record's number.
@@ -173,6 +199,12 @@ pub struct Calls {
     pub expect_durable: extern "C-unwind" fn(Frame, upto: u64, when: *const c_char),
     /// Whether the buffers hold this position's page, whatever any backend has seen of that.
     pub is_buffered: extern "C-unwind" fn(Frame, position: u64) -> bool,
+    /// Where the last record of RM_XLOG_ID with this `info` starts before `position`, or 0.
+    pub last_record_before: extern "C-unwind" fn(Frame, position: u64, info: u8) -> u64,
+    /// From now on `holder` needs the WAL from `position` on, in place of what was held before.
+    pub hold_wal: extern "C-unwind" fn(Frame, holder: *const c_char, position: u64),
+    /// Timeline 1 ends with the record that ends here, and what follows is timeline 2.
+    pub end_timeline: extern "C-unwind" fn(Frame, end: u64),
 }
 
 /// It lies outside the library's data, so all backends see the same one.
@@ -196,9 +228,14 @@ pub struct Host {
     pub fuel: u64,
     /// The scenario's wal_buffers.
     pub buffers: usize,
+    /// After a crash, the end of the last record that was below the flushed mark.
+    pub flushed_before_crash: u64,
 
     /// The library sets these while it boots, for the specification and for traces.
     pub system_identifier: u64,
+    /// Where the checkpoint that ends segment 0 starts, and the offset of the redo position in pg_control.
+    pub first_checkpoint: u64,
+    pub redo_offset: usize,
     pub page_magic: u32,
     pub page_flags: u32,
     pub lock_holders_mask: u32,
@@ -225,7 +262,6 @@ mod tests {
         [export.rename]
         PAGE = "WALBUF_PAGE"
         SEGMENT = "WALBUF_SEGMENT"
-        SEGMENTS = "WALBUF_SEGMENTS"
         MAX_BACKENDS = "WALBUF_MAX_BACKENDS"
         MAX_OUTCOMES = "WALBUF_MAX_OUTCOMES"
         HEAP_BYTES = "WALBUF_HEAP_BYTES"
@@ -238,6 +274,7 @@ mod tests {
         Update = "HostUpdate"
         PrivateUse = "HostUse"
         Waker = "HostWaker"
+        Lookup = "HostLookup"
         Calls = "HostCalls"
     "#;
 

@@ -26,9 +26,13 @@ pub struct Library {
     trap_names: Vec<&'static str>,
     pub(super) boot: unsafe extern "C-unwind" fn(*mut Host, Function),
     pub(super) run: unsafe extern "C-unwind" fn(c_int, Function),
-    /// What starts a server, in order, and what runs after each execution.
+    /// What the postmaster does, in order, and then the startup process, and then a `--harness` file.
     pub(super) boot_steps: Vec<Function>,
+    pub(super) startup_steps: Vec<Function>,
+    pub(super) users_startup: Function,
+    /// What runs after each execution, and what runs in its place after a crash.
     pub(super) finish_steps: Vec<Function>,
+    pub(super) recovery_steps: Vec<Function>,
     pub(in crate::postgres) probe: Function,
     pub(super) end_backend: Function,
 }
@@ -44,6 +48,8 @@ pub struct Script {
     pub(super) setup: Option<Function>,
     pub(super) backends: Vec<(&'static str, Function)>,
     pub(in crate::postgres) buffers: usize,
+    pub(super) power_fails: bool,
+    pub(super) failed_calls: u32,
     preemptions: u32,
     stale_reads: Option<u32>,
     samples: Option<u64>,
@@ -139,8 +145,7 @@ impl Library {
         );
         let boot_steps = steps(|subsystem| &subsystem.settings)
             .chain(["walbuf_settings", "walbuf_start_server"])
-            .chain(steps(|subsystem| &subsystem.start))
-            .chain(["walbuf_startup"]);
+            .chain(steps(|subsystem| &subsystem.start));
         // SAFETY: the caller's promise.
         unsafe {
             let marks = slice::from_raw_parts(marks.start as *const Mark, marks.len() / size_of::<Mark>());
@@ -154,6 +159,9 @@ impl Library {
                 boot: symbols.get("walbuf_boot")?,
                 run: symbols.get("walbuf_run")?,
                 boot_steps: symbols.functions(boot_steps)?,
+                startup_steps: symbols.functions(steps(|subsystem| &subsystem.startup))?,
+                users_startup: symbols.get("walbuf_startup")?,
+                recovery_steps: symbols.functions(steps(|subsystem| &subsystem.recovery))?,
                 finish_steps: symbols.functions(steps(|subsystem| &subsystem.finish))?,
                 probe: symbols.get("walbuf_probe")?,
                 end_backend: symbols.get("walbuf_end_backend")?,
@@ -220,6 +228,8 @@ impl Script {
             setup: raw.setup,
             backends,
             buffers,
+            power_fails: raw.power_fails,
+            failed_calls: count(raw.failed_calls)?,
             preemptions: count(raw.preemptions)?,
             stale_reads: Some(count(raw.stale_reads)?).filter(|&limit| limit > 0),
             samples: Some(count(raw.samples)?.into()).filter(|&samples| samples > 0),

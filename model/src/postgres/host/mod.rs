@@ -12,6 +12,8 @@
 mod backends;
 pub mod calls;
 pub mod cells;
+mod crashes;
+pub(super) mod data_folder;
 mod endings;
 mod faults;
 mod finding;

@@ -5,10 +5,13 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::interface::{SEGMENT, SEGMENTS};
+use super::interface::SEGMENT;
 use super::names::Names;
 use super::places::{Place, PlaceId, Places};
 use crate::checker::PlainAccess;
+
+/// No scenario's log gets this long.
+const LONGEST_LOG: u64 = 16 * SEGMENT;
 
 /// What the executions so far have shown. A cell is known by its first offset.
 #[derive(Default)]
@@ -55,6 +58,6 @@ impl Races {
 /// A real position has another high half after each 4 GB, which is always at a segment's end. Ours are tiny,
 /// so the end of every segment stands for such a place.
 pub fn low_parts(first: u64, second: u64) -> Vec<u64> {
-    let is_position = |value: u64| (SEGMENT..SEGMENTS * SEGMENT).contains(&value);
+    let is_position = |value: u64| (SEGMENT..LONGEST_LOG).contains(&value);
     if is_position(first) && is_position(second) { vec![SEGMENT - 1] } else { vec![u64::from(u32::MAX)] }
 }

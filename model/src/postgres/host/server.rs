@@ -1,7 +1,8 @@
 //! A server in miniature: the library's code as several backends, on the engine's threads.
 //!
 //! It boots once and runs the scenario's setup once, with no engine. Each execution starts from what those
-//! leave, runs the backends under the engine, and ends with one backend in which each subsystem finishes.
+//! leave, runs the backends under the engine, and ends with one backend in which each subsystem finishes, or
+//! recovers from a crash.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -9,6 +10,7 @@ use std::ops::Range;
 
 use super::backends::Backends;
 use super::calls;
+use super::data_folder::DataFolder;
 use super::faults::{self, Fault};
 use super::finding::Clues;
 use super::interface::{Function, HEAP_BYTES, Host, MAX_BACKENDS, PAGE};
@@ -21,6 +23,7 @@ use super::sites::Sites;
 use super::time_outs::TimeOut;
 use crate::buffers;
 use crate::checker::{Coverage, Request, Weakening};
+use crate::disk::Crash;
 use crate::engine::weak::{Order, Weak};
 use crate::engine::{Plan, Shared};
 use crate::postgres::barriers::BarrierKind;
@@ -68,8 +71,8 @@ pub struct BackendState {
     pub uncertain: Vec<(usize, PlaceId)>,
     /// Where it last slept for a set time.
     pub slept_at: Option<PlaceId>,
-    /// What it has read from files, and has not yet had compared with the log.
-    pub file_reads: Vec<Range<u64>>,
+    /// The offsets in files that it has read, and has not yet had compared with the log.
+    pub file_reads: Vec<Range<usize>>,
 }
 
 /// A load or a store.
@@ -94,8 +97,15 @@ pub struct Server {
     /// A store whose hook has run, and whose value is yet to be collected.
     pub pending: Option<Access>,
     pub log: Log,
-    /// The log as the setup left it.
+    pub disk: Shared<DataFolder>,
+    /// Those two as the setup left them.
     first_log: Log,
+    first_disk: DataFolder,
+    pub(super) unstarted_memory: Vec<u8>,
+    /// How many system calls the engine has made fail.
+    pub(super) failed_calls: Shared<u32>,
+    /// How the server has ended, if it has.
+    pub(super) crash: Option<Crash>,
     /// For each backend, a bit for each signal that is yet to arrive.
     pub signals: Shared<[u32; MAX_BACKENDS + 1]>,
     pub time_outs: Vec<TimeOut>,
@@ -141,7 +151,10 @@ pub fn start(library: &'static Library, script: &'static Script, request: &Reque
         coverage: leak_zeros(library.places.code().len()),
         fuel: FUEL,
         buffers: script.buffers,
+        flushed_before_crash: 0,
         system_identifier: 0,
+        first_checkpoint: 0,
+        redo_offset: 0,
         page_magic: 0,
         page_flags: 0,
         lock_holders_mask: 0,
@@ -149,14 +162,26 @@ pub fn start(library: &'static Library, script: &'static Script, request: &Reque
     }));
     SERVER.set(Some(Server::new(library, script, host, request)));
 
-    for &step in &library.boot_steps {
-        if with(|server| server.early_ending.is_none()) {
-            // SAFETY: the host is never freed, and its calls find the server that was just set.
-            call_library(|| unsafe { (library.boot)(host, step) });
-        }
+    let is_well = || with(|server| server.early_ending.is_none());
+    // SAFETY: the host is never freed, and its calls find the server that was just set.
+    let boot = |step| call_library(|| unsafe { (library.boot)(host, step) });
+    library.boot_steps.iter().copied().take_while(|_| is_well()).for_each(boot);
+    with(|server| {
+        server.begin_log();
+        server.keep_unstarted_memory();
+        server.fork();
+    });
+    library.startup_steps.iter().take_while(|_| is_well()).for_each(|&step| run_backend(0, step));
+    if is_well() {
+        // The postmaster's variables are those that a new backend starts with.
+        with(|server| server.switch_to(0));
+        boot(library.users_startup);
     }
-    let has_booted = with(Server::fork);
-    if let Some(setup) = script.setup.filter(|_| has_booted) {
+    with(|server| {
+        server.fork();
+        server.require_started_modules();
+    });
+    if let Some(setup) = script.setup.filter(|_| is_well()) {
         run_backend(0, setup);
     }
     with(|server| {
@@ -164,6 +189,7 @@ pub fn start(library: &'static Library, script: &'static Script, request: &Reque
         // SAFETY: shared memory is never freed, and the library runs only outside `with`.
         server.memory = unsafe { SharedMemory::new(shared, used, std::mem::take(&mut server.names)) };
         server.first_log = server.log.copy();
+        server.first_disk = server.disk.lock().clone();
     });
     Parked::from_this_thread()
 }
@@ -229,7 +255,7 @@ pub fn plan() -> Plan {
     }
     for (index, &(name, body)) in script.backends.iter().enumerate() {
         plan = plan.thread(name, move || {
-            if !Weak::gives_up_repeat() {
+            if !Weak::must_end() {
                 run_backend(index + 1, body);
             }
         });
@@ -239,27 +265,35 @@ pub fn plan() -> Plan {
 
 /// Runs the subsystems' last steps, alone.
 fn finish() {
-    let steps = with(|server| {
+    let (library, crash) = with(|server| {
         server.look_for_unseen_store();
         server.expect_no_time_out();
         server.phase = Phase::Finishing;
         server.host().shared_modelled = 0;
-        server.memory.put_newest();
-        server.expect_records_in_place();
-        &server.library.finish_steps
+        if server.script.power_fails {
+            server.crash.get_or_insert(Crash::Power);
+        }
+        (server.library, server.crash)
     });
-    for &step in steps {
-        run_backend(0, step);
+    let run = |steps: &[Function]| steps.iter().for_each(|&step| run_backend(0, step));
+    match crash {
+        None => {
+            with(|server| {
+                server.memory.put_newest();
+                server.expect_records_in_place();
+            });
+            run(&library.finish_steps);
+            with(Server::expect_whole_log_durable);
+        }
+        Some(crash) if with(|server| server.settle_disk(crash)) => run(&library.recovery_steps),
+        Some(_) => return,
     }
-    with(|server| {
-        server.expect_whole_log_durable();
-        server.memory.restore();
-    });
+    with(|server| server.memory.restore());
 }
 
 impl Server {
     fn new(library: &'static Library, script: &'static Script, host: *mut Host, request: &Request) -> Self {
-        let log = Log::empty();
+        let log = Log::default();
         Self {
             library,
             script,
@@ -273,6 +307,11 @@ impl Server {
             pending: None,
             first_log: log.copy(),
             log,
+            disk: Shared::new(DataFolder::empty()),
+            first_disk: DataFolder::empty(),
+            unstarted_memory: Vec::new(),
+            failed_calls: Shared::default(),
+            crash: None,
             signals: Shared::default(),
             time_outs: Vec::new(),
             clues: Clues::default(),
@@ -294,13 +333,10 @@ impl Server {
         unsafe { &mut *self.host }
     }
 
-    /// Takes what booting has left as the start of every backend. Says whether booting went well.
-    fn fork(&mut self) -> bool {
+    /// Takes the library's variables, as they are, for the start of every backend.
+    fn fork(&mut self) {
         // SAFETY: as in `new`.
         self.backends = unsafe { Backends::new(self.library.data.clone(), self.states.len()) };
-        self.read_page_format();
-        self.require_started_modules();
-        self.early_ending.is_none()
     }
 
     /// A module that was not started has NULL for its memory, and its callers may quietly do nothing.
@@ -324,6 +360,9 @@ impl Server {
         self.states.fill(BackendState::default());
         self.memory.reset();
         self.log = self.first_log.copy();
+        self.disk = Shared::new(self.first_disk.clone());
+        self.failed_calls = Shared::default();
+        self.crash = None;
         self.signals = Shared::default();
         self.time_outs.clear();
         self.clues = Clues::default();

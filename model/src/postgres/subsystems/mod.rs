@@ -30,13 +30,16 @@ pub struct Subsystem {
     order: u32,
     /// The files that it checks, from the top of a tree.
     pub files: Vec<String>,
-    /// The C functions that run before shared memory is made, after that, and after each execution.
+    /// C functions. The manifest of `wal` says when each runs.
     pub(super) settings: Option<String>,
     pub(super) start: Option<String>,
+    pub(super) startup: Option<String>,
     pub(super) finish: Option<String>,
+    pub(super) recovery: Option<String>,
     /// The C arrays of its scenarios.
     pub(super) scenarios: Vec<String>,
     /// What it requires beyond `no-panic` and `progress`: each name, and its statement.
+    #[serde(default)]
     properties: BTreeMap<String, String>,
     #[serde(default)]
     pub(super) excerpts: Vec<Excerpt>,
@@ -44,14 +47,18 @@ pub struct Subsystem {
     findings: Vec<Finding>,
 }
 
-/// A lost wake-up of stock trees that docs/findings.md publishes. The manifest of `waits` explains the fields.
+/// A fault of stock trees that docs/findings.md publishes. The manifests of `waits` and `segments` explain the
+/// fields.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Finding {
     pub name: String,
     scenarios: Vec<String>,
+    #[serde(default)]
     pub looks: Vec<String>,
+    #[serde(default)]
     pub changes: Vec<String>,
+    pub renames_in: Option<String>,
 }
 
 /// Every subsystem, in order.

@@ -16,9 +16,9 @@ const BOUNDARY: [(&str, &[&str]); 7] = [
         &[
             "src/backend/libpq/pqcomm.c",
             "src/backend/port/",
-            "src/backend/storage/file/",
             "src/backend/storage/ipc/dsm",
             "src/backend/storage/ipc/shmem",
+            "src/port/pg_strong_random.c",
             "src/port/pgsleep.c",
         ],
     ),

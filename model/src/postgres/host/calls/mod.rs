@@ -2,12 +2,13 @@
 
 pub mod accesses;
 mod copies;
+pub mod files;
 pub mod updates;
 mod waits;
 
 use std::ffi::c_char;
 
-use super::faults;
+use super::{crashes, faults};
 use super::finding::Deed;
 use super::interface::{Calls, Frame, NameRole};
 use super::library::c_text;
@@ -34,17 +35,25 @@ pub const TABLE: Calls = Calls {
     fail,
     note,
     name,
-    write_file: wal::calls::write,
-    read_file: wal::calls::read,
-    sync_file: wal::calls::sync,
-    open_to_read: wal::calls::open_to_read,
-    recycle_file: wal::calls::recycle,
+    find: files::find,
+    is_folder: files::is_folder,
+    length: files::length,
+    read: files::read,
+    write: files::write,
+    set_length: files::set_length,
+    sync: files::sync,
+    rename: files::rename,
+    crash: crashes::crash,
+    restart: crashes::restart,
     begin_record: wal::calls::begin_record,
     end_record: wal::calls::end_record,
     unfinished_records: wal::calls::unfinished_records,
     expect: wal::calls::expect,
     expect_durable: wal::calls::expect_durable,
     is_buffered: wal::calls::is_buffered,
+    last_record_before: wal::calls::last_record_before,
+    hold_wal: wal::calls::hold_wal,
+    end_timeline: wal::calls::end_timeline,
 };
 
 /// One call from the library's code.
@@ -110,8 +119,8 @@ impl Call {
     }
 
     /// Runs `wait`, in which other backends may run, and then puts this one's variables back in place. If all
-    /// that can follow has been searched, it ends the backend instead.
-    fn wait(&self, wait: impl FnOnce()) {
+    /// that can follow has been searched, or the server has crashed, it ends the backend instead.
+    pub(super) fn wait(&self, wait: impl FnOnce()) {
         if self.phase == Phase::Concurrent {
             wait();
             let end_backend = server::with(|server| {
@@ -119,7 +128,7 @@ impl Call {
                 server.state().is_at_page = false;
                 server.library.end_backend
             });
-            if Weak::gives_up_repeat() {
+            if Weak::must_end() {
                 // SAFETY: this backend's variables are in place, with its way out among them. That leads past
                 // frames of C, and of our calls, which hold nothing to drop while they wait.
                 unsafe { end_backend() };

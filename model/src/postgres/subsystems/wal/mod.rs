@@ -1,30 +1,36 @@
-//! The specification of the subsystem `wal`: the records that backends insert, the segment files, and what
-//! must hold of both.
+//! The specification of the WAL: the records that backends insert, and what must hold of them in the buffers and
+//! in the segment files.
 
 pub mod calls;
-mod files;
 mod judge;
 mod records;
+mod renames;
+mod segments;
+mod writes;
 
-use self::files::Files;
 use self::records::Records;
+use self::renames::Renames;
+use self::segments::Hold;
+use self::writes::Destinations;
 use crate::engine::Shared;
 
-/// What the backends share outside shared memory.
+/// What the backends share outside shared memory and the disk.
+#[derive(Default)]
 pub struct Log {
     records: Shared<Records>,
-    files: Shared<Files>,
+    destinations: Shared<Destinations>,
+    hold: Shared<Option<Hold>>,
+    renames: Shared<Renames>,
 }
 
 impl Log {
-    pub fn empty() -> Self {
-        Self { records: Shared::new(Records::new()), files: Shared::new(Files::new()) }
-    }
-
+    /// What an execution starts with, if the setup has left this.
     pub fn copy(&self) -> Self {
         Self {
             records: Shared::new(self.records.lock().clone()),
-            files: Shared::new(self.files.lock().clone()),
+            hold: Shared::new(*self.hold.lock()),
+            destinations: Shared::default(),
+            renames: Shared::default(),
         }
     }
 }

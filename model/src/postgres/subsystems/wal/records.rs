@@ -15,8 +15,11 @@ const SIZES: PageSizes = PageSizes { page: PAGE, segment: SEGMENT, short_header:
 const SWITCH_BYTES: u64 = 24;
 /// Offsets in `XLogRecord`.
 const XL_PREV: Range<usize> = 8..16;
+const XL_INFO: usize = 16;
+const XL_RMID: usize = 17;
 const XL_CRC: Range<usize> = 20..24;
-/// Bits of `xlp_info`.
+/// The offset of `xlp_info` in a page, and its bits.
+const XLP_INFO: u64 = 2;
 const XLP_FIRST_IS_CONTRECORD: u16 = 1;
 const XLP_LONG_HEADER: u16 = 2;
 
@@ -33,6 +36,8 @@ struct Record {
     /// A copy of the record as it was assembled, in the inserting backend's heap.
     bytes: *const [u8],
     is_switch: bool,
+    /// Its `xl_info`, if it is one of `RM_XLOG_ID`.
+    info: Option<u8>,
     /// Its `xl_prev`, as its backend has left it.
     link: u64,
     /// Where the specification has put it.
@@ -44,7 +49,9 @@ struct Record {
 #[derive(Clone)]
 pub struct Records {
     pub spec: Spec,
-    pub format: PageFormat,
+    /// Where timeline 1 ends, if it does.
+    pub switch: Option<u64>,
+    format: PageFormat,
     records: Vec<Record>,
     /// The numbers of those that are not in the specification yet.
     unplaced: Vec<usize>,
@@ -52,17 +59,17 @@ pub struct Records {
     last_start: u64,
 }
 
+impl Default for Records {
+    fn default() -> Self {
+        Self::new(PageFormat::default(), &[], 0)
+    }
+}
+
 impl Records {
-    /// An empty log that starts with segment 1.
-    pub fn new() -> Self {
-        Self {
-            spec: Spec::starting_at(SIZES, SEGMENT),
-            format: PageFormat::default(),
-            records: Vec::new(),
-            unplaced: Vec::new(),
-            // The first record points to where one in segment 0 would start.
-            last_start: SIZES.long_header,
-        }
+    /// A log that starts with these bytes, whose last record starts at `last_start`.
+    pub fn new(format: PageFormat, bytes: &[u8], last_start: u64) -> Self {
+        let spec = Spec::starting_with(SIZES, bytes);
+        Self { spec, switch: None, format, records: Vec::new(), unplaced: Vec::new(), last_start }
     }
 
     /// Returns the record's number.
@@ -71,7 +78,10 @@ impl Records {
     /// `bytes` is a whole record. It stays allocated for this execution.
     pub unsafe fn begin(&mut self, bytes: *const [u8], is_switch: bool) -> usize {
         self.unplaced.push(self.records.len());
-        self.records.push(Record { bytes, is_switch, link: 0, specified: None, reported: None });
+        // SAFETY: the caller's promise.
+        let header = unsafe { &*bytes };
+        let info = (header[XL_RMID] == 0).then_some(header[XL_INFO]);
+        self.records.push(Record { bytes, is_switch, info, link: 0, specified: None, reported: None });
         self.records.len() - 1
     }
 
@@ -88,6 +98,41 @@ impl Records {
 
     pub fn unfinished(&self) -> usize {
         self.records.iter().filter(|record| record.reported.is_none()).count()
+    }
+
+    /// The first position at which `bytes`, read from `start`, are not the log's. A page may lack the tree's
+    /// usual flags, as it does if it was made during a backup.
+    pub fn first_difference(&self, start: u64, bytes: &[u8]) -> Option<u64> {
+        let at = self.spec.first_difference(start, bytes)?;
+        let (got, rest) = bytes[(at - start) as usize..].split_first()?;
+        if at % PAGE == XLP_INFO && self.spec.byte(at) == Some(got | self.format.flags as u8) {
+            return self.first_difference(at + 1, rest);
+        }
+        Some(at)
+    }
+
+    /// The records that are in the log, with their places.
+    fn placed(&self) -> impl Iterator<Item = (&Record, &Range<u64>)> {
+        self.records.iter().filter_map(|it| Some((it, it.specified.as_ref().filter(|span| !span.is_empty())?)))
+    }
+
+    /// The start of the last record of `RM_XLOG_ID` with this `info` before `position`.
+    pub fn last_before(&self, position: u64, info: u8) -> Option<u64> {
+        let starts = self.placed().filter(|(record, _)| record.info == Some(info)).map(|(_, span)| span.start);
+        starts.filter(|&start| start < position).max()
+    }
+
+    /// The end of the last record that ends at `position` or before.
+    pub fn last_end_within(&self, position: u64) -> u64 {
+        self.placed().map(|(_, span)| span.end).filter(|&end| end <= position).max().unwrap_or(SEGMENT)
+    }
+
+    /// Forgets all from `end` on. Timeline 2 goes on from there.
+    pub fn end_timeline(&mut self, end: u64) {
+        self.records.retain(|record| record.specified.as_ref().is_some_and(|span| span.end <= end));
+        self.last_start = self.placed().map(|(_, span)| span.start).max().unwrap_or(self.last_start);
+        self.spec.cut(end);
+        self.switch = Some(end);
     }
 
     fn bytes_of(&self, number: usize) -> &[u8] {
@@ -112,7 +157,8 @@ impl Records {
         let crc = crc32c::crc32c_append(crc32c::crc32c(&bytes[XL_CRC.end..]), &bytes[..XL_CRC.start]);
         bytes[XL_CRC].copy_from_slice(&crc.to_le_bytes());
         let (format, record) = (self.format, &mut self.records[number]);
-        let header = |page, owed, _| format.header(page, owed);
+        let timeline = if self.switch.is_some() { 2 } else { 1 };
+        let header = |page, owed, _| format.header(timeline, page, owed);
         let span = self.spec.append_bytes(&bytes, record.is_switch, header).span;
         self.last_start = span.start;
         record.specified = Some(span.clone());
@@ -155,7 +201,7 @@ fn ends_of_switch(start: u64) -> [u64; 2] {
 
 impl PageFormat {
     /// The header of the page at `page`, on which `owed` bytes of a record go on.
-    fn header(self, page: u64, owed: u64) -> Vec<u8> {
+    fn header(self, timeline: u32, page: u64, owed: u64) -> Vec<u8> {
         let is_long = page.is_multiple_of(SEGMENT);
         let mut flags = self.flags;
         if owed > 0 {
@@ -164,7 +210,6 @@ impl PageFormat {
         if is_long {
             flags |= XLP_LONG_HEADER;
         }
-        let timeline = 1_u32;
         let mut header = [self.magic.to_le_bytes(), flags.to_le_bytes()].concat();
         header.extend(timeline.to_le_bytes());
         header.extend(page.to_le_bytes());
