@@ -87,13 +87,14 @@ static void leave_backup_running(void) {
 
 /* The first backup ends, and the second is given up. */
 static void change_page_in_backup(void) {
-    BackupState *backup = start_backup();
+    BackupState *backup;
 
+    change_page();
+    backup = start_backup();
     change_page_beside_checkpoint();
     do_pg_backup_stop(backup, false);
     start_backup();
     do_pg_abort_backup(0, BoolGetDatum(false));
-    change_page();
 }
 
 EXPORT const WalbufScenario image_scenarios[] = {
@@ -126,7 +127,7 @@ EXPORT const WalbufScenario image_scenarios[] = {
     },
     {
         .name = "whole-backup",
-        .about = "With full_page_writes off, one backend logs a page during a backup and after it.",
+        .about = "With full_page_writes off, one backend logs a page before a backup and during it.",
         .setup = turn_images_off,
         .backends = {{"backup", change_page_in_backup}},
         .outcomes = {"with an image", "with no image"},

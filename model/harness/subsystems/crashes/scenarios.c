@@ -15,7 +15,8 @@ static void commit_small(void) {
     walbuf_flush(walbuf_insert(32));
 }
 
-static void commit_across_pages(void) {
+static void commit_into_a_new_segment(void) {
+    commit_small();
     walbuf_flush(walbuf_insert(2 * WALBUF_ROOM));
 }
 
@@ -47,11 +48,19 @@ static void commit_and_shut_down(void) {
 EXPORT const WalbufScenario crash_scenarios[] = {
     {
         .name = "crash-in-commits",
-        .about = "Power fails while two backends commit, across a segment's end.",
-        .setup = nearly_fill_segment,
-        .backends = {{"committer A", commit_small}, {"committer B", commit_across_pages}},
-        .outcomes = {"a sector is lost", "a name is lost"},
+        .about = "Power fails while two backends commit.",
+        .setup = commit_small,
+        .backends = {{"committer A", commit_small}, {"committer B", commit_small}},
+        .outcomes = {"a sector is lost"},
         .preemptions = 1,
+        .power_fails = true,
+    },
+    {
+        .name = "crash-in-new-segment",
+        .about = "Power fails while a commit creates a segment, and writes the end of its record there.",
+        .setup = nearly_fill_segment,
+        .backends = {{"committer", commit_into_a_new_segment}},
+        .outcomes = {"a sector is lost", "a name is lost"},
         .power_fails = true,
     },
     {
@@ -72,11 +81,19 @@ EXPORT const WalbufScenario crash_scenarios[] = {
     },
     {
         .name = "failed-commit",
-        .about = "A system call fails while two backends commit, across a segment's end.",
-        .setup = nearly_fill_segment,
-        .backends = {{"committer A", commit_small}, {"committer B", commit_across_pages}},
+        .about = "A system call fails while two backends commit.",
+        .setup = commit_small,
+        .backends = {{"committer A", commit_small}, {"committer B", commit_small}},
         .outcomes = {"panicked"},
         .preemptions = 1,
+        .failed_calls = 1,
+    },
+    {
+        .name = "failed-new-segment",
+        .about = "A system call fails while a commit creates a segment.",
+        .setup = nearly_fill_segment,
+        .backends = {{"committer", commit_into_a_new_segment}},
+        .outcomes = {"panicked"},
         .failed_calls = 1,
     },
     {

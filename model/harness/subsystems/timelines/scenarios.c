@@ -52,35 +52,60 @@ static void give_turn(size_t backend) {
     PGSemaphoreUnlock((PGSemaphore)backend);
 }
 
-/* The startup process first asks this when it has replayed all that it has. */
-static bool await_promotion(void) {
+static void admit_the_reader(void) {
     give_turn(OPERATOR);
     await_turn();
+}
+
+/* The startup process first asks about a promotion when it has replayed all that it has. */
+static bool admit_and_say_yes(void) {
+    admit_the_reader();
     return true;
 }
 
+static bool say_yes(void) {
+    return true;
+}
+
+static void admit_if_renamed(void) {
+    if (access(XLOGDIR "/000000010000000000000002.partial", F_OK) == 0)
+        admit_the_reader();
+}
+
 /* After this, either of the two can go first. */
-static void connect_and_promote(void) {
+static void let_both_go(void) {
     await_turn();
     give_turn(READER);
     give_turn(STARTUP_PROCESS);
 }
 
-static void promote_and_commit(void) {
-    is_promotion_asked_for = await_promotion;
+static void start_up_and_commit(void) {
     run_startup_process();
     walbuf_flush(walbuf_insert(WALBUF_ROOM));
 }
 
-/* The last segment of timeline 1 then gets the suffix .partial. */
-static void promote_with_archiving(void) {
+static void promote_under_reader(void) {
+    is_promotion_asked_for = admit_and_say_yes;
+    start_up_and_commit();
+}
+
+/* With archiving, the last segment of timeline 1 gets the suffix .partial, some time before recovery ends. */
+static void rename_under_reader(void) {
     XLogArchiveMode = ARCHIVE_MODE_ON;
-    promote_and_commit();
+    promote_under_reader();
+}
+
+static void rename_before_reader(void) {
+    XLogArchiveMode = ARCHIVE_MODE_ON;
+    is_promotion_asked_for = say_yes;
+    wake_archiver = admit_if_renamed;
+    start_up_and_commit();
 }
 
 static void be_admitted(void) {
     await_turn();
     decoding.timeline_switch = SWITCH;
+    has_barrier_after_recovery = true;
     walbuf_reach(RecoveryInProgress() ? "connected to a standby" : "connected to a primary");
 }
 
@@ -113,19 +138,47 @@ static void stream_both_timelines(void) {
     start_replication(1, FROM);
 }
 
-#define PROMOTION(prefix, reader, body, promoter)                                                            \
+/* Every reader does these two, but this one has no barrier lent to it. */
+static void ask_for_the_timeline(void) {
+    await_turn();
+    if (RecoveryInProgress())
+        return;
+    if (GetWALInsertionTimeLine() != 2)
+        walbuf_fail("finds that recovery has ended, and then no timeline");
+    walbuf_reach("connected to a primary");
+}
+
+#define PROMOTION(title, sentence, reader, body, promoter, bound)                                            \
     {                                                                                                        \
-        .name = prefix "-promotion", .about = "A standby is promoted while the " reader " reads its WAL.",   \
-        .setup = copy_the_primary,                                                                           \
-        .backends = {{reader, body}, {"startup process", promoter}, {"operator", connect_and_promote}},      \
+        .name = title, .about = sentence, .setup = copy_the_primary,                                         \
+        .backends = {{reader, body}, {"startup process", promoter}, {"operator", let_both_go}},              \
         .outcomes = {"read it all", "connected to a standby", "connected to a primary", "page in the buffers"}, \
-        .buffers = 4, .preemptions = 1,                                                                      \
+        .buffers = 4, .preemptions = bound, .stale_reads = 1,                                                \
     }
 
+#define UNDER_A_READER(prefix, reader, body)                                                                 \
+    PROMOTION(prefix "-promotion", "A standby is promoted while the " reader " reads its WAL.", reader, body, \
+              promote_under_reader, 1)
+
+#define AFTER_THE_RENAME(prefix, reader, body)                                                               \
+    PROMOTION(prefix "-after-rename", "The " reader " starts once a promotion has renamed the old segment.", \
+              reader, body, rename_before_reader, 0)
+
 EXPORT const WalbufScenario timeline_scenarios[] = {
-    PROMOTION("physical", "physical sender", stream_both_timelines, promote_and_commit),
-    PROMOTION("logical", "logical sender", decode_logically, promote_with_archiving),
-    PROMOTION("local", "local reader", decode_for_a_backend, promote_with_archiving),
-    PROMOTION("summarizer", "summarizer", summarize, promote_and_commit),
+    UNDER_A_READER("physical", "physical sender", stream_both_timelines),
+    UNDER_A_READER("logical", "logical sender", decode_logically),
+    UNDER_A_READER("local", "local reader", decode_for_a_backend),
+    UNDER_A_READER("summarizer", "summarizer", summarize),
+    AFTER_THE_RENAME("logical", "logical sender", decode_logically),
+    AFTER_THE_RENAME("local", "local reader", decode_for_a_backend),
+    PROMOTION("reader-vs-rename", "A promotion renames the segment that the local reader is about to open.",
+              "local reader", decode_for_a_backend, rename_under_reader, 1),
+    {
+        .name = "timeline-after-recovery",
+        .about = "A backend that finds recovery ended asks for the new timeline.",
+        .setup = copy_the_primary,
+        .backends = {{"backend", ask_for_the_timeline}, {"startup process", promote_under_reader}, {"operator", let_both_go}},
+        .outcomes = {"connected to a primary"},
+    },
     {0},
 };

@@ -35,12 +35,8 @@ static void send_the_last_page(void) {
     send_physical(WALBUF_PAGE_AT(3), WALBUF_PAGE_AT(4));
 }
 
-static void become_streaming_standby(void) {
-    start_streaming();
-    become_standby();
-}
-
 static void await_second_from_the_receiver(void) {
+    start_streaming();
     walbuf_forbid_time_outs();
     await_the_receiver(FIRST_END, SECOND_END);
     walbuf_reach("read it all");
@@ -149,7 +145,7 @@ EXPORT const WalbufScenario sender_scenarios[] = {
         .preemptions = 2,
     },
     WAKEUP("startup-wakeup", "On a standby, the WAL receiver must wake the startup process.",
-           become_streaming_standby, {"startup process", await_second_from_the_receiver},
+           become_standby, {"startup process", await_second_from_the_receiver},
            {"WAL receiver", receive_and_flush}),
     WAKEUP("promotion-wakeup", "A promotion must wake the logical sender.", become_standby,
            {"logical sender", decode_both}, {"startup process", promote}),

@@ -83,9 +83,15 @@ DOES_NOTHING(StartupReorderBuffer)
 DOES_NOTHING(StartupReplicationOrigin)
 DOES_NOTHING(UpdateLogicalDecodingStatusEndOfRecovery)
 
-/* The archiver, and the text of a backup's history. */
-DOES_NOTHING(PgArchWakeup)
+/* The text of a backup's history. */
 STUB(build_backup_content, (long)"")
+
+void (*wake_archiver)(void);
+
+void PgArchWakeup(void) {
+    if (wake_archiver != NULL)
+        wake_archiver();
+}
 
 /* There is no checkpointer's loop, so a backend that would wait for a checkpoint makes it. */
 void RequestCheckpoint(int flags) {

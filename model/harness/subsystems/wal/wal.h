@@ -49,6 +49,8 @@ extern char *read_from_segment(XLogRecPtr from, XLogRecPtr upto);
 extern void initdb(void);
 extern void make_wal_folders(void);
 extern void remove_ready_segments(XLogSegNo first);
+/* other_modules.c: what stands for waking the archiver, if anything does. */
+extern void (*wake_archiver)(void);
 /* readers.c */
 extern void write_segment(void);
 /* with_xlog.c: the two that begin with "re" put shared memory back too, so their caller must run alone. */
@@ -58,6 +60,7 @@ extern void restore_first_control_file(void);
 extern EXPORT void run_startup_process(void);
 extern void preallocate_segment(void);
 extern void remove_old_segments(void);
+extern bool has_barrier_after_recovery;
 extern void set_recovery(bool is_on);
 extern void promote(void);
 extern bool sees_ordered_marks(void);

@@ -124,6 +124,17 @@ void promote(void) {
 #undef UpdateControlFile
 }
 
+bool has_barrier_after_recovery;
+
+/* The linker sends other files' calls here. docs/findings.md says why some scenarios lend this barrier. */
+bool __wrap_RecoveryInProgress(void) {
+    bool is_in_progress = RecoveryInProgress();
+
+    if (has_barrier_after_recovery && !is_in_progress)
+        pg_read_barrier();
+    return is_in_progress;
+}
+
 void walbuf_replace(void) {
     /* The pass goes by this backend's copy of the written mark. */
     GetXLogWriteRecPtr();

@@ -20,7 +20,8 @@ use crate::programs::output_of;
 pub const TRAP_BYTES: usize = 4096;
 
 /// Calls of these go through the harness, which defines `__wrap_memcpy` and so on.
-const WRAPPED: [&str; 7] = ["memcpy", "memmove", "memset", "memcmp", "strlen", "strcmp", "proc_exit"];
+const WRAPPED: [&str; 8] =
+    ["memcpy", "memmove", "memset", "memcmp", "strlen", "strcmp", "proc_exit", "RecoveryInProgress"];
 /// With those, all that the library takes from the C library or the linker.
 const PROVIDED: &str = "vsnprintf __isoc99_sscanf __isoc23_sscanf strerror strspn \
     __ctype_b_loc __ehdr_start _GLOBAL_OFFSET_TABLE_";

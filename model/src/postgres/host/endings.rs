@@ -55,8 +55,13 @@ impl Server {
         if caller.inner == 0 { String::new() } else { format!(" in {} at {place}", place.function) }
     }
 
-    /// Fails the execution. `deed` says what the running backend does.
+    /// Fails the execution, unless this is the scenario's finding. `deed` says what the running backend does.
     pub fn fail(&mut self, property: Property, caller: Caller, deed: &str) {
+        if let Some(finding) = self.script.finding.filter(|_| self.allows_finding)
+            && finding.reports.as_ref().is_some_and(|report| deed.ends_with(report))
+        {
+            return observer::reach(&finding.name);
+        }
         self.note(Caller { outer: caller.inner, ..caller }, || deed.into());
         let message = format!("The {}{} {deed}.", self.backend_name(), self.whereabouts(caller));
         self.violate(property, message);

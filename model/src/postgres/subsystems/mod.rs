@@ -47,8 +47,8 @@ pub struct Subsystem {
     findings: Vec<Finding>,
 }
 
-/// A fault of stock trees that docs/findings.md publishes. The manifests of `waits` and `segments` explain the
-/// fields.
+/// A fault of stock trees that docs/findings.md publishes. The manifests of `waits`, `segments` and
+/// `timelines` explain the fields.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Finding {
@@ -59,6 +59,7 @@ pub struct Finding {
     #[serde(default)]
     pub changes: Vec<String>,
     pub renames_in: Option<String>,
+    pub reports: Option<String>,
 }
 
 /// Every subsystem, in order.
