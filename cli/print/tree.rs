@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::{Value, json};
-use walbuf_model::checker::{PlainAccess, Subject, TreeFacts, Unreached};
+use walbuf_model::checker::{LineCount, PlainAccess, Subject, TreeFacts, Unreached};
 use walbuf_model::trace::wrap;
 
 use crate::output::{Output, escape};
@@ -55,6 +55,10 @@ pub fn races(races: &BTreeMap<String, BTreeSet<PlainAccess>>, out: &mut Output) 
 }
 
 pub fn unreached(unreached: &Unreached, out: &mut Output) -> Result<()> {
+    out.text("Lines of code that have run:")?;
+    for (file, LineCount { run, all }) in &unreached.lines_of_code {
+        out.text(format!("  {file}: {run} of {all}"))?;
+    }
     out.text("\nFunctions that no scenario has run. A change to these is not checked:")?;
     for (file, functions) in &unreached.functions {
         out.text(wrap(&format!("{file}: {}", functions.iter().format(" ")), "  ", "    "))?;

@@ -10,12 +10,14 @@
 /* A folder's names as they were when it was opened, each ending with a zero. */
 struct __dirstream {
     char names[2048];
-    size_t length;
-    size_t next;
+    /* Those that are yet to be read lie between these. */
+    size_t start;
+    size_t end;
     struct dirent entry;
 };
 
 const char *working_folder = ".";
+bool lists_folders_backwards;
 
 static const char *whole_path(const char *path, char whole[MAXPGPATH]) {
     if (path[0] == '/')
@@ -76,19 +78,26 @@ DIR *opendir(const char *path) {
     if (number < 0)
         return NULL;
     folder = palloc0(sizeof(*folder));
-    folder->length = host->calls.read(HERE, number, 0, (uint8 *)folder->names, sizeof(folder->names));
-    if (folder->length == sizeof(folder->names))
+    folder->end = host->calls.read(HERE, number, 0, (uint8 *)folder->names, sizeof(folder->names));
+    if (folder->end == sizeof(folder->names))
         unsupported("so many files in %s", path);
     return folder;
 }
 
 /* Like some file systems, it does not tell an entry's type. */
 struct dirent *readdir(DIR *folder) {
-    const char *name = &folder->names[folder->next];
+    const char *name = &folder->names[folder->start];
 
-    if (folder->next == folder->length)
+    if (folder->start == folder->end)
         return NULL;
-    folder->next += strlen(name) + 1;
+    if (lists_folders_backwards) {
+        do
+            folder->end--;
+        while (folder->end > folder->start && folder->names[folder->end - 1] != '\0');
+        name = &folder->names[folder->end];
+    } else {
+        folder->start += strlen(name) + 1;
+    }
     snprintf(folder->entry.d_name, sizeof(folder->entry.d_name), "%s", name);
     folder->entry.d_type = DT_UNKNOWN;
     return &folder->entry;

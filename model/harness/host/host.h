@@ -56,6 +56,7 @@ extern intptr_t result_of(intptr_t returned);
 /* folders.c: paths start from working_folder, which is the data folder unless a backend changes it. */
 struct stat;
 extern const char *working_folder;
+extern bool lists_folders_backwards;
 extern intptr_t find_path(const char *path, HostLookup lookup);
 extern void describe_file(size_t number, struct stat *status);
 /* memory.c */

@@ -175,6 +175,8 @@ typedef struct Host {
     uint64_t fuel;
     // The scenario's wal_buffers.
     size_t buffers;
+    // What the setup has passed to `end_timeline`, or 0.
+    uint64_t end_of_timeline;
     // After a crash, the end of the last record that was below the flushed mark.
     uint64_t flushed_before_crash;
     // The library sets these while it boots, for the specification and for traces.

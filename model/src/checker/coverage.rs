@@ -83,6 +83,17 @@ pub struct Unreached {
     pub functions: BTreeMap<&'static str, BTreeSet<&'static str>>,
     /// By file, the first line of each block that has not run in a function that has.
     pub lines: BTreeMap<&'static str, BTreeSet<u32>>,
+    /// By file, how many of the lines for which the compiler has made code have run.
+    pub lines_of_code: BTreeMap<&'static str, LineCount>,
+}
+
+/// A file's lines of code.
+#[derive(Debug, Default, Serialize)]
+pub struct LineCount {
+    /// Those that have run.
+    pub run: usize,
+    /// All of them.
+    pub all: usize,
 }
 
 /// What a tree's build has.

@@ -24,7 +24,7 @@ use std::sync::atomic::AtomicBool;
 
 pub use self::audit::{Audit, BarrierResult, FailsAsItIs, Necessity};
 pub use self::check::Summary;
-pub use self::coverage::{Barrier, Compiled, Coverage, PlainAccess, Unreached};
+pub use self::coverage::{Barrier, Compiled, Coverage, LineCount, PlainAccess, Unreached};
 pub use self::pairs::PairResult;
 pub use self::result::{Counterexample, Doubt, Extent, Failure, SearchResult};
 pub use self::searcher::{Searcher, Stage};

@@ -252,6 +252,14 @@ impl Subject for TreeCode {
                 unreached.functions.entry(place.file).or_default().insert(place.function);
             }
         }
+        let lines = places.blocks.iter().flat_map(|block| &block.lines).filter(|place| is_checked(place));
+        for (file, line) in lines.map(|place| (place.file, place.line)).unique() {
+            let count = unreached.lines_of_code.entry(file).or_default();
+            count.all += 1;
+            if run.has_line(file, line) {
+                count.run += 1;
+            }
+        }
         Some(unreached)
     }
 }

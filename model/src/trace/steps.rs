@@ -278,10 +278,10 @@ fn is_weakened(event: &Event) -> bool {
     }
 }
 
-/// Whether a note tells of a crash, of what that has lost, of a call that fails, of a torn access, or of the
-/// way to a time-out.
+/// Whether a note tells of a crash, of what that has lost, of a call that fails, of a name that goes, of a
+/// torn access, or of the way to a time-out.
 fn is_remarkable(function: &str, text: &str) -> bool {
-    let words = ["fails", "FAILS", "SHORT", "TORN", "wait list", "TIMES OUT"];
+    let words = ["fails", "FAILS", "SHORT", "rename ", "remove ", "TORN", "wait list", "TIMES OUT"];
     matches!(function, "crash" | "disk") || words.iter().any(|word| text.contains(word))
 }
 

@@ -5,6 +5,7 @@
 mod audit;
 mod both_subjects;
 mod drift;
+mod files;
 mod generated;
 mod patches;
 mod processors;

@@ -49,18 +49,26 @@ static void checkpoint_and_lose_power(void) {
     host->calls.crash(HERE, true);
 }
 
-static void leave_segment_unsummarized(void) {
-    write_segment();
-    set_summarized(LOG_START);
-    host->calls.hold_wal(HERE, "the summarizer", LOG_START);
+/* The slot is in segment 1, the summarizer in segment 2, and the end of the log in segment 3. */
+static void leave_two_holders_behind(void) {
+    create_lagging_slot();
+    walbuf_flush(walbuf_insert(SEGMENT_ROOM));
+    set_summarized(SECOND_SEGMENT);
 }
 
 static void checkpoint_for_each_holder(void) {
     summarize_wal = true;
     checkpoint_and_tell();
+
+    use_physical_slot();
+    start_streaming_sender();
+    take_reply(GetFlushRecPtr(NULL));
+    host->calls.hold_wal(HERE, "the summarizer", SECOND_SEGMENT);
+    checkpoint_and_tell();
+
     summarize_wal = false;
     wal_keep_size_mb = LAST_READY_SEGMENT;
-    host->calls.hold_wal(HERE, "wal_keep_size", LOG_START);
+    host->calls.hold_wal(HERE, "wal_keep_size", SECOND_SEGMENT);
     checkpoint_and_tell();
 }
 
@@ -91,11 +99,11 @@ EXPORT const WalbufScenario hold_scenarios[] = {
         .preemptions = 1,
     },
     {
-        .name = "other-holders",
-        .about = "Checkpoints keep the WAL that the summarizer has yet to read, and then wal_keep_size.",
-        .setup = leave_segment_unsummarized,
+        .name = "three-holders",
+        .about = "Checkpoints keep the WAL of a slot, then that of the summarizer, and then wal_keep_size.",
+        .setup = leave_two_holders_behind,
         .backends = {{"checkpointer", checkpoint_for_each_holder}},
-        .outcomes = {"kept"},
+        .outcomes = {"kept", "removed"},
     },
     {
         .name = "slot-past-its-limit",

@@ -1,6 +1,5 @@
 /*
- * A standby replays two segments of timeline 1, is promoted, and commits on timeline 2. Its last record of
- * timeline 1 is incomplete, so the two timelines have other bytes after the switch.
+ * A standby replays timeline 1, is promoted, and commits on timeline 2.
  */
 #include "../wal/wal.h"
 
@@ -12,10 +11,11 @@
 #include "storage/pg_sema.h"
 #include "storage/procnumber.h"
 
-/* Readers start in segment 1, which only timeline 1 has. Timeline 2 begins in the middle of a page of segment 2. */
+/* Readers start in segment 1, which only timeline 1 has. */
 #define FROM RECORD_ON_PAGE(3)
-#define SWITCH (WALBUF_PAGE_AT(5) + 32)
-#define UPTO WALBUF_PAGE_AT(7)
+/* Timeline 2 begins in the middle of a page of segment 2, or else with that segment. */
+#define IN_A_PAGE (WALBUF_PAGE_AT(5) + 32)
+#define AT_AN_EDGE WALBUF_PAGE_AT(4)
 
 enum { READER = 1, STARTUP_PROCESS, OPERATOR };
 
@@ -31,16 +31,32 @@ static void lose_page(XLogRecPtr page) {
     close(file);
 }
 
-static void copy_the_primary(void) {
+static void become_a_copy(XLogRecPtr end_of_timeline) {
     remove_ready_segments(4);
+    host->calls.end_timeline(HERE, end_of_timeline);
+    restore_first_control_file();
+    touch(STANDBY_SIGNAL_FILE);
+    touch(PROMOTE_SIGNAL_FILE);
+}
+
+/* The last record is incomplete, so the two timelines have other bytes after the switch. */
+static void copy_into_a_page(void) {
     write_segment();
     walbuf_insert(WALBUF_FIRST_ROOM + 8);
     walbuf_flush(walbuf_insert(2 * WALBUF_ROOM));
     lose_page(WALBUF_PAGE_AT(6));
-    host->calls.end_timeline(HERE, SWITCH);
-    restore_first_control_file();
-    touch(STANDBY_SIGNAL_FILE);
-    touch(PROMOTE_SIGNAL_FILE);
+    become_a_copy(IN_A_PAGE);
+}
+
+/* A cascading sender may send what was received of that record. */
+static void receive_into_a_page(void) {
+    copy_into_a_page();
+    set_received(WALBUF_PAGE_AT(6));
+}
+
+static void copy_one_segment(void) {
+    write_segment();
+    become_a_copy(AT_AN_EDGE);
 }
 
 /* Backends take turns on their semaphores, which costs no preemption. */
@@ -102,39 +118,38 @@ static void rename_before_reader(void) {
     start_up_and_commit();
 }
 
-static void be_admitted(void) {
+/* Returns a position that the commit on the new timeline passes. */
+static XLogRecPtr be_admitted(void) {
     await_turn();
-    decoding.timeline_switch = SWITCH;
     has_barrier_after_recovery = true;
     walbuf_reach(RecoveryInProgress() ? "connected to a standby" : "connected to a primary");
+    return TYPEALIGN_DOWN(WALBUF_PAGE, host->end_of_timeline) + 2 * WALBUF_PAGE;
 }
 
 static void decode_for_a_backend(void) {
-    be_admitted();
-    decode_locally(FROM, UPTO);
+    decode_locally(FROM, be_admitted());
 }
 
 static void decode_logically(void) {
-    be_admitted();
-    decode_as_logical_sender(FROM, UPTO);
+    decode_as_logical_sender(FROM, be_admitted());
 }
 
 static void summarize(void) {
-    be_admitted();
-    decode_as_summarizer(FROM, UPTO);
+    decode_as_summarizer(FROM, be_admitted());
 }
 
 /* A standby asks for a new timeline from the start of its first segment. */
 static void stream_new_timeline(void) {
-    if (standby.has != SWITCH)
-        walbuf_violate("exact-read", "ends timeline 1 at 0/%X, and not at 0/%X", (uint32)standby.has, (uint32)SWITCH);
+    if (standby.has < host->end_of_timeline)
+        walbuf_violate("exact-read", "ends timeline 1 at 0/%X, which is too soon", (uint32)standby.has);
     standby.end_of_timeline = 0;
     start_replication(2, WALBUF_PAGE_AT(4));
 }
 
 static void stream_both_timelines(void) {
-    be_admitted();
-    standby = (Standby){.wants = UPTO, .end_of_timeline = SWITCH, .at_end_of_timeline = stream_new_timeline};
+    standby.wants = be_admitted();
+    standby.end_of_timeline = host->end_of_timeline;
+    standby.at_end_of_timeline = stream_new_timeline;
     start_replication(1, FROM);
 }
 
@@ -148,35 +163,43 @@ static void ask_for_the_timeline(void) {
     walbuf_reach("connected to a primary");
 }
 
-#define PROMOTION(title, sentence, reader, body, promoter, bound)                                            \
+#define PROMOTION(title, sentence, first, reader, body, promoter, bound)                                     \
     {                                                                                                        \
-        .name = title, .about = sentence, .setup = copy_the_primary,                                         \
+        .name = title, .about = sentence, .setup = first,                                                    \
         .backends = {{reader, body}, {"startup process", promoter}, {"operator", let_both_go}},              \
         .outcomes = {"read it all", "connected to a standby", "connected to a primary", "page in the buffers"}, \
         .buffers = 4, .preemptions = bound, .stale_reads = 1,                                                \
     }
 
-#define UNDER_A_READER(prefix, reader, body)                                                                 \
-    PROMOTION(prefix "-promotion", "A standby is promoted while the " reader " reads its WAL.", reader, body, \
+#define UNDER_A_READER(prefix, first, reader, body)                                                          \
+    PROMOTION(prefix "-promotion", "A standby is promoted while the " reader " reads its WAL.", first, reader, body, \
               promote_under_reader, 1)
+
+#define AT_A_SEGMENTS_EDGE(prefix, reader, body)                                                             \
+    PROMOTION(prefix "-promotion-at-edge", "The " reader " follows a timeline that begins with a segment.",  \
+              copy_one_segment, reader, body, promote_under_reader, 0)
 
 #define AFTER_THE_RENAME(prefix, reader, body)                                                               \
     PROMOTION(prefix "-after-rename", "The " reader " starts once a promotion has renamed the old segment.", \
-              reader, body, rename_before_reader, 0)
+              copy_into_a_page, reader, body, rename_before_reader, 0)
 
 EXPORT const WalbufScenario timeline_scenarios[] = {
-    UNDER_A_READER("physical", "physical sender", stream_both_timelines),
-    UNDER_A_READER("logical", "logical sender", decode_logically),
-    UNDER_A_READER("local", "local reader", decode_for_a_backend),
-    UNDER_A_READER("summarizer", "summarizer", summarize),
+    UNDER_A_READER("physical", receive_into_a_page, "physical sender", stream_both_timelines),
+    UNDER_A_READER("logical", copy_into_a_page, "logical sender", decode_logically),
+    UNDER_A_READER("local", copy_into_a_page, "local reader", decode_for_a_backend),
+    UNDER_A_READER("summarizer", copy_into_a_page, "summarizer", summarize),
+    AT_A_SEGMENTS_EDGE("physical", "physical sender", stream_both_timelines),
+    AT_A_SEGMENTS_EDGE("logical", "logical sender", decode_logically),
+    AT_A_SEGMENTS_EDGE("local", "local reader", decode_for_a_backend),
+    AT_A_SEGMENTS_EDGE("summarizer", "summarizer", summarize),
     AFTER_THE_RENAME("logical", "logical sender", decode_logically),
     AFTER_THE_RENAME("local", "local reader", decode_for_a_backend),
     PROMOTION("reader-vs-rename", "A promotion renames the segment that the local reader is about to open.",
-              "local reader", decode_for_a_backend, rename_under_reader, 1),
+              copy_into_a_page, "local reader", decode_for_a_backend, rename_under_reader, 1),
     {
         .name = "timeline-after-recovery",
         .about = "A backend that finds recovery ended asks for the new timeline.",
-        .setup = copy_the_primary,
+        .setup = copy_into_a_page,
         .backends = {{"backend", ask_for_the_timeline}, {"startup process", promote_under_reader}, {"operator", let_both_go}},
         .outcomes = {"connected to a primary"},
     },

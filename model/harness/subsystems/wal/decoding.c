@@ -6,7 +6,7 @@
 
 #include "access/xlogutils.h"
 
-Decoding decoding;
+bool may_lose_its_segment;
 
 static XLogPageReadCB callback;
 static const char *callback_name;
@@ -31,8 +31,8 @@ void note_page(XLogRecPtr position) {
 /* xlogreader.h has a callback set ws_tli to the timeline of the file that the page is from. */
 static void expect_timeline_named(const XLogReaderState *reader, XLogRecPtr page, int length) {
     TimeLineID named = reader->seg.ws_tli;
-    bool is_in_old_file = page + length <= decoding.timeline_switch;
-    bool is_in_new_file = page / WALBUF_SEGMENT >= decoding.timeline_switch / WALBUF_SEGMENT;
+    bool is_in_old_file = page + length <= host->end_of_timeline;
+    bool is_in_new_file = page / WALBUF_SEGMENT >= host->end_of_timeline / WALBUF_SEGMENT;
 
     if (!(named == 1 && is_in_old_file) && !(named == 2 && is_in_new_file))
         walbuf_violate("named-timeline", "gets 0/%X..0/%X from %s with ws_tli = %u, but that timeline lacks it",
@@ -48,13 +48,13 @@ static int checked_callback(XLogReaderState *reader, XLogRecPtr page, int needed
     if (length <= 0)
         return length;
     /* xlogreader.c goes by this address, so such a page gives an error and no record. */
-    if (decoding.may_lose_its_segment && ((XLogPageHeader)to)->xlp_pageaddr > page) {
+    if (may_lose_its_segment && ((XLogPageHeader)to)->xlp_pageaddr > page) {
         has_read_a_later_page = true;
         return length;
     }
     walbuf_expect(callback_name, page, to, length);
     host->calls.expect_durable(HERE, page + length, "a reader is given it");
-    if (decoding.timeline_switch != 0)
+    if (host->end_of_timeline != 0)
         expect_timeline_named(reader, page, length);
     if (length < WALBUF_PAGE)
         walbuf_reach("part of a page");

@@ -65,6 +65,11 @@ DOES_NOTHING(smgrdestroyall)
 DOES_NOTHING(SyncPostCheckpoint)
 DOES_NOTHING(SyncPreCheckpoint)
 
+/* This takes the place of RmgrTable. As a constant, it is not copied whenever another backend runs. */
+const RmgrData resource_managers[RM_MAX_ID + 1] __asm__("RmgrTable") = {
+    [RM_XLOG_ID] = {.rm_name = "XLOG", .rm_redo = xlog_redo},
+};
+
 /* Queries on a standby. */
 DOES_NOTHING(InitRecoveryTransactionEnvironment)
 DOES_NOTHING(KnownAssignedTransactionIdsIdleMaintenance)

@@ -29,16 +29,34 @@ REPLACEABLE XLogRecPtr walbuf_standby_receives(const char *message, size_t lengt
     return end;
 }
 
+/* A timeline that has ended may have WAL beyond its end, which is no part of the log. */
+static XLogRecPtr within_log(XLogRecPtr position) {
+    return standby.end_of_timeline != 0 ? Min(position, standby.end_of_timeline) : position;
+}
+
+/* A sender may have sent that before it knew of the end. `sent_end` is where the bytes for `upto` would be. */
+static void expect_abandoned_wal(XLogRecPtr from, XLogRecPtr upto, const char *sent_end) {
+    if (upto > TYPEALIGN(WALBUF_SEGMENT, standby.end_of_timeline) ||
+        memcmp(read_from_segment(from, upto), sent_end - (upto - from), upto - from) != 0)
+        walbuf_violate("exact-read", "sends 0/%X..0/%X as timeline 1, which has other bytes or none there",
+                       (uint32)from, (uint32)upto);
+}
+
 /* Returns the end of the message's WAL. */
 static XLogRecPtr receive_wal(const char *message, size_t length) {
+    const char *bytes = message + MESSAGE_HEADER;
     uint64 start;
+    XLogRecPtr end;
 
     memcpy(&start, message + 1, sizeof(start));
     start = pg_ntoh64(start);
     if (start != standby.has)
         walbuf_fail("sends WAL from 0/%X to a standby that needs 0/%X", (uint32)start, (uint32)standby.has);
-    walbuf_expect("XLogSendPhysical", start, message + MESSAGE_HEADER, length - MESSAGE_HEADER);
-    return start + length - MESSAGE_HEADER;
+    end = start + length - MESSAGE_HEADER;
+    walbuf_expect("XLogSendPhysical", start, bytes, within_log(end) - Min(start, within_log(end)));
+    if (within_log(end) < end)
+        expect_abandoned_wal(Max(start, within_log(end)), end, bytes + (end - start));
+    return end;
 }
 
 static void receive(char type, const char *message, size_t length) {
@@ -58,10 +76,7 @@ static void receive(char type, const char *message, size_t length) {
                             : walbuf_standby_receives(message, length, standby.has);
     note_page(standby.has);
     standby.has = end;
-    if (standby.end_of_timeline != 0 && standby.has > standby.end_of_timeline)
-        walbuf_violate("exact-read", "sends WAL up to 0/%X for a timeline that ends at 0/%X", (uint32)standby.has,
-                       (uint32)standby.end_of_timeline);
-    host->calls.expect_durable(HERE, standby.has, "a standby is sent it");
+    host->calls.expect_durable(HERE, within_log(standby.has), "a standby is sent it");
     if (standby.has % WALBUF_PAGE != 0)
         walbuf_reach("part of a page");
     if (standby.has >= standby.wants) {

@@ -24,19 +24,16 @@ typedef struct Standby {
     XLogRecPtr has;
     XLogRecPtr wants;
     bool replies;
+    /* What the sender does between opening its first file and sending, if anything. */
+    void (*before_first_message)(void);
     /* If the timeline that it has asked for ends: where, and what it does once it is told so. */
     XLogRecPtr end_of_timeline;
     void (*at_end_of_timeline)(void);
 } Standby;
 extern Standby standby;
 
-/* decoding.c: what a backend that decodes is to expect. */
-typedef struct Decoding {
-    /* Where timeline 2 begins, or 0. */
-    XLogRecPtr timeline_switch;
-    bool may_lose_its_segment;
-} Decoding;
-extern Decoding decoding;
+/* decoding.c */
+extern bool may_lose_its_segment;
 extern void note_page(XLogRecPtr position);
 extern void decode_locally(XLogRecPtr from, XLogRecPtr upto);
 extern void decode_as_logical_sender(XLogRecPtr from, XLogRecPtr upto);
@@ -75,6 +72,7 @@ extern void await_the_receiver(XLogRecPtr from, XLogRecPtr upto);
 /* with_walreceiver.c: process_message returns how far the message has taken the receiver. */
 extern void name_receiver_variables(void);
 extern void start_streaming(void);
+extern void set_received(XLogRecPtr upto);
 extern void receive_again(XLogRecPtr from, XLogRecPtr upto);
 extern void flush_what_is_received(void);
 extern XLogRecPtr process_message(const char *message, size_t length, XLogRecPtr from);

@@ -14,6 +14,12 @@ void start_streaming(void) {
     WalRcv->walRcvState = WALRCV_STREAMING;
 }
 
+/* Only a backend that runs alone may call this. */
+void set_received(XLogRecPtr upto) {
+    WalRcv->flushedUpto = upto;
+    WalRcv->receivedTLI = 1;
+}
+
 /* Those bytes are in their file already, which is the only place to take them from. */
 void receive_again(XLogRecPtr from, XLogRecPtr upto) {
     XLogWalRcvWrite(read_from_segment(from, upto), upto - from, from, 1);

@@ -52,6 +52,8 @@ void send_physical(XLogRecPtr from, XLogRecPtr upto) {
     /* A sender learns its timeline by opening a file, and cannot use the buffers until then. */
     if (!WALRead(xlogreader, &earlier, from, 1, sendTimeLine, &error))
         WALReadRaiseError(&error);
+    if (standby.before_first_message != NULL)
+        standby.before_first_message();
     note_page(from);
     sentPtr = from;
     standby.has = from;

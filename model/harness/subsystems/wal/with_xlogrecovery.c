@@ -26,6 +26,8 @@ static XLogRecord *read_unless_at_end(XLogPrefetcher *prefetcher, char **error) 
 bool (*is_promotion_asked_for)(void) = IsPromoteSignaled;
 
 #define XLogPrefetcherReadRecord read_unless_at_end
+/* It needs a queue that only the first read makes. */
+#define XLogPrefetcherComputeStats(prefetcher)
 #define IsPromoteSignaled is_promotion_asked_for
 #include "access/transam/xlogrecovery.c"
 
@@ -34,7 +36,7 @@ void name_recovery_variables(void) {
     WALBUF_NAME_LSN(XLogRecoveryCtl->lastReplayedEndRecPtr);
 }
 
-void replay(XLogRecPtr from, XLogRecPtr upto) {
+static void become_startup_process(XLogRecPtr from) {
     MyBackendType = B_STARTUP;
     StandbyMode = true;
     recoveryTargetTLI = CheckPointTLI = 1;
@@ -42,13 +44,18 @@ void replay(XLogRecPtr from, XLogRecPtr upto) {
                                     palloc0(sizeof(XLogPageReadPrivate)));
     xlogprefetcher = XLogPrefetcherAllocate(xlogreader);
     XLogPrefetcherBeginRead(xlogprefetcher, from);
+}
+
+void replay(XLogRecPtr from, XLogRecPtr upto) {
+    become_startup_process(from);
     end_of_replay = upto;
     PerformWalRecovery();
 }
 
 void await_the_receiver(XLogRecPtr from, XLogRecPtr upto) {
+    become_startup_process(from);
     OwnLatch(&XLogRecoveryCtl->recoveryWakeupLatch);
-    StandbyMode = InArchiveRecovery = true;
+    InArchiveRecovery = true;
     currentSource = XLOG_FROM_STREAM;
     curFileTLI = 1;
     readFile = XLogFileOpen(from / wal_segment_size, 1);

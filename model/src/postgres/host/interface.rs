@@ -228,6 +228,8 @@ pub struct Host {
     pub fuel: u64,
     /// The scenario's wal_buffers.
     pub buffers: usize,
+    /// What the setup has passed to `end_timeline`, or 0.
+    pub end_of_timeline: u64,
     /// After a crash, the end of the last record that was below the flushed mark.
     pub flushed_before_crash: u64,
 

@@ -1,8 +1,9 @@
 //! From addresses in the library's code to files, lines and functions.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 
 use super::interface::Frame;
 use super::library::c_text;
@@ -79,7 +80,7 @@ impl Places {
         // SAFETY: the build has put a string of the library at each of these offsets.
         let name = |field| unsafe { c_text(target(field) as *const _) }.unwrap_or("?");
         let mut places = vec![Place { file: "", line: 0, function: "the scenario" }];
-        let mut known = HashMap::new();
+        let mut known = FxHashMap::default();
         let mut ids = vec![0; code.len()];
         let (mut blocks, mut fences, mut requests) = (Vec::<Block>::new(), Vec::new(), Vec::new());
         // Code before a function's first block belongs to none.

@@ -151,6 +151,7 @@ pub fn start(library: &'static Library, script: &'static Script, request: &Reque
         coverage: leak_zeros(library.places.code().len()),
         fuel: FUEL,
         buffers: script.buffers,
+        end_of_timeline: 0,
         flushed_before_crash: 0,
         system_identifier: 0,
         first_checkpoint: 0,

@@ -80,5 +80,8 @@ pub extern "C-unwind" fn hold_wal(frame: Frame, holder: *const c_char, from: u64
 }
 
 pub extern "C-unwind" fn end_timeline(frame: Frame, end: u64) {
-    serve_at_once(frame, |server, _| server.log.records.lock().end_timeline(end));
+    serve_at_once(frame, |server, _| {
+        server.log.records.lock().end_timeline(end);
+        server.host().end_of_timeline = end;
+    });
 }
