@@ -195,7 +195,7 @@ fn search(
         Verdict::Violated => return Ok(summary),
     };
     out.text(format_args!("\n{conclusion}"))?;
-    if !summary.findings.is_empty() {
+    if summary.has_finding {
         out.text("`known` marks a bug that docs/findings.md publishes. --scenario NAME prints its trace.")?;
     }
     if let Some(property) = checker.property {

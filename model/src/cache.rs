@@ -1,10 +1,11 @@
 //! The user's cache, which holds all that is built or copied, and may be deleted at any time.
 
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use xxhash_rust::xxh3::Xxh3Default;
 
 /// Our folder for one purpose.
 pub fn folder(purpose: &str) -> Result<PathBuf> {
@@ -29,7 +30,7 @@ pub fn claim(folder: &Path) -> Result<File> {
 
 /// A number that changes when `value` does.
 pub fn digest(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
+    let mut hasher = Xxh3Default::new();
     value.hash(&mut hasher);
     hasher.finish()
 }

@@ -145,6 +145,11 @@ impl<'a> Audit<'a> {
         self.scenarios.get(barrier).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether a search's scenario comes to a barrier.
+    pub(super) fn comes_to(&self, job: Job, barrier: &Barrier) -> bool {
+        self.scenarios(barrier).iter().any(|scenario| scenario.name == job.scenario.name)
+    }
+
     /// The lower this is, the quicker the scenario's survey was.
     pub(super) fn rank(&self, scenario: &Scenario) -> Option<usize> {
         self.ranked.iter().position(|&name| name == scenario.name)

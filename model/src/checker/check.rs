@@ -1,6 +1,5 @@
 //! `walbuf check`: a campaign's searches, side by side.
 
-use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -23,8 +22,8 @@ pub struct Summary {
     pub verdict: Verdict,
     /// The first of their counterexamples that a processor can run, or else the first.
     pub counterexample: Option<Counterexample>,
-    /// The published findings that they have passed over.
-    pub findings: BTreeSet<String>,
+    /// Whether they have passed over a published finding.
+    pub has_finding: bool,
     /// What they have run.
     pub coverage: Coverage,
     /// The subject's self-test, which runs if all else holds.
@@ -35,7 +34,7 @@ impl Summary {
     /// Takes in a result.
     pub fn add(&mut self, result: &SearchResult) {
         self.verdict = self.verdict.max(result.verdict);
-        self.findings.extend(result.finding.clone());
+        self.has_finding |= result.finding.is_some();
         self.coverage.add(&result.coverage);
         let Some(found) = result.counterexample().filter(|_| result.verdict == Verdict::Violated) else {
             return;

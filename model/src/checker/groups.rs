@@ -37,9 +37,7 @@ impl Audit<'_> {
         scenarios.sort_by_key(|scenario| self.rank(scenario));
         let jobs = self.checker.jobs_without_loom(&scenarios);
         let search = |&job: &Job| {
-            let comes_to =
-                |barrier: &&Barrier| self.scenarios(barrier).iter().any(|it| it.name == job.scenario.name);
-            groups.divide(job, barriers.iter().copied().filter(comes_to).collect());
+            groups.divide(job, barriers.iter().copied().filter(|it| self.comes_to(job, it)).collect());
         };
         let Ok(()) = map_in_order(&jobs, self.checker.threads, search, |()| {
             searched();
@@ -74,7 +72,7 @@ impl Groups<'_> {
             return;
         }
         // A smaller search shows most failures, and sooner.
-        let early = quick(job).map(|job| self.search(job, &group));
+        let early = quick(job).filter(|quick| quick.method != job.method).map(|job| self.search(job, &group));
         let result =
             early.filter(|it| it.verdict == Verdict::Violated).unwrap_or_else(|| self.search(job, &group));
         match (result.verdict, &group[..]) {

@@ -75,11 +75,8 @@ impl Pairs<'_> {
 
     fn in_job(&self, job: Job) -> Vec<Found> {
         let asked = self.audit.checker.property;
-        let is_reached = |&index: &usize| {
-            self.audit.scenarios(&self.alone[index].barrier).iter().any(|it| it.name == job.scenario.name)
-        };
         let (mut spare, mut needed): (Vec<usize>, Vec<usize>) = (0..self.alone.len())
-            .filter(is_reached)
+            .filter(|&index| self.audit.comes_to(job, &self.alone[index].barrier))
             .partition(|&index| self.alone[index].necessity() == Necessity::Unneeded);
         let pairs =
             failing_pairs(&spare, &mut |barriers| self.verdict(barriers, job, asked) != Verdict::Holds);

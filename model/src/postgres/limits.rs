@@ -9,17 +9,17 @@ pub const ASSUMPTIONS: &[&str] = &[
      not checked.",
     "A write barrier also keeps earlier loads before later stores to a page, as hardware does.",
     "pwrite has read all its bytes when it returns. A word that races with it reaches the file as rubbish.",
+    "A crash can lose any sector and any change of a name that is not synced. A sync of a file keeps no name.",
     "In a loop that polls, a time-out comes when something that the waiter has read changes.",
     "The compiler reorders nothing, and no load sees a store that runs later.",
 ];
 
 /// What no scenario has.
 pub const NOT_MODELLED: &[&str] = &[
-    "timelines, and of a standby and its promotion all but their wake-ups",
-    "a crash, and what follows an ERROR",
-    "failed or partial system calls",
-    "creating segment files",
-    "checkpoints, backups and full-page writes",
+    "a crash during a promotion or a recovery, and a third timeline",
+    "what follows an ERROR, and a failed read or close",
+    "archiving and restoring segments, and restartpoints",
+    "what other modules do at start-up and in a checkpoint",
     "the main loops of the checkpointer and the WAL writer",
     "real sizes, as pages have 64 bytes and segments have four pages",
 ];

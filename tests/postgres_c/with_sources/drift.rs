@@ -132,9 +132,9 @@ fn a_new_line_of_start_up_runs() {
     let tree = Scratch::new();
     tree.insert_before(
         in_xlog("StartupXLOG", "LogwrtRqst.Write = EndOfLog", 0),
-        "XLogCtl->lastSegSwitchTime = 7;",
+        "XLogCtl->lastFpwDisableRecPtr = 7;",
     );
-    tree.insert_before(IN_A_FLUSH, "Assert(XLogCtl->lastSegSwitchTime == 7);");
+    tree.insert_before(IN_A_FLUSH, "Assert(XLogCtl->lastFpwDisableRecPtr == 7);");
     tree.check(&["marks"]).exits(0);
 }
 
@@ -215,8 +215,8 @@ fn a_build_option_is_passed_on_or_refused_by_name() {
 #[ignore = "needs PostgreSQL's sources and gcc"]
 fn a_failure_to_compile_is_laid_to_whoever_is_at_fault() {
     let tree = Scratch::new();
-    tree.replace_all(XLOG, "UsableBytesInSegment", "BytesForRecords");
-    tree.check(&[]).refuses(&["UsableBytesInSegment", "The fault is walbuf's and not the tree's"]);
+    tree.replace_all(XLOG, "UpdateControlFile", "SaveControlFile");
+    tree.check(&[]).refuses(&["UpdateControlFile", "The fault is walbuf's and not the tree's"]);
 
     tree.undo();
     let folder = tempfile::tempdir().unwrap();

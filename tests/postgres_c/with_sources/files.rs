@@ -48,6 +48,12 @@ safeguards! { segments;
     the_logical_sender_asks_about_removal:
         line(WALSENDER, "logical_read_xlog_page", "CheckXLogRemoved("), "if (0) CheckXLogRemoved(",
         "exact-read", "rename segment 1 to segment 4";
+    the_last_removed_segment_never_goes_back:
+        in_xlog("UpdateLastRemovedPtr", "segno > ", 0), "segno != ", "exact-read", "senders are not told";
+    a_segment_that_is_opened_again_still_syncs_each_write:
+        in_xlog("XLogFileOpen", "get_sync_bit(wal_sync_method)", 0), "0", "durable", "a crash would leave 00";
+    a_flusher_syncs_the_segment_that_was_written:
+        in_xlog("XLogWrite", "if (openLogFile >= 0 &&", 0), "if (false &&", "durable", "sync of segment 1";
     a_new_segment_gets_its_whole_length:
         in_xlog("XLogFileInitInternal", "wal_segment_size - 1", 0), "0", "exact-read", "bytes of segment";
 }
@@ -74,6 +80,9 @@ safeguards! { checkpoints;
         line(CONTROLDATA, "update_controlfile", "if (do_sync)"), "if (0)", "kept-wal", "recovery needs the WAL";
     a_slot_holds_its_wal:
         in_xlog("KeepLogSeg", "XLogGetReplicationSlotMinimumLSN()", 0), "0", "kept-wal", "the slot needs the WAL";
+    the_summarizer_does_not_overrule_a_slot:
+        in_xlog("KeepLogSeg", "unsummarized_segno < segno", 0), "unsummarized_segno < *logSegNo",
+        "kept-wal", "the slot needs the WAL";
     a_checkpoint_waits_for_a_slot_that_reserves_wal:
         line(SLOT, "ReplicationSlotReserveWal", "ReplicationSlotAllocationLock, LW_EXCLUSIVE"),
         "ReplicationSlotAllocationLock, LW_SHARED", "no-panic", "removed concurrently";
@@ -88,8 +97,10 @@ safeguards! { timelines;
         line(WALSUMMARIZER, "summarizer_read_local_xlog_page", "private_data->tli == latest_tli"), "true",
         "exact-read", "in segment 2";
     a_sender_stops_where_its_timeline_does:
-        line(WALSENDER, "XLogSendPhysical", "SendRqstPtr = sendTimeLineValidUpto;"),
-        "SendRqstPtr = GetFlushRecPtr(NULL);", "exact-read", "timeline";
+        Line { nth: 1, ..line(WALSENDER, "XLogSendPhysical", "SendRqstPtr = sendTimeLineValidUpto;") }, "",
+        "exact-read", "as timeline 1, which has other bytes";
+    a_timeline_may_end_with_its_segment:
+        line(WALSENDER, "WalSndSegmentOpen", "XLByteToSeg("), "XLByteToPrevSeg(", "no-panic", "000000020000000000000001";
     the_new_timeline_gets_the_start_of_its_segment:
         in_xlog("XLogInitNewTimeline", "endLogSegNo == startLogSegNo", 0), "false", "exact-read", "00 at 0/200";
     a_reader_in_recovery_learns_of_the_new_timeline:
@@ -114,7 +125,7 @@ fn a_finding_that_is_named_has_a_trace_that_shows_the_point() {
 /// The fixes that docs/findings.md suggests.
 #[test]
 #[ignore = "needs PostgreSQL's sources and gcc"]
-fn three_findings_go_with_their_fixes() {
+fn two_findings_go_with_their_fixes() {
     let tree = Scratch::new();
     tree.insert_before(
         in_xlog("XLogWrite", "openLogFile = XLogFileInit(", 0),

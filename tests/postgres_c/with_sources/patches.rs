@@ -15,10 +15,11 @@ const fn reads_file(file: &'static str, function: &'static str) -> Line {
     Line { file, function, text: "WALRead(", nth: 0 }
 }
 
-fn read_buffers_first(tree: &Scratch, callback: Line, closes_file: bool) {
+/// `on_a_hit` is made of that file's flags.
+fn read_buffers_first(tree: &Scratch, callback: Line, on_a_hit: &str) {
     let function = include_str!("../c/buffers_first.c");
     tree.replace_text(callback, "read_buffers_first(");
-    tree.add_definitions(callback.file, &format!("#define CLOSES_FILE {closes_file}\n{function}"));
+    tree.add_definitions(callback.file, &format!("#define ON_A_HIT {on_a_hit}\n{function}"));
 }
 
 #[test]
@@ -27,24 +28,37 @@ fn a_naive_buffer_first_callback_reads_the_wrong_file() {
     let tree = Scratch::new();
     for (callback, scenario) in CALLBACKS {
         tree.undo();
-        read_buffers_first(&tree, callback, false);
+        read_buffers_first(&tree, callback, "DO_NOTHING");
         let row = violation(tree.check(&[scenario]));
         assert_eq!(row["property"], "exact-read");
         assert_has(
             &flat(&row, "trace"),
-            &["from the file of segment 1", "THIS READ GOES WRONG", "any hardware"],
+            &["KEPT OPEN: the file that was segment 1", "THIS READ GOES WRONG", "any hardware"],
         );
     }
 }
 
 #[test]
 #[ignore = "needs PostgreSQL's sources and gcc"]
-fn buffer_first_callbacks_that_close_the_open_file_hold() {
+fn buffer_first_callbacks_must_close_the_open_file_and_name_the_timeline() {
     let tree = Scratch::new();
-    for (callback, _) in CALLBACKS {
-        read_buffers_first(&tree, callback, true);
-    }
-    let rows = tree.run("check", &["--json", "--subsystem", "wal"]).exits(0).rows();
+    let with = |on_a_hit| {
+        tree.undo();
+        for (callback, _) in CALLBACKS {
+            read_buffers_first(&tree, callback, on_a_hit);
+        }
+    };
+    with("CLOSE");
+    assert_eq!(violation(tree.check(&["local-promotion"]))["property"], "named-timeline");
+    with("NAME");
+    let row = violation(tree.check(&["local-promotion"]));
+    assert_has(&flat(&row, "trace"), &["exact-read is violated", "KEPT OPEN"]);
+
+    with("CLOSE | NAME");
+    let kinds = ["segment-end", "partial-page", "recycling", "removal", "promotion", "promotion-at-edge"];
+    let names = ["local", "logical", "summarizer"].map(|reader| kinds.map(|kind| format!("{reader}-{kind}")));
+    let names = names.iter().flatten().map(String::as_str).chain(["many-readers"]);
+    let rows = tree.check(&names.collect::<Vec<_>>()).exits(0).rows();
     let unreached = rows.last().unwrap()["unreached"]["functions"].to_string();
     assert!(!unreached.contains("read_buffers_first"), "{unreached}");
 }

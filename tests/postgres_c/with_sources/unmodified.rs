@@ -1,27 +1,35 @@
 //! PostgreSQL as it is released.
 
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use serde_json::Value;
+
 use super::scratch::{Scratch, in_xlog};
-use super::{assert_has, source};
-use crate::common::{arg, command, run};
+use super::{assert_has, flat, source};
+use crate::common::{arg, command, repo, run};
 
 /// Every file's name, size and time of change.
 fn listing(tree: &Path) -> String {
     run(Command::new("find").arg("-H").arg(tree).args(["-printf", "%p %s %C@\n"]), b"").exits(0).stdout
 }
 
-fn holds(major: u32, compiler: &str) {
+fn check(major: u32, compiler: &str, more: &[&str]) -> Vec<Value> {
     let (tree, elsewhere) = (source(major), tempfile::tempdir().unwrap());
     let before = listing(&tree);
-    let mut check = command(&["check", "--json", "--postgres", arg(&tree), "--cc", compiler]);
+    let mut check = command(&[&["check", "--json", "--postgres", arg(&tree), "--cc", compiler], more].concat());
     let rows = run(check.env("WALBUF_CFLAGS", "-Wall -Werror").current_dir(&elsewhere), b"").exits(0).rows();
     assert!(listing(&tree) == before, "the tree was changed");
+    rows
+}
 
-    assert!(rows.len() > 55);
+fn holds(major: u32, compiler: &str) {
+    let rows = check(major, compiler, &[]);
+    let findings = fs::read_to_string(repo("docs/findings.md")).unwrap();
+    assert!(rows.len() > 90);
     for row in &rows {
-        let is_known = row["verdict"] == "known" && row["scenario"].as_str().unwrap().ends_with("-wakeup");
+        let is_known = row["verdict"] == "known" && findings.contains(&format!("`{}`", flat(row, "scenario")));
         assert!(row["verdict"] == "holds" || is_known, "{row}");
         assert!(row["postgres"].as_str().unwrap().starts_with(&major.to_string()));
         assert!(row["subsystem"].is_string());
@@ -29,6 +37,8 @@ fn holds(major: u32, compiler: &str) {
     }
     let self_test = rows.last().unwrap();
     assert_eq!(self_test["scenario"], "self-test");
+    let lines = |key| self_test["unreached"]["lines_of_code"]["xlog.c"][key].as_u64().unwrap();
+    assert!(100 * lines("run") >= 45 * lines("all"), "{} of {} lines", lines("run"), lines("all"));
     let unreached = self_test["unreached"]["functions"].to_string();
     assert_has(&unreached, &["\"CreateRestartPoint\"", "\"XLogSendLogical\""]);
     for function in [
@@ -53,16 +63,18 @@ fn version_18_holds_with_gcc() {
     holds(18, "gcc");
 }
 
+/// So a whole run with one compiler speaks for the other.
 #[test]
-#[ignore = "needs PostgreSQL's sources and clang"]
-fn version_18_holds_with_clang() {
-    holds(18, "clang");
-}
-
-#[test]
-#[ignore = "needs PostgreSQL's sources and gcc"]
-fn version_17_holds_with_gcc() {
-    holds(17, "gcc");
+#[ignore = "needs PostgreSQL's sources, gcc and clang"]
+fn gcc_and_clang_give_the_same_executions() {
+    let counts = |major, compiler| {
+        let options = ["wal", "waits", "death", "spinlocks"].map(|name| ["--subsystem", name]).concat();
+        let rows = check(major, compiler, &[&options[..], &["--preemptions", "1", "--executions", "50"]].concat());
+        rows.iter().map(|row| (flat(row, "scenario"), row["executions"].as_u64())).collect::<Vec<_>>()
+    };
+    for major in [17, 18] {
+        assert_eq!(counts(major, "gcc"), counts(major, "clang"));
+    }
 }
 
 #[test]
@@ -93,7 +105,7 @@ fn a_pass_says_what_it_rests_on_and_what_has_not_run() {
         .stdout;
     assert_has(
         &text,
-        &["PostgreSQL 18.", "stale reads<=1", "Self-test passed", "Assumed:", "Not modelled: timelines"],
+        &["PostgreSQL 18.", "stale reads<=1", "Self-test passed", "Assumed:", "Not modelled: a crash during a promotion"],
     );
     let (functions, barriers) = text.split_once("Barriers that no scenario has come to").unwrap();
     assert_has(functions, &["WALReadFromBuffers"]);

@@ -99,21 +99,24 @@ fn a_failure_in_the_setup_is_reported() {
 #[test]
 #[ignore = "needs PostgreSQL's sources and gcc"]
 fn a_call_beyond_the_boundary_is_unsupported_with_its_file() {
-    let tree = patched("", r#"durable_unlink("file", LOG);"#);
-    assert_has(
-        &reason(&tree),
-        &["durable_unlink, which is in src/backend/storage/file/fd.c", "system calls"],
-    );
+    let tree = patched("", r#"timestamptz_to_str(0);"#);
+    assert_has(&reason(&tree), &["timestamptz_to_str, which is in src/backend/utils/adt/timestamp.c", "the clock"]);
 }
 
 #[test]
 #[ignore = "needs PostgreSQL's sources and gcc"]
-fn a_message_that_the_standby_does_not_know_is_unsupported() {
+fn a_new_message_goes_to_the_trees_own_receiver() {
     let tree = Scratch::new();
     tree.replace_text(Line { file: WALSENDER, function: "XLogSendPhysical", text: "'w'", nth: 0 }, "'z'");
-    let rows = tree.check(&["physical-recycling"]).exits(3).rows();
-    assert_eq!(rows[0]["verdict"], "unsupported");
-    assert_has(&flat(&rows[0], "reason"), &["message of type 'z'"]);
+    let check = || tree.run("check", &["--json", "--scenario", "physical-recycling", "--preemptions", "1"]);
+    assert_has(&flat(&violation(check()), "message"), &["invalid replication message type"]);
+
+    let file = "src/backend/replication/walreceiver.c";
+    let in_receiver = |text| Line { file, function: "XLogWalRcvProcessMsg", text, nth: 0 };
+    tree.replace_text(in_receiver("case 'w':"), "case 'z':");
+    check().exits(0);
+    tree.insert_before(in_receiver("XLogWalRcvWrite("), "buf[0] ^= 1;");
+    assert_has(&flat(&violation(check()), "message"), &["XLogWalRcvProcessMsg gives"]);
 }
 
 #[test]

@@ -23,8 +23,8 @@ use anyhow::{Context, Result};
 use self::compile::{Object, Unit};
 use self::folder::Folder;
 pub use self::tools::Compiler;
-use super::Tree;
 use super::trees::boundary_of;
+use super::{Tree, subsystems};
 use crate::cache::digest;
 
 /// What to build.
@@ -76,7 +76,9 @@ impl Build {
         folder.unpack_harness(&self.tree)?;
         // The tree may be on another branch by now.
         let remembered = fs::read_to_string(folder.added_files()).unwrap_or_default();
-        let present = remembered.lines().filter(|file| self.tree.root.join(file).is_file());
+        let usual = subsystems::all().iter().flat_map(|subsystem| &subsystem.uses).map(String::as_str);
+        let files: BTreeSet<&str> = remembered.lines().chain(usual).collect();
+        let present = files.into_iter().filter(|file| self.tree.root.join(file).is_file());
         self.link(&folder, present)
     }
 

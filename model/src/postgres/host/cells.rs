@@ -30,6 +30,8 @@ pub enum Class {
 }
 
 pub struct Cells {
+    /// The offset of the first page.
+    first_page: usize,
     /// The length of the cell that starts at each offset, or 0 inside a cell.
     lengths: Vec<u8>,
     classes: Vec<Class>,
@@ -46,14 +48,20 @@ impl Cells {
     pub fn new(size: usize, pages: Range<usize>) -> Self {
         let lengths = (0..size).map(|offset| if offset % WORD == 0 { WORD as u8 } else { 0 }).collect();
         let mut classes = vec![Class::Constant; size];
+        let first_page = pages.start;
         classes[pages].fill(Class::Page);
-        Self {
+        Self { first_page,
             lengths,
             classes,
             seeds_are_harmless: true,
             scrutiny: BTreeMap::new(),
             stored_in_parts: BTreeSet::new(),
         }
+    }
+
+    /// Which word of the pages, from 0, lies at this offset.
+    pub fn word_of_pages(&self, offset: usize) -> usize {
+        (offset - self.first_page) / WORD
     }
 
     pub fn class(&self, offset: usize) -> Class {

@@ -77,8 +77,12 @@ impl Places {
     /// `marks` is the table of the library whose code lies in `code`.
     pub unsafe fn read(code: Range<usize>, marks: &'static [Mark]) -> Self {
         let target = |field: &i32| std::ptr::from_ref(field).addr().wrapping_add_signed(*field as isize);
-        // SAFETY: the build has put a string of the library at each of these offsets.
-        let name = |field| unsafe { c_text(target(field) as *const _) }.unwrap_or("?");
+        let mut names = FxHashMap::default();
+        let mut name = |field| {
+            // SAFETY: the build has put a string of the library at each of these offsets.
+            let read = |&address: &usize| unsafe { c_text(address as *const _) }.unwrap_or("?");
+            *names.entry(target(field)).or_insert_with_key(read)
+        };
         let mut places = vec![Place { file: "", line: 0, function: "the scenario" }];
         let mut known = FxHashMap::default();
         let mut ids = vec![0; code.len()];
@@ -102,7 +106,7 @@ impl Places {
             if place.file.ends_with(".h") {
                 continue;
             }
-            let id = *known.entry(place).or_insert_with(|| {
+            let id = *known.entry((place.function.as_ptr(), place.file.as_ptr(), place.line)).or_insert_with(|| {
                 places.push(place);
                 places.len() - 1
             });
@@ -121,6 +125,10 @@ impl Places {
 
     pub fn get(&self, id: PlaceId) -> Place {
         self.places[id]
+    }
+
+    pub fn count(&self) -> usize {
+        self.places.len()
     }
 
     pub fn code(&self) -> Range<usize> {

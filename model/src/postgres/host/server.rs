@@ -8,6 +8,8 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::backends::Backends;
 use super::calls;
 use super::data_folder::DataFolder;
@@ -398,8 +400,8 @@ impl Server {
             in_tree.map(|&(place, kind)| kind.at(self.library.places.get(place))).collect();
         let races = self.races.by_name(&self.memory.names, &self.library.places);
         let mut coverage = Coverage { concurrent_sites: sites.clone(), sites, races, ..Coverage::default() };
-        for place in self.blocks_run().flat_map(|block| &block.lines) {
-            coverage.lines.entry(place.file.into()).or_default().insert(place.line);
+        for (file, places) in &self.blocks_run().flat_map(|block| &block.lines).chunk_by(|place| place.file) {
+            coverage.lines.entry(file.into()).or_default().extend(places.map(|place| place.line));
         }
         coverage
     }

@@ -1,13 +1,12 @@
 //! The engine's sites for the lines of the tree, which decide what a trace shows.
 
-use rustc_hash::FxHashMap;
 use walbuf::checking::{PageUse, Site, SiteDescription, SiteKind};
 
 use crate::postgres::host::places::{PlaceId, Places};
 
 /// What a line does. A trace shows a quiet load only if it is stale, and a quiet barrier only if it is
 /// weakened.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub enum Act {
     Load,
     QuietLoad,
@@ -27,18 +26,21 @@ pub enum Act {
     TakeSpinlock,
 }
 
+const ACTS: usize = Act::TakeSpinlock as usize + 1;
+
 pub struct Sites {
     places: &'static Places,
-    made: FxHashMap<(PlaceId, Act), Site>,
+    /// By place, and then by act.
+    made: Vec<Option<Box<[Option<Site>; ACTS]>>>,
 }
 
 impl Sites {
     pub fn new(places: &'static Places) -> Self {
-        Self { places, made: FxHashMap::default() }
+        Self { places, made: vec![None; places.count()] }
     }
 
     pub fn get(&mut self, id: PlaceId, act: Act) -> Site {
-        *self.made.entry((id, act)).or_insert_with(|| {
+        *self.made[id].get_or_insert_default()[act as usize].get_or_insert_with(|| {
             let place = self.places.get(id);
             let site = |kind| match id {
                 0 => SiteDescription::new("scenario", kind, place.function),

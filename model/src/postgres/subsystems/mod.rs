@@ -30,6 +30,9 @@ pub struct Subsystem {
     order: u32,
     /// The files that it checks, from the top of a tree.
     pub files: Vec<String>,
+    /// Other files that its runs come to in some version. Naming them only spares the first run a search for each.
+    #[serde(default)]
+    pub(super) uses: Vec<String>,
     /// C functions. The manifest of `wal` says when each runs.
     pub(super) settings: Option<String>,
     pub(super) start: Option<String>,

@@ -2,6 +2,7 @@
 //! crash all that is below the flushed mark.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use super::judge::difference;
 use super::records::Records;
@@ -35,7 +36,7 @@ enum View {
 #[derive(Hash)]
 enum Flaw {
     /// No file has this name.
-    Missing(String),
+    Missing(&'static str),
     /// Such as `00 at 0/128, where the log has 41`.
     Wrong(String),
 }
@@ -70,6 +71,14 @@ fn flaw_of_file(file: &Inode, view: View, needed: Range<u64>, records: &Records)
     })
 }
 
+/// Each store of a mark needs a few of these, so they are made once.
+fn file_name(timeline: usize, segment: u64) -> &'static str {
+    static NAMES: LazyLock<[Vec<String>; 2]> = LazyLock::new(|| {
+        [1, 2].map(|timeline| (0..=0xFF).map(|segment| format!("{timeline:08X}{segment:016X}")).collect())
+    });
+    NAMES[timeline - 1].get(segment as usize).map_or("a segment beyond 255", String::as_str)
+}
+
 /// The first flaw of the segments that hold `needed`.
 fn first_flaw(disk: &DataFolder, records: &Records, view: View, needed: Range<u64>) -> Option<Flaw> {
     let folder = disk.find(WAL_FOLDER).and_then(|folder| disk.folder(folder)).ok()?;
@@ -77,15 +86,15 @@ fn first_flaw(disk: &DataFolder, records: &Records, view: View, needed: Range<u6
     let switch = records.switch.filter(|&switch| needed.end > switch || disk.find(HISTORY_FILE).is_ok());
     (needed.start / SEGMENT..needed.end.div_ceil(SEGMENT)).find_map(|segment| {
         let timeline = if switch.is_some_and(|switch| segment >= switch / SEGMENT) { 2 } else { 1 };
-        let name = format!("{timeline:08X}{segment:016X}");
+        let name = file_name(timeline, segment);
         let files = match view {
-            View::Now => vec![folder.cache.get(&name).copied()],
-            View::AfterCrash => folder.after_power_failure(&name),
+            View::Now => vec![folder.cache.get(name).copied()],
+            View::AfterCrash => folder.after_power_failure(name),
         };
         let part = segment * SEGMENT..needed.end.min((segment + 1) * SEGMENT);
         files.into_iter().find_map(|file| match file.and_then(|file| disk.file(file).ok()) {
             Some(file) => flaw_of_file(file, view, part.clone(), records),
-            None => Some(Flaw::Missing(name.clone())),
+            None => Some(Flaw::Missing(name)),
         })
     })
 }
@@ -123,7 +132,7 @@ impl Server {
     /// A crash must keep everything below `upto`, at the time that `when` describes.
     pub fn expect_durable(&mut self, upto: u64, when: &str) {
         match self.flaw(View::AfterCrash, upto) {
-            Some((Flaw::Missing(name), _)) if self.excuse_name(&name) => self.expect_durable(upto, when),
+            Some((Flaw::Missing(name), _)) if self.excuse_name(name) => self.expect_durable(upto, when),
             Some((flaw, _)) => {
                 let upto = lsn(upto);
                 let message =

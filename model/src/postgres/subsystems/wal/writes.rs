@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
 use walbuf::checking::WORD;
 
 use crate::buffers;
@@ -18,8 +17,22 @@ use crate::property::{Property, lsn};
 /// What a file gets for a word that a store has raced with. No record holds a word of it.
 pub const RUBBISH: u8 = 0xDD;
 
-/// By the offset in shared memory of each word of the buffers: the file and the offset that it was last written to.
-pub type Destinations = FxHashMap<usize, (usize, usize)>;
+/// For each word of the buffers, the file and the offset that it was last written to.
+#[derive(Default)]
+pub struct Destinations(Vec<Option<(usize, usize)>>);
+
+impl Destinations {
+    fn set(&mut self, word: usize, file: usize, offset: usize) {
+        if self.0.len() <= word {
+            self.0.resize((word + 1).next_multiple_of(SEGMENT as usize / WORD), None);
+        }
+        self.0[word] = Some((file, offset));
+    }
+
+    fn get(&self, word: usize) -> Option<(usize, usize)> {
+        *self.0.get(word)?
+    }
+}
 
 impl Server {
     /// The bytes that a write of shared memory puts at `offset` in a file. A word that could be read in two ways
@@ -35,7 +48,7 @@ impl Server {
         for cell in self.memory.cells.within(source.clone()).collect::<Vec<_>>() {
             let word = self.memory.live(cell.clone()).word.read_for_file_if_certain();
             let word = word.map_or([RUBBISH; WORD], u64::to_le_bytes);
-            destinations.insert(cell.start, (file, offset + bytes.len()));
+            destinations.set(self.memory.cells.word_of_pages(cell.start), file, offset + bytes.len());
             let part = cell.start.max(source.start)..cell.end.min(source.end);
             bytes.extend(&word[part.start - cell.start..part.end - cell.start]);
         }
@@ -45,7 +58,8 @@ impl Server {
 
     /// A store is not ordered after the last write of its word to a file, so it may have reached the file.
     pub fn spoil_file(&mut self, source: usize, is_zeroing: bool) {
-        let Some((file, offset)) = self.log.destinations.look(|all| all.get(&source).copied()) else { return };
+        let word = self.memory.cells.word_of_pages(source);
+        let Some((file, offset)) = self.log.destinations.look(|all| all.get(word)) else { return };
         self.disk.update(|disk| disk.change_file(file, |file| file.write(offset, &[RUBBISH; WORD])));
         let name = self.disk.look(|disk| timeline_and_segment(&disk.file(file).ok()?.name));
         let position = name.map(|(_, segment)| segment * SEGMENT + offset as u64);
