@@ -48,7 +48,8 @@ static OpenFile *writable_file_of(int descriptor) {
 
 static void require_in_range(off_t offset, size_t length) {
     if (offset < 0 || length > MAX_TRANSFER || offset + length > MAX_TRANSFER)
-        walbuf_fail("reads or writes %zu bytes at offset %jd, where no file reaches", length, (intmax_t)offset);
+        walbuf_fail("reads or writes %zu bytes at offset %jd, where no file reaches", length,
+                    (intmax_t)offset);
 }
 
 static HostLookup lookup_for(int flags) {

@@ -15,7 +15,7 @@ REPLACEABLE MemoryContext CurrentMemoryContext = &only_context;
 REPLACEABLE MemoryContext TopMemoryContext = &only_context;
 REPLACEABLE STUB(AllocSetContextCreateInternal, (long)&only_context)
 
-void use_heap(int number) {
+    void use_heap(int number) {
     heap_next = (char *)host->heaps + (size_t)number * WALBUF_HEAP_BYTES;
     heap_end = heap_next + WALBUF_HEAP_BYTES;
 }

@@ -56,10 +56,11 @@ impl Checker<'_> {
     /// Runs `jobs`, and reports each in order, up to the first that is violated or unsupported.
     pub fn check(&self, jobs: &[Job], weakened: &[Weakening], each: Each) -> Result<Summary> {
         let mut summary = Summary::default();
-        self.run_all(jobs, weakened, &mut |result| {
+        let of_quick_passes = self.run_all(jobs, weakened, &mut |result| {
             summary.add(result);
             each(result)
         })?;
+        summary.coverage.add(&of_quick_passes);
         if summary.verdict == Verdict::Holds {
             // A pass must not seem to say that a barrier can go, when nothing was weakened.
             for Weakening { site, .. } in weakened {
@@ -97,29 +98,32 @@ impl Checker<'_> {
 
     /// Most faults show in the first executions of some scenario. So if there are several, quick passes over
     /// all of them come first. Those run only executions that the jobs would, and report only a violation.
-    fn run_all(&self, jobs: &[Job], weakened: &[Weakening], each: Each) -> Result<()> {
+    /// Returns what they have run.
+    fn run_all(&self, jobs: &[Job], weakened: &[Weakening], each: Each) -> Result<Coverage> {
         let deadline = self.campaign.budget.and_then(|budget| Instant::now().checked_add(budget));
         let time_left = || deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         let pool = Pool { checker: self, weakened, is_stopped: AtomicBool::new(false) };
 
+        let mut coverage = Coverage::default();
         let has_several = jobs.iter().any(|job| job.scenario.name != jobs[0].scenario.name);
         if has_several && !self.campaign.keep_going {
             for (preemptions, executions) in QUICK_PASSES {
                 let pass: Vec<Job> = jobs.iter().filter_map(|job| job.within(preemptions)).collect();
                 pool.run(&pass, |method| Task::QuickPass(method, executions), time_left, &mut |result| {
+                    coverage.add(&result.coverage);
                     if self.is_decisive(result) { each(result) } else { Ok(()) }
                 })?;
             }
         }
         if deadline.is_none() {
-            return pool.run(jobs, Task::Search, || None, each);
+            return pool.run(jobs, Task::Search, || None, each).and(Ok(coverage));
         }
         let (complete, sampled): (Vec<Job>, Vec<Job>) =
             jobs.iter().partition(|job| job.method.preemptions().is_some());
         pool.run(&complete, Task::Search, time_left, each)?;
         let rounds = sampled.len().div_ceil(self.threads).max(1);
         let share = time_left().map(|time| time / rounds as u32);
-        pool.run(&sampled, Task::Search, || share, each)
+        pool.run(&sampled, Task::Search, || share, each).and(Ok(coverage))
     }
 }
 

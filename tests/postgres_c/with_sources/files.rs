@@ -131,6 +131,9 @@ fn two_findings_go_with_their_fixes() {
         in_xlog("XLogWrite", "openLogFile = XLogFileInit(", 0),
         "close(XLogFileInit(openLogSegNo, tli)); fsync_fname(XLOGDIR, true);",
     );
-    tree.insert_before(in_xlog("RecoveryInProgress", "return LocalRecoveryInProgress;", 0), "pg_read_barrier();");
+    tree.insert_before(
+        in_xlog("RecoveryInProgress", "return LocalRecoveryInProgress;", 0),
+        "pg_read_barrier();",
+    );
     tree.check(&["two-creators", "recycler-vs-committer", "timeline-after-recovery"]).exits(0);
 }

@@ -140,3 +140,15 @@ fn the_position_that_a_switch_returns_is_judged() {
     tree.replace(XLOG, "EndPos = StartPos + SizeOfXLogRecord;", "EndPos = StartPos + 2 * SizeOfXLogRecord;");
     assert_has(&summary(edits(&tree, &["--json"]).exits(1))["broken"].to_string(), &["switch"]);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL's sources and gcc"]
+fn a_lone_break_has_run_only_if_it_has() {
+    let tree = Scratch::new();
+    let cases = "switch (tli) {\ncase 1:\nbreak;\ncase 2:\nbreak;\ndefault:\nreturn 0;\n}\n";
+    let first = tree.number(FIRST_BARRIER);
+    tree.insert_before(FIRST_BARRIER, cases);
+    let not_run = summary(edits(&tree, &["--json"]).exits(0))["not_run"].to_string();
+    let has = |offset| not_run.contains(&format!("xlog.c:{}", first + offset));
+    assert_eq!((has(2), has(4)), (false, true), "{not_run}");
+}

@@ -18,7 +18,8 @@ fn listing(tree: &Path) -> String {
 fn check(major: u32, compiler: &str, more: &[&str]) -> Vec<Value> {
     let (tree, elsewhere) = (source(major), tempfile::tempdir().unwrap());
     let before = listing(&tree);
-    let mut check = command(&[&["check", "--json", "--postgres", arg(&tree), "--cc", compiler], more].concat());
+    let mut check =
+        command(&[&["check", "--json", "--postgres", arg(&tree), "--cc", compiler], more].concat());
     let rows = run(check.env("WALBUF_CFLAGS", "-Wall -Werror").current_dir(&elsewhere), b"").exits(0).rows();
     assert!(listing(&tree) == before, "the tree was changed");
     rows
@@ -29,7 +30,8 @@ fn holds(major: u32, compiler: &str) {
     let findings = fs::read_to_string(repo("docs/findings.md")).unwrap();
     assert!(rows.len() > 90);
     for row in &rows {
-        let is_known = row["verdict"] == "known" && findings.contains(&format!("`{}`", flat(row, "scenario")));
+        let is_known =
+            row["verdict"] == "known" && findings.contains(&format!("`{}`", flat(row, "scenario")));
         assert!(row["verdict"] == "holds" || is_known, "{row}");
         assert!(row["postgres"].as_str().unwrap().starts_with(&major.to_string()));
         assert!(row["subsystem"].is_string());
@@ -69,7 +71,8 @@ fn version_18_holds_with_gcc() {
 fn gcc_and_clang_give_the_same_executions() {
     let counts = |major, compiler| {
         let options = ["wal", "waits", "death", "spinlocks"].map(|name| ["--subsystem", name]).concat();
-        let rows = check(major, compiler, &[&options[..], &["--preemptions", "1", "--executions", "50"]].concat());
+        let rows =
+            check(major, compiler, &[&options[..], &["--preemptions", "1", "--executions", "50"]].concat());
         rows.iter().map(|row| (flat(row, "scenario"), row["executions"].as_u64())).collect::<Vec<_>>()
     };
     for major in [17, 18] {
@@ -105,7 +108,13 @@ fn a_pass_says_what_it_rests_on_and_what_has_not_run() {
         .stdout;
     assert_has(
         &text,
-        &["PostgreSQL 18.", "stale reads<=1", "Self-test passed", "Assumed:", "Not modelled: a crash during a promotion"],
+        &[
+            "PostgreSQL 18.",
+            "stale reads<=1",
+            "Self-test passed",
+            "Assumed:",
+            "Not modelled: a crash during a promotion",
+        ],
     );
     let (functions, barriers) = text.split_once("Barriers that no scenario has come to").unwrap();
     assert_has(functions, &["WALReadFromBuffers"]);

@@ -100,7 +100,10 @@ fn a_failure_in_the_setup_is_reported() {
 #[ignore = "needs PostgreSQL's sources and gcc"]
 fn a_call_beyond_the_boundary_is_unsupported_with_its_file() {
     let tree = patched("", r#"timestamptz_to_str(0);"#);
-    assert_has(&reason(&tree), &["timestamptz_to_str, which is in src/backend/utils/adt/timestamp.c", "the clock"]);
+    assert_has(
+        &reason(&tree),
+        &["timestamptz_to_str, which is in src/backend/utils/adt/timestamp.c", "the clock"],
+    );
 }
 
 #[test]

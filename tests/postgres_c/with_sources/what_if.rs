@@ -75,9 +75,20 @@ fn the_unreduced_search_has_the_same_outcomes_and_counterexamples() {
         // A violation can come before the first repeat.
         assert!(status == 1 || executions(&reduced) < executions(&whole), "{options:?}");
     };
-    let subsystems = ["wal", "waits", "death", "spinlocks", "crashes"].map(|name| ["--subsystem", name]).concat();
+    let subsystems =
+        ["wal", "waits", "death", "spinlocks", "crashes"].map(|name| ["--subsystem", name]).concat();
     both(&[&subsystems[..], &["--preemptions", "1", "--executions", "100"]].concat(), 0);
-    both(&["--scenario", "logical-removal", "--scenario", "checkpoint-vs-reply", "--scenario", "local-after-rename"], 0);
+    both(
+        &[
+            "--scenario",
+            "logical-removal",
+            "--scenario",
+            "checkpoint-vs-reply",
+            "--scenario",
+            "local-after-rename",
+        ],
+        0,
+    );
     for line in [
         in_xlog("WALReadFromBuffers", "pg_read_barrier", 0),
         in_xlog("AdvanceXLInsertBuffer", "pg_write_barrier", 1),

@@ -107,7 +107,8 @@ EXPORT const WalbufScenario hold_scenarios[] = {
     },
     {
         .name = "slot-past-its-limit",
-        .about = "Power fails while a checkpoint gives up a slot that holds more than max_slot_wal_keep_size.",
+        .about =
+            "Power fails while a checkpoint gives up a slot that holds more than max_slot_wal_keep_size.",
         .setup = create_lagging_slot,
         .backends = {{"checkpointer", checkpoint_past_the_limit}},
         .outcomes = {"removed"},

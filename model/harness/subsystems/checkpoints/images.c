@@ -1,5 +1,6 @@
 /*
- * An inserter decides on a full-page image with no lock, so it must try again if the rules have changed since.
+ * An inserter decides on a full-page image with no lock, so it must try again if the rules have changed
+ * since.
  */
 #include "../wal/wal.h"
 
@@ -43,6 +44,7 @@ static XLogRecPtr change_page(void) {
     ((PageHeader)page.data)->pd_lower = SizeOfPageHeaderData;
     ((PageHeader)page.data)->pd_upper = BLCKSZ;
     PageSetLSN(page.data, PAGE_LSN);
+    become_new_inserter();
     InitXLogInsert();
     XLogBeginInsert();
     XLogRegisterBlock(0, &(RelFileLocator){1, 1, 1}, MAIN_FORKNUM, 0, page.data, REGBUF_STANDARD);
@@ -54,8 +56,8 @@ static XLogRecPtr change_page(void) {
 /* `rule` starts the record from which images are needed. */
 static void expect_image_after(XLogRecPtr rule, XLogRecPtr record, const char *what) {
     if (rule > PAGE_LSN && !last_record_has_image)
-        walbuf_violate("full-page-image", "logs a page at 0/%X with no image, although %s at 0/%X", (uint32)record,
-                       what, (uint32)rule);
+        walbuf_violate("full-page-image", "logs a page at 0/%X with no image, although %s at 0/%X",
+                       (uint32)record, what, (uint32)rule);
 }
 
 static void change_page_beside_checkpoint(void) {

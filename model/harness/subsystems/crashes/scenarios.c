@@ -98,7 +98,8 @@ EXPORT const WalbufScenario crash_scenarios[] = {
     },
     {
         .name = "failed-checkpoint",
-        .about = "A system call fails in a checkpoint that recycles or removes segments, or in the next commit.",
+        .about =
+            "A system call fails in a checkpoint that recycles or removes segments, or in the next commit.",
         .setup = fill_first_segment,
         .backends = {{"checkpointer", checkpoint_in_both_ways}},
         .outcomes = {"recycled", "panicked"},

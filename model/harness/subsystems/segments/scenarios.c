@@ -27,7 +27,8 @@ static void expect_removals_announced(void) {
     XLogSegNo announced = XLogGetLastRemovedSegno();
 
     if (XLogGetOldestSegno(1) > announced + 1)
-        walbuf_violate("exact-read", "has removed segment %d, but senders are not told so", (int)announced + 1);
+        walbuf_violate("exact-read", "has removed segment %d, but senders are not told so",
+                       (int)announced + 1);
 }
 
 /* One backend, in each way that a setting or a file system can choose. */
@@ -132,9 +133,10 @@ static void summarize_old_segment(void) {
 
 #define AGAINST_REMOVAL(prefix, reader, body)                                                                \
     {                                                                                                        \
-        .name = prefix "-removal", .about = "The " reader " reads a segment that is recycled and written anew.", \
+        .name = prefix "-removal",                                                                           \
+        .about = "The " reader " reads a segment that is recycled and written anew.",                        \
         .setup = leave_one_old_segment,                                                                      \
-        .backends = {{reader, body}, {"checkpointer", recycle}, {"inserter", write_a_page}},    \
+        .backends = {{reader, body}, {"checkpointer", recycle}, {"inserter", write_a_page}},                 \
         .outcomes = {"read it all", "told of the removal", "recycled"}, .preemptions = 1,                    \
     }
 

@@ -167,13 +167,14 @@ static void ask_for_the_timeline(void) {
     {                                                                                                        \
         .name = title, .about = sentence, .setup = first,                                                    \
         .backends = {{reader, body}, {"startup process", promoter}, {"operator", let_both_go}},              \
-        .outcomes = {"read it all", "connected to a standby", "connected to a primary", "page in the buffers"}, \
+        .outcomes = {"read it all", "connected to a standby", "connected to a primary",                      \
+                     "page in the buffers"},                                                                 \
         .buffers = 4, .preemptions = bound, .stale_reads = 1,                                                \
     }
 
 #define UNDER_A_READER(prefix, first, reader, body)                                                          \
-    PROMOTION(prefix "-promotion", "A standby is promoted while the " reader " reads its WAL.", first, reader, body, \
-              promote_under_reader, 1)
+    PROMOTION(prefix "-promotion", "A standby is promoted while the " reader " reads its WAL.", first,       \
+              reader, body, promote_under_reader, 1)
 
 #define AT_A_SEGMENTS_EDGE(prefix, reader, body)                                                             \
     PROMOTION(prefix "-promotion-at-edge", "The " reader " follows a timeline that begins with a segment.",  \
@@ -200,7 +201,9 @@ EXPORT const WalbufScenario timeline_scenarios[] = {
         .name = "timeline-after-recovery",
         .about = "A backend that finds recovery ended asks for the new timeline.",
         .setup = copy_into_a_page,
-        .backends = {{"backend", ask_for_the_timeline}, {"startup process", promote_under_reader}, {"operator", let_both_go}},
+        .backends = {{"backend", ask_for_the_timeline},
+                     {"startup process", promote_under_reader},
+                     {"operator", let_both_go}},
         .outcomes = {"connected to a primary"},
     },
     {0},

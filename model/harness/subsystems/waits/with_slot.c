@@ -22,7 +22,8 @@ void start_slots(void) {
     WALBUF_NAME_LSN(ReplicationSlotCtl->replication_slots[PHYSICAL].data.restart_lsn);
 }
 
-/* ReplicationSlotCreate has other arguments in each version. Only a backend that runs alone may call these. */
+/* ReplicationSlotCreate has other arguments in each version. Only a backend that runs alone may call these.
+ */
 void create_physical_slot(XLogRecPtr restart) {
     ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[PHYSICAL];
 

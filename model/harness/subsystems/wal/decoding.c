@@ -35,8 +35,9 @@ static void expect_timeline_named(const XLogReaderState *reader, XLogRecPtr page
     bool is_in_new_file = page / WALBUF_SEGMENT >= host->end_of_timeline / WALBUF_SEGMENT;
 
     if (!(named == 1 && is_in_old_file) && !(named == 2 && is_in_new_file))
-        walbuf_violate("named-timeline", "gets 0/%X..0/%X from %s with ws_tli = %u, but that timeline lacks it",
-                       (uint32)page, (uint32)page + length, callback_name, named);
+        walbuf_violate("named-timeline",
+                       "gets 0/%X..0/%X from %s with ws_tli = %u, but that timeline lacks it", (uint32)page,
+                       (uint32)page + length, callback_name, named);
 }
 
 static int checked_callback(XLogReaderState *reader, XLogRecPtr page, int needed, XLogRecPtr record,

@@ -16,7 +16,8 @@
 
 #define RECORD_LENGTH (SizeOfXLogRecord + SizeOfXLogRecordDataHeaderShort + sizeof(CheckPoint))
 
-StaticAssertDecl(RECORD_LENGTH <= SEGMENT_ROOM, "walbuf needs a checkpoint's record to fit in a tiny segment");
+StaticAssertDecl(RECORD_LENGTH <= SEGMENT_ROOM,
+                 "walbuf needs a checkpoint's record to fit in a tiny segment");
 
 typedef union Record {
     XLogRecord header;
@@ -51,7 +52,8 @@ static XLogRecPtr position_of(size_t index) {
     if (index < WALBUF_FIRST_ROOM)
         return SizeOfXLogLongPHD + index;
     after_first_page = index - WALBUF_FIRST_ROOM;
-    return (1 + after_first_page / WALBUF_ROOM) * WALBUF_PAGE + SizeOfXLogShortPHD + after_first_page % WALBUF_ROOM;
+    return (1 + after_first_page / WALBUF_ROOM) * WALBUF_PAGE + SizeOfXLogShortPHD +
+           after_first_page % WALBUF_ROOM;
 }
 
 static void write_first_segment(const CheckPoint *checkpoint) {

@@ -1,6 +1,6 @@
 /*
- * Start-up and checkpoints call on every module that keeps files or transactions. No scenario has any, so these
- * calls do nothing, even if the file that has the function is in the build.
+ * Start-up and checkpoints call on every module that keeps files or transactions. No scenario has any, so
+ * these calls do nothing, even if the file that has the function is in the build.
  */
 #include "wal.h"
 

@@ -14,7 +14,7 @@ typedef struct Stretch {
 
 /* Defines a backend for each of the four readers. */
 #define READERS_OF(stretch)                                                                                  \
-    static pg_attribute_unused() void physical_##stretch(void) {                                                                   \
+    static pg_attribute_unused() void physical_##stretch(void) {                                             \
         send_physical(stretch.from, stretch.upto);                                                           \
     }                                                                                                        \
     static void logical_##stretch(void) {                                                                    \

@@ -34,7 +34,8 @@ static XLogRecPtr within_log(XLogRecPtr position) {
     return standby.end_of_timeline != 0 ? Min(position, standby.end_of_timeline) : position;
 }
 
-/* A sender may have sent that before it knew of the end. `sent_end` is where the bytes for `upto` would be. */
+/* A sender may have sent that before it knew of the end. `sent_end` is where the bytes for `upto` would be.
+ */
 static void expect_abandoned_wal(XLogRecPtr from, XLogRecPtr upto, const char *sent_end) {
     if (upto > TYPEALIGN(WALBUF_SEGMENT, standby.end_of_timeline) ||
         memcmp(read_from_segment(from, upto), sent_end - (upto - from), upto - from) != 0)

@@ -55,6 +55,7 @@ extern void create_control_file(const struct CheckPoint *checkpoint);
 extern void restart_server(void);
 extern void restore_first_control_file(void);
 extern EXPORT void run_startup_process(void);
+extern void become_new_inserter(void);
 extern void preallocate_segment(void);
 extern void remove_old_segments(void);
 extern bool has_barrier_after_recovery;

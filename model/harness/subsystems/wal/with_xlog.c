@@ -73,9 +73,14 @@ void create_control_file(const CheckPoint *checkpoint) {
 }
 
 EXPORT void start_wal(void) {
+    XLogCtlData untouched = *XLogCtl;
+
     host->system_identifier = 0x5151515151515151;
     initdb();
-    XLogCtl->InstallXLogFileSegmentActive = false;
+    /* The real one has shared memory of its own. */
+    *XLogCtl = untouched;
+    /* Backends are as if they had inserted before. A new one needs two tries for its first record. */
+    doPageWrites = true;
 
     host->redo_offset = offsetof(ControlFileData, checkPointCopy.redo);
     host->page_magic = XLOG_PAGE_MAGIC;
@@ -99,6 +104,10 @@ void restart_server(void) {
 void restore_first_control_file(void) {
     host->calls.restart(HERE);
     UpdateControlFile();
+}
+
+void become_new_inserter(void) {
+    doPageWrites = false;
 }
 
 void preallocate_segment(void) {

@@ -25,7 +25,8 @@ static XLogRecData *begin_record(XLogRecData *chain) {
         length += part->len;
     }
     last_record_has_image = length > SizeOfXLogRecord + SizeOfXLogRecordBlockHeader &&
-                            bytes[SizeOfXLogRecord] == 0 && (bytes[SizeOfXLogRecord + 1] & BKPBLOCK_HAS_IMAGE) != 0;
+                            bytes[SizeOfXLogRecord] == 0 &&
+                            (bytes[SizeOfXLogRecord + 1] & BKPBLOCK_HAS_IMAGE) != 0;
     record_number = host->calls.begin_record(HERE, bytes, length, &header->xl_prev, is_switch);
     return chain;
 }

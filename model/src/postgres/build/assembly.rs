@@ -60,6 +60,8 @@ struct Marker<'a> {
     file: &'a str,
     line: &'a str,
     in_inline_assembly: bool,
+    /// Whether no instruction has come since a label that is jumped to.
+    is_at_label: bool,
     /// The barrier that a call would be now.
     barrier: MarkKind,
 }
@@ -121,6 +123,12 @@ impl<'a> Marker<'a> {
                 self.code += "call walbuf_spin@PLT\n";
                 return;
             }
+            // gcc gives a lone `break` only this instruction, and no hook. These registers may hold a result.
+            "nop" if self.is_at_label && !self.in_inline_assembly => {
+                self.code += "pushq %rax\npushq %rdx\n";
+                self.add(MarkKind::Block);
+                self.code += "call __sanitizer_cov_trace_pc@PLT\npopq %rdx\npopq %rax\n";
+            }
             // Loading the library must run none of the tree's code.
             ".section" if second.starts_with(".init_array") => {
                 self.code += ".section .data.constructors,\"aw\"\n";
@@ -130,6 +138,12 @@ impl<'a> Marker<'a> {
         }
         if self.in_inline_assembly && is_instruction(first) {
             self.code += &format!("call {INLINE_ASSEMBLY}@PLT\n");
+        }
+        if first.strip_prefix(".L").is_some_and(|rest| rest.starts_with(|digit: char| digit.is_ascii_digit()))
+        {
+            self.is_at_label = true;
+        } else if is_instruction(first) {
+            self.is_at_label = false;
         }
         self.code += line;
         self.code.push('\n');

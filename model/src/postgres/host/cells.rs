@@ -50,7 +50,8 @@ impl Cells {
         let mut classes = vec![Class::Constant; size];
         let first_page = pages.start;
         classes[pages].fill(Class::Page);
-        Self { first_page,
+        Self {
+            first_page,
             lengths,
             classes,
             seeds_are_harmless: true,

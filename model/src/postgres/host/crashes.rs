@@ -37,7 +37,9 @@ impl Server {
     fn put_unstarted_memory(&mut self) {
         let shared = self.host().shared;
         // SAFETY: the bytes came from there, and the library is not running.
-        unsafe { shared.copy_from_nonoverlapping(self.unstarted_memory.as_ptr(), self.unstarted_memory.len()) };
+        unsafe {
+            shared.copy_from_nonoverlapping(self.unstarted_memory.as_ptr(), self.unstarted_memory.len())
+        };
     }
 
     /// Leaves the disk as a crash does. Says whether the search has yet to recover from such a disk.

@@ -171,7 +171,8 @@ pub struct Calls {
     pub length: extern "C-unwind" fn(Frame, file: usize) -> usize,
     /// A folder reads as its names, each of which ends with a zero.
     pub read: extern "C-unwind" fn(Frame, number: usize, offset: usize, to: *mut u8, length: usize) -> isize,
-    pub write: extern "C-unwind" fn(Frame, file: usize, offset: usize, from: *const u8, length: usize) -> isize,
+    pub write:
+        extern "C-unwind" fn(Frame, file: usize, offset: usize, from: *const u8, length: usize) -> isize,
     pub set_length: extern "C-unwind" fn(Frame, file: usize, length: usize) -> isize,
     pub sync: extern "C-unwind" fn(Frame, number: usize) -> isize,
     /// A `to` of NULL removes the name.

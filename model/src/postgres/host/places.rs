@@ -106,10 +106,12 @@ impl Places {
             if place.file.ends_with(".h") {
                 continue;
             }
-            let id = *known.entry((place.function.as_ptr(), place.file.as_ptr(), place.line)).or_insert_with(|| {
-                places.push(place);
-                places.len() - 1
-            });
+            let id = *known.entry((place.function.as_ptr(), place.file.as_ptr(), place.line)).or_insert_with(
+                || {
+                    places.push(place);
+                    places.len() - 1
+                },
+            );
             ids[bytes].fill(id as u32);
             match mark.kind {
                 MarkKind::ReadBarrier => fences.push((place, BarrierKind::Read)),

@@ -157,7 +157,13 @@ pub extern "C-unwind" fn length(frame: Frame, file: usize) -> usize {
     serve_at_once(frame, |server, _| server.disk.look(|disk| disk.file(file).map_or(0, |it| it.cache.len())))
 }
 
-pub extern "C-unwind" fn read(frame: Frame, number: usize, offset: usize, to: *mut u8, length: usize) -> isize {
+pub extern "C-unwind" fn read(
+    frame: Frame,
+    number: usize,
+    offset: usize,
+    to: *mut u8,
+    length: usize,
+) -> isize {
     system_call(frame, Effect::Looks, |server, call, _| {
         let part = |bytes: &[u8]| bytes.iter().skip(offset).take(length).copied().collect::<Vec<u8>>();
         let (bytes, is_file) = server.disk.look(|disk| match disk.node(number) {
@@ -179,7 +185,13 @@ pub extern "C-unwind" fn read(frame: Frame, number: usize, offset: usize, to: *m
     })
 }
 
-pub extern "C-unwind" fn write(frame: Frame, file: usize, offset: usize, from: *const u8, length: usize) -> isize {
+pub extern "C-unwind" fn write(
+    frame: Frame,
+    file: usize,
+    offset: usize,
+    from: *const u8,
+    length: usize,
+) -> isize {
     let effect = if length > WORD { Effect::Writes } else { Effect::Changes };
     system_call(frame, effect, |server, call, fault| {
         let length = if fault == Fault::Short { (length / 2).next_multiple_of(WORD) } else { length };
@@ -209,7 +221,8 @@ pub extern "C-unwind" fn write(frame: Frame, file: usize, offset: usize, from: *
 
 pub extern "C-unwind" fn set_length(frame: Frame, file: usize, length: usize) -> isize {
     system_call(frame, Effect::Changes, |server, call, fault| {
-        server.note_result(call, fault, |disk| format!("ftruncate of {} to {length}", label_of(disk, file)))?;
+        server
+            .note_result(call, fault, |disk| format!("ftruncate of {} to {length}", label_of(disk, file)))?;
         server.disk.update(|disk| disk.change_file(file, |file| file.set_len(length)));
         server.expect_wal_kept();
         Ok(0)

@@ -8,12 +8,12 @@ mod waits;
 
 use std::ffi::c_char;
 
-use super::{crashes, faults};
 use super::finding::Deed;
 use super::interface::{Calls, Frame, NameRole};
 use super::library::c_text;
 use super::places::Caller;
 use super::server::{self, Phase, Server};
+use super::{crashes, faults};
 use crate::engine::weak::Weak;
 use crate::engine::{Engine, observer};
 use crate::postgres::subsystems::{self, wal};

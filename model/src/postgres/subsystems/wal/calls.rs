@@ -66,7 +66,9 @@ pub extern "C-unwind" fn is_buffered(frame: Frame, position: u64) -> bool {
 }
 
 pub extern "C-unwind" fn last_record_before(frame: Frame, position: u64, info: u8) -> u64 {
-    serve_at_once(frame, |server, _| server.log.records.look(|it| it.last_before(position, info)).unwrap_or(0))
+    serve_at_once(frame, |server, _| {
+        server.log.records.look(|it| it.last_before(position, info)).unwrap_or(0)
+    })
 }
 
 pub extern "C-unwind" fn hold_wal(frame: Frame, holder: *const c_char, from: u64) {

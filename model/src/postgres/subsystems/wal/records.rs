@@ -113,12 +113,15 @@ impl Records {
 
     /// The records that are in the log, with their places.
     fn placed(&self) -> impl Iterator<Item = (&Record, &Range<u64>)> {
-        self.records.iter().filter_map(|it| Some((it, it.specified.as_ref().filter(|span| !span.is_empty())?)))
+        self.records
+            .iter()
+            .filter_map(|it| Some((it, it.specified.as_ref().filter(|span| !span.is_empty())?)))
     }
 
     /// The start of the last record of `RM_XLOG_ID` with this `info` before `position`.
     pub fn last_before(&self, position: u64, info: u8) -> Option<u64> {
-        let starts = self.placed().filter(|(record, _)| record.info == Some(info)).map(|(_, span)| span.start);
+        let starts =
+            self.placed().filter(|(record, _)| record.info == Some(info)).map(|(_, span)| span.start);
         starts.filter(|&start| start < position).max()
     }
 

@@ -135,8 +135,9 @@ impl Server {
             Some((Flaw::Missing(name), _)) if self.excuse_name(name) => self.expect_durable(upto, when),
             Some((flaw, _)) => {
                 let upto = lsn(upto);
-                let message =
-                    format!("When {when}, WAL counts as flushed up to {upto}, but a crash would leave {flaw}.");
+                let message = format!(
+                    "When {when}, WAL counts as flushed up to {upto}, but a crash would leave {flaw}."
+                );
                 self.violate(Property::Durable, message);
             }
             None => {}

@@ -37,8 +37,15 @@ impl Destinations {
 impl Server {
     /// The bytes that a write of shared memory puts at `offset` in a file. A word that could be read in two ways
     /// reaches the file as rubbish, which matters only below the written mark.
-    pub fn read_pages_for(&mut self, call: &Call, addresses: Range<usize>, file: usize, offset: usize) -> Vec<u8> {
-        let is_page = |bytes: &Range<usize>| bytes.clone().all(|at| self.memory.cells.class(at) == Class::Page);
+    pub fn read_pages_for(
+        &mut self,
+        call: &Call,
+        addresses: Range<usize>,
+        file: usize,
+        offset: usize,
+    ) -> Vec<u8> {
+        let is_page =
+            |bytes: &Range<usize>| bytes.clone().all(|at| self.memory.cells.class(at) == Class::Page);
         let Some(source) = self.memory.offsets(addresses.start, addresses.len()).filter(is_page) else {
             self.unsupported(call.caller(self), "a pwrite from shared memory other than the WAL buffers");
             return Vec::new();
