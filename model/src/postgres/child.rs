@@ -18,10 +18,8 @@ use crate::checker::{Doubt, Request, SearchResult, Searcher, Stage, Task, Wanted
 use crate::engine::Sabotage;
 use crate::engine::watchdog::{self, Unfinished};
 
-/// The random executions that learn the cells before anything else, so that a replay need name only the rest.
-const SURVEY_EXECUTIONS: u64 = 10;
-/// Those that come before a whole search, so that it seldom has to start again.
-const SAMPLE_EXECUTIONS: u64 = 200;
+/// The random executions that learn the cells before a search, so that it seldom has to start again.
+const SURVEY_EXECUTIONS: u64 = 200;
 
 /// What a child is started with.
 #[derive(Serialize, Deserialize)]
@@ -116,50 +114,39 @@ impl Child<'_> {
         })
     }
 
-    /// The request, with so many random executions in place of its task.
-    fn sampling(&self, executions: u64) -> Request {
-        let task = Task::Search(Method::Random(executions));
-        Request { task, campaign: Campaign::default(), time: None, ..self.order.request.clone() }
-    }
-
-    fn verdict_of_sample(&self, executions: u64) -> SearchResult {
-        self.search(&Request { wanted: Wanted::Verdict, ..self.sampling(executions) })
-    }
-
     fn answer(&self) -> Result<SearchResult> {
         let request = &self.order.request;
-        let surveyed = self.verdict_of_sample(SURVEY_EXECUTIONS);
+        // The survey would take longer than this, and only a replay must start from the same steps.
+        if let (Task::QuickPass(..), Wanted::Verdict) = (&request.task, &request.wanted) {
+            return Ok(self.search(request));
+        }
+        let task = Task::Search(Method::Random(SURVEY_EXECUTIONS));
+        let survey = Request { task, campaign: Campaign::default(), time: None, ..request.clone() };
+        let surveyed = self.search(&Request { wanted: Wanted::Verdict, ..survey.clone() });
         let Some(steps) = self.with_server(|server| server.memory.cells.steps()) else { return Ok(surveyed) };
         self.surveyed.get_or_init(|| steps);
 
-        match &request.task {
-            _ if self.order.is_self_test => Ok(self_test::run(self, request)),
-            Task::Search(_) => Ok(self.sample_and_search()),
-            Task::Replay { learned: Some(learned), .. } => {
-                let learned: Steps = learned.parse().map_err(Error::msg)?;
-                self.with_server(|server| server.memory.cells.add_steps(&learned));
-                Ok(self.search(request))
-            }
-            Task::Replay { learned: None, .. } | Task::QuickPass(..) => Ok(self.search(request)),
+        if let Task::Replay { learned: Some(learned), .. } = &request.task {
+            let learned: Steps = learned.parse().map_err(Error::msg)?;
+            self.with_server(|server| server.memory.cells.add_steps(&learned));
         }
-    }
-
-    fn sample_and_search(&self) -> SearchResult {
-        let sampled = self.verdict_of_sample(SAMPLE_EXECUTIONS);
-        if sampled.failure.as_ref().is_some_and(|failure| failure.is_stuck) {
-            return sampled;
+        let result =
+            if self.order.is_self_test { self_test::run(self, request) } else { self.search(request) };
+        if result.verdict == Verdict::Violated
+            || !matches!(request.task, Task::Search(_))
+            || self.order.is_self_test
+        {
+            return Ok(result);
         }
-        let result = self.search(&self.order.request);
-        // The sample keeps to no bound, so it may have come where the search has not.
-        match (result.verdict, sampled.verdict, &sampled.doubt) {
-            (Verdict::Violated, ..) => result,
-            (_, Verdict::Violated, _) => {
-                let explained = self.search(&self.sampling(SAMPLE_EXECUTIONS));
-                if explained.verdict == Verdict::Violated { explained } else { sampled }
+        // The survey keeps to no bound, so it may have come where the search has not.
+        Ok(match (surveyed.verdict, &surveyed.doubt) {
+            (Verdict::Violated, _) => {
+                let explained = self.search(&survey);
+                if explained.verdict == Verdict::Violated { explained } else { surveyed }
             }
-            (_, _, Some(doubt @ Doubt::Unsupported(_))) => result.doubted(doubt.clone()),
+            (_, Some(doubt @ Doubt::Unsupported(_))) => result.doubted(doubt.clone()),
             _ => result,
-        }
+        })
     }
 }
 

@@ -21,7 +21,7 @@ use super::subsystems::{self, USERS_SUBSYSTEM};
 use super::{Tree, barriers, self_test};
 use crate::check::{Campaign, Job, Verdict};
 use crate::checker::{
-    Barrier, Compiled, Coverage, Doubt, Request, SearchResult, Subject, TreeFacts, Unreached,
+    Barrier, Compiled, Coverage, Doubt, Request, SearchResult, Subject, Task, TreeFacts, Unreached, Wanted,
 };
 use crate::property::Property;
 use crate::scenarios::Scenario;
@@ -183,6 +183,13 @@ impl Subject for TreeCode {
     }
 
     fn search(&self, request: &Request, cancel: &AtomicBool) -> Option<SearchResult> {
+        if let (Task::QuickPass(..), Wanted::Counterexample(_)) = (&request.task, &request.wanted) {
+            // Few fail, and a verdict alone is much quicker.
+            let result = self.ask(&Request { wanted: Wanted::Verdict, ..request.clone() }, false, cancel)?;
+            if result.verdict != Verdict::Violated {
+                return Some(result);
+            }
+        }
         self.ask(request, false, cancel)
     }
 

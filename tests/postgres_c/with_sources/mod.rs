@@ -18,12 +18,12 @@ mod unsupported;
 mod waits;
 mod what_if;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
 
-use crate::common::{Ran, run, without_herd};
+use crate::common::{Ran, arg, run, walbuf, without_herd};
 
 fn source(major: u32) -> PathBuf {
     let folder = std::env::var_os("WALBUF_PG_SOURCES");
@@ -31,6 +31,12 @@ fn source(major: u32) -> PathBuf {
         folder.expect("run `.ci/postgres-sources FOLDER`, and set WALBUF_PG_SOURCES to that folder"),
     )
     .join(major.to_string())
+}
+
+/// A review of a patch file, by one subsystem and within one preemption.
+fn review_subsystem(subsystem: &str, base: &Path, patch: &Path, more: &[&str]) -> Ran {
+    let options = ["--subsystem", subsystem, "--preemptions", "1", "--patch", arg(&patch)];
+    walbuf(&[&["review", arg(&base)], &options[..], more].concat())
 }
 
 /// The row of a run's violation, once its replay command is seen to give the same trace.

@@ -6,12 +6,11 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::scratch::{Line, Scratch, XLOG, in_xlog};
-use super::{assert_has, source};
-use crate::common::{Ran, arg, repo, walbuf};
+use super::{assert_has, review_subsystem, source};
+use crate::common::{Ran, arg, repo};
 
 fn review(base: &impl AsRef<Path>, patch: &impl AsRef<Path>, more: &[&str]) -> Ran {
-    let options = ["--subsystem", "wal", "--preemptions", "1", "--patch", arg(patch)];
-    walbuf(&[&["review", arg(base)], &options[..], more].concat())
+    review_subsystem("wal", base.as_ref(), patch.as_ref(), more)
 }
 
 /// Reviews the edits to the copy, as a patch on 18.
@@ -148,7 +147,8 @@ fn a_lone_break_has_run_only_if_it_has() {
     let cases = "switch (tli) {\ncase 1:\nbreak;\ncase 2:\nbreak;\ndefault:\nreturn 0;\n}\n";
     let first = tree.number(FIRST_BARRIER);
     tree.insert_before(FIRST_BARRIER, cases);
-    let not_run = summary(edits(&tree, &["--json"]).exits(0))["not_run"].to_string();
-    let has = |offset| not_run.contains(&format!("xlog.c:{}", first + offset));
-    assert_eq!((has(2), has(4)), (false, true), "{not_run}");
+    let rows = tree.check(&["reader-vs-replacer"]).exits(0).rows();
+    let not_run = rows.last().unwrap()["unreached"]["lines"]["xlog.c"].as_array().unwrap();
+    let has = |offset| not_run.contains(&json!(first + offset));
+    assert_eq!((has(2), has(4)), (false, true), "{not_run:?}");
 }

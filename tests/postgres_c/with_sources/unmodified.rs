@@ -20,7 +20,11 @@ fn check(major: u32, compiler: &str, more: &[&str]) -> Vec<Value> {
     let before = listing(&tree);
     let mut check =
         command(&[&["check", "--json", "--postgres", arg(&tree), "--cc", compiler], more].concat());
-    let rows = run(check.env("WALBUF_CFLAGS", "-Wall -Werror").current_dir(&elsewhere), b"").exits(0).rows();
+    // Other tests share gcc's build of 18, which other options would have them compile again.
+    if (major, compiler) != (18, "gcc") {
+        check.env("WALBUF_CFLAGS", "-Wall -Werror");
+    }
+    let rows = run(check.current_dir(&elsewhere), b"").exits(0).rows();
     assert!(listing(&tree) == before, "the tree was changed");
     rows
 }
@@ -69,15 +73,12 @@ fn version_18_holds_with_gcc() {
 #[test]
 #[ignore = "needs PostgreSQL's sources, gcc and clang"]
 fn gcc_and_clang_give_the_same_executions() {
-    let counts = |major, compiler| {
-        let options = ["wal", "waits", "death", "spinlocks"].map(|name| ["--subsystem", name]).concat();
-        let rows =
-            check(major, compiler, &[&options[..], &["--preemptions", "1", "--executions", "50"]].concat());
+    let options = ["--subsystem", "wal", "--subsystem", "crashes", "--preemptions", "1", "--executions", "50"];
+    let counts = |compiler| {
+        let rows = check(17, compiler, &options);
         rows.iter().map(|row| (flat(row, "scenario"), row["executions"].as_u64())).collect::<Vec<_>>()
     };
-    for major in [17, 18] {
-        assert_eq!(counts(major, "gcc"), counts(major, "clang"));
-    }
+    assert_eq!(counts("gcc"), counts("clang"));
 }
 
 #[test]

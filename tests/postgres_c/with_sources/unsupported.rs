@@ -111,7 +111,7 @@ fn a_call_beyond_the_boundary_is_unsupported_with_its_file() {
 fn a_new_message_goes_to_the_trees_own_receiver() {
     let tree = Scratch::new();
     tree.replace_text(Line { file: WALSENDER, function: "XLogSendPhysical", text: "'w'", nth: 0 }, "'z'");
-    let check = || tree.run("check", &["--json", "--scenario", "physical-recycling", "--preemptions", "1"]);
+    let check = || tree.run("check", &["--json", "--scenario", "physical-segment-end", "--preemptions", "1"]);
     assert_has(&flat(&violation(check()), "message"), &["invalid replication message type"]);
 
     let file = "src/backend/replication/walreceiver.c";

@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::scratch::{LWLOCK, Line, Scratch, WALSENDER, in_xlog};
-use super::{assert_has, flat, source, violation};
-use crate::common::{Ran, arg, repo, walbuf};
+use super::{assert_has, flat, review_subsystem, source, violation};
+use crate::common::{Ran, arg, command, repo, run};
 
 const SYNCREP: &str = "src/backend/replication/syncrep.c";
 const LATCH: &str = "src/backend/storage/ipc/latch.c";
@@ -38,17 +38,7 @@ fn fix_logical_sender(tree: &Scratch) {
 fn review(base: &std::path::Path, patch: &str) -> Ran {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, patch).unwrap();
-    walbuf(&[
-        "review",
-        arg(&base),
-        "--json",
-        "--subsystem",
-        "waits",
-        "--preemptions",
-        "1",
-        "--patch",
-        arg(&file),
-    ])
+    review_subsystem("waits", base, file.path(), &["--json"])
 }
 
 fn last(rows: Vec<Value>) -> Value {
@@ -78,11 +68,13 @@ fn a_finding_that_is_named_has_a_trace_that_shows_the_point() {
 #[test]
 #[ignore = "needs PostgreSQL's sources and gcc"]
 fn the_physical_sender_holds_just_where_it_looks_again() {
-    for tree in [source(17), source(18)] {
+    for (tree, flags) in [(source(17), "-Wall -Werror"), (source(18), "")] {
         let code = fs::read_to_string(tree.join(WALSENDER)).unwrap();
         let wait = code.split_once("\nWalSndWait(").unwrap().1.split_once("\n}").unwrap().0;
         let status = if wait.contains("GetFlushRecPtr") { 0 } else { 1 };
-        walbuf(&["check", "--postgres", arg(&tree), "--scenario", "physical-wakeup"]).exits(status);
+        // With these options it shares the builds of the unmodified trees.
+        let mut check = command(&["check", "--postgres", arg(&tree), "--scenario", "physical-wakeup"]);
+        run(check.env("WALBUF_CFLAGS", flags), b"").exits(status);
     }
 }
 

@@ -39,7 +39,7 @@ static void create_in_every_way(void) {
         /* This closes the segment, so the next commit opens it again. */
         assign_wal_sync_method(methods[at], NULL);
         wal_sync_method = methods[at];
-        wal_init_zero = at != 1;
+        wal_init_zero = at != 0;
         wal_recycle = at != 2;
         lists_folders_backwards = at == 1;
         commit_small();

@@ -105,6 +105,12 @@ static void promote_under_reader(void) {
     start_up_and_commit();
 }
 
+/* A reader that has found a page in the buffers must then go to the file. */
+static void promote_and_replace_pages(void) {
+    promote_under_reader();
+    walbuf_replace();
+}
+
 /* With archiving, the last segment of timeline 1 gets the suffix .partial, some time before recovery ends. */
 static void rename_under_reader(void) {
     XLogArchiveMode = ARCHIVE_MODE_ON;
@@ -174,7 +180,7 @@ static void ask_for_the_timeline(void) {
 
 #define UNDER_A_READER(prefix, first, reader, body)                                                          \
     PROMOTION(prefix "-promotion", "A standby is promoted while the " reader " reads its WAL.", first,       \
-              reader, body, promote_under_reader, 1)
+              reader, body, promote_and_replace_pages, 1)
 
 #define AT_A_SEGMENTS_EDGE(prefix, reader, body)                                                             \
     PROMOTION(prefix "-promotion-at-edge", "The " reader " follows a timeline that begins with a segment.",  \

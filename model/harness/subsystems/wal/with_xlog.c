@@ -147,7 +147,7 @@ bool __wrap_RecoveryInProgress(void) {
 void walbuf_replace(void) {
     /* The pass goes by this backend's copy of the written mark. */
     GetXLogWriteRecPtr();
-    AdvanceXLInsertBuffer(InvalidXLogRecPtr, 1, true);
+    AdvanceXLInsertBuffer(InvalidXLogRecPtr, XLogCtl->InsertTimeLineID, true);
 }
 
 XLogRecPtr walbuf_await_insertions(XLogRecPtr upto) {

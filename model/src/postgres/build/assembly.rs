@@ -125,6 +125,7 @@ impl<'a> Marker<'a> {
             }
             // gcc gives a lone `break` only this instruction, and no hook. These registers may hold a result.
             "nop" if self.is_at_label && !self.in_inline_assembly => {
+                self.add(MarkKind::End);
                 self.code += "pushq %rax\npushq %rdx\n";
                 self.add(MarkKind::Block);
                 self.code += "call __sanitizer_cov_trace_pc@PLT\npopq %rdx\npopq %rax\n";
