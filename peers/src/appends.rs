@@ -1,6 +1,7 @@
 //! Appends in bulk, beside what the device can take.
 
 use anyhow::Result;
+use clap::ValueEnum;
 
 use crate::contenders::{Contender, Log, Purpose};
 use crate::figures::Figures;
@@ -11,8 +12,8 @@ const BATCH: u64 = 250;
 /// These logs get a quarter of the records, which takes them about as long as the others.
 const SLOW: [&str; 3] = ["fsys", "wal-db", "raft-engine"];
 
-#[derive(Clone, Copy)]
-enum Calls {
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Calls {
     Single,
     Batched,
 }
@@ -24,16 +25,18 @@ struct Rate {
 }
 
 impl Bench {
-    /// One round of the part `appends`.
-    pub fn appends_round(&self, figures: &mut Figures) -> Result<()> {
+    /// One round of the part `appends`. Each round starts with another log, so that none always follows the device.
+    pub fn appends_round(&self, round: usize, figures: &mut Figures) -> Result<()> {
         const DEVICE: &str = "Device: sequential write, MB/s";
+        let mut contenders = self.contenders.clone();
+        contenders.rotate_left(round % self.contenders.len());
         for &threads in self.threads_or(&[1, 16]) {
             let rates = format!("Appends a second, {threads} threads");
             let shares = format!("Appends, % of the device's rate with 16 MiB syncs, {threads} threads");
             let device = self.sequential_write(true, 16)?;
             figures.add(DEVICE, "direct, 16 MiB syncs", device);
-            for contender in &self.contenders {
-                for (calls, suffix) in [(Calls::Single, ""), (Calls::Batched, ", batches")] {
+            for contender in &contenders {
+                for (calls, suffix) in self.kinds_of_calls(round) {
                     let Some(rate) = self.appends(contender, threads, calls)? else { continue };
                     let name = format!("{}{suffix}", contender.name);
                     figures.add(&rates, &name, rate.records_per_second);
@@ -44,6 +47,14 @@ impl Bench {
         figures.add(DEVICE, "buffered", self.sequential_write(false, u64::MAX)?);
         figures.add(DEVICE, "direct", self.sequential_write(true, u64::MAX)?);
         Ok(())
+    }
+
+    /// The kinds to measure, each with the end of its figure's name. They take turns at coming first.
+    fn kinds_of_calls(&self, round: usize) -> Vec<(Calls, &'static str)> {
+        let mut kinds = vec![(Calls::Single, ""), (Calls::Batched, ", batches")];
+        kinds.rotate_left(round % 2);
+        kinds.retain(|&(calls, _)| self.calls.is_none_or(|chosen| chosen == calls));
+        kinds
     }
 
     /// Appends a second, counting the sync that makes the last of them durable.

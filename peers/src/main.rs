@@ -12,7 +12,6 @@ mod reading;
 #[path = "../../cli/bench/sample.rs"]
 mod sample;
 
-use std::hint::black_box;
 use std::path::PathBuf;
 use std::thread;
 use std::time::Instant;
@@ -22,6 +21,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Parser, ValueEnum};
 use tempfile::TempDir;
 
+use crate::appends::Calls;
 use crate::contenders::Contender;
 use crate::figures::Figures;
 
@@ -38,6 +38,9 @@ struct Args {
     /// Only these numbers of threads, or of tasks, for appends, commits and tasks [default: each part's own]
     #[arg(long, value_name = "COUNTS", value_delimiter = ',', value_parser = clap::value_parser!(u64).range(1..))]
     threads: Vec<u64>,
+    /// Only appends of this kind [default: both]
+    #[arg(long)]
+    calls: Option<Calls>,
     /// Make the scratch folders here, on the device to measure
     #[arg(long, default_value = ".")]
     dir: PathBuf,
@@ -71,6 +74,8 @@ struct Bench {
     contenders: Vec<&'static Contender>,
     /// The numbers of threads that were asked for, if any.
     threads: Vec<u64>,
+    /// The kind of appends that was asked for, if any.
+    calls: Option<Calls>,
     records: u64,
     record: [u8; RECORD_LEN],
 }
@@ -89,9 +94,14 @@ impl Bench {
 
     /// A new folder for a log of `records`, with memory for its page cache just touched. A virtual
     /// machine's host takes back free memory, and whoever follows a slow log would pay to get it again.
+    /// It takes whole huge pages, and so does a file's cache, while small pages would come from the gaps.
     fn scratch_for(&self, records: u64) -> Result<TempDir> {
         let dir = self.scratch()?;
-        black_box(vec![1_u8; 2 * records as usize * RECORD_LEN]);
+        let mut memory = memmap2::MmapMut::map_anon(2 * records as usize * RECORD_LEN)?;
+        let _ = memory.advise(memmap2::Advice::HugePage);
+        for page in memory.chunks_mut(4096) {
+            page[0] = 1;
+        }
         Ok(dir)
     }
 }
@@ -127,15 +137,16 @@ fn main() -> Result<()> {
         dir: args.dir,
         contenders: contenders::ALL.iter().filter(|contender| is_chosen(contender.name)).collect(),
         threads: args.threads,
+        calls: args.calls,
         records: args.records,
         record: std::array::from_fn(|_| fastrand::u8(..)),
     };
     let parts = if args.parts.is_empty() { Part::value_variants() } else { &args.parts };
     for part in parts {
         let mut figures = Figures::default();
-        for _ in 0..args.runs {
+        for round in 0..args.runs {
             match part {
-                Part::Appends => bench.appends_round(&mut figures)?,
+                Part::Appends => bench.appends_round(round, &mut figures)?,
                 Part::Commits => bench.commits_round(&mut figures)?,
                 Part::Tasks => bench.tasks_round(&mut figures)?,
                 Part::Reads => bench.reads_round(&mut figures)?,
