@@ -114,6 +114,22 @@ impl Layout {
         EndLsn(if offset == 0 { page } else { page + header + offset })
     }
 
+    /// Where the record starts that follows one which ends at `end`.
+    #[inline]
+    pub fn start_after(&self, EndLsn(end): EndLsn) -> StartLsn {
+        StartLsn(if self.page_offset(end) == 0 { end + self.header_len(end) } else { end })
+    }
+
+    /// Whether `len` usable bytes lie between the end positions `from` and `upto`.
+    #[inline]
+    pub fn fits(&self, len: u64, from: u64, upto: u64) -> bool {
+        // Most records stay on their page, and so are spared the divisions.
+        if self.page_offset(from) > 0 && from + len <= self.page_end(from) {
+            return from + len <= upto;
+        }
+        self.usable(from) + len <= self.usable(upto)
+    }
+
     /// `XLogRecPtrToBytePos`: the number of usable bytes below `at`.
     pub fn usable(&self, at: u64) -> u64 {
         let (page, segment) = (self.page_start(at), self.segment_start(at));
@@ -149,4 +165,25 @@ struct Place {
     header: u64,
     /// Its distance from the header's end.
     offset: u64,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shortcuts_for_batches_agree_with_counting_usable_bytes() {
+        let layout = Layout { page: 64, segment: 192, short_header: 8, long_header: 24 };
+        let words = || (0..400).step_by(WORD);
+        for from in words() {
+            let end = layout.end_lsn(from);
+            assert_eq!(layout.start_after(end), layout.start_lsn(from));
+            for room in words() {
+                for len in 1..150 {
+                    let fits = layout.fits(len, end.0, layout.end_lsn(from + room).0);
+                    assert_eq!(fits, len <= room, "{len} bytes into {room}, from {from}");
+                }
+            }
+        }
+    }
 }

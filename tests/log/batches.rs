@@ -5,7 +5,7 @@ use std::thread;
 use crate::common::logs::{
     SEGMENT, control_file, fill, messages, overwrite, payload, scratch, segment, small,
 };
-use walbuf::{Content, Error, NewRecord, PAGE_SIZE, Rmgr, Span, StartLsn, Wal};
+use walbuf::{Block, Content, Error, Fork, NewRecord, PAGE_SIZE, Relation, Rmgr, Span, StartLsn, Wal};
 
 const PAGE: u64 = PAGE_SIZE as u64;
 
@@ -49,6 +49,40 @@ fn batches_and_vectored_appends_write_the_same_bytes_as_single_appends() {
             dirs.each_ref().map(|dir| std::fs::read(segment(dir, number)).unwrap());
         assert!(single[40..] == batched[40..] && single[40..] == vectored[40..], "segment {number}");
     }
+}
+
+/// Their headers differ in length, and together outgrow the room that a batch sets aside for them.
+#[test]
+fn a_batch_of_every_kind_of_record_writes_the_same_bytes_as_single_appends() {
+    let table = Relation { tablespace: 1663, database: 5, number: 16384 };
+    let mut blocks: Vec<Block<'_>> = (0..33).map(|id| Block::new(id, table, Fork::Main, id.into())).collect();
+    for block in &mut blocks {
+        block.data = b"changed";
+    }
+    let empty = NewRecord::new(Rmgr(128), 0x10);
+    let mut full = empty;
+    (full.xid, full.blocks, full.main_data) = (734, &blocks, b"main");
+    let long_prefix = "p".repeat(255);
+    let parts: [&[u8]; 3] = [b"key", b"", &[7; 300]];
+
+    let dirs = [scratch(), scratch()];
+    let [single, batched] = dirs.each_ref().map(|dir| small().open(dir).unwrap());
+    let mut spans = Vec::new();
+    let mut batch = Vec::new();
+    for _ in 0..50 {
+        spans.push(single.append_record(&full).unwrap());
+        spans.push(single.append_message(&long_prefix, b"").unwrap());
+        spans.push(single.append_record(&empty).unwrap());
+        spans.push(single.append_message("", &parts.concat()).unwrap());
+        batch.push(Content::from(&full));
+        batch.push(Content::message(&long_prefix, b""));
+        batch.push(Content::from(&empty));
+        batch.push(Content::vectored("", &parts));
+    }
+    assert_eq!(batched.append_batch(batch).unwrap(), spans);
+    drop((single, batched));
+    let [single, batched] = dirs.each_ref().map(|dir| std::fs::read(segment(dir, 1)).unwrap());
+    assert!(single[40..] == batched[40..]);
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! What an append puts in one record, for the appends that take any kind.
 
 use super::encode::{MAX_SUB_HEADERS, Unplaced};
-use super::message::MAX_LEAD;
-use super::{Head, MESSAGE_HEAD, NewRecord, Scratch, Version, begin_message};
+use super::{MESSAGE_HEAD, NewRecord, Scratch, Version, begin_message};
 use crate::{Error, Result};
 
 /// The prefix of the messages that [`Wal::append`](crate::Wal::append) writes.
 pub const DEFAULT_PREFIX: &str = "walbuf";
+
+/// Room for the headers that come first in any record's body.
+pub type Lead = Scratch<MAX_SUB_HEADERS>;
 
 /// What one record is to hold, borrowed from the caller.
 ///
@@ -32,39 +34,52 @@ pub struct Content<'a>(Kind<'a>);
 
 #[derive(Clone, Copy, Debug)]
 enum Kind<'a> {
-    /// Its payload is `first` and then each of `rest`.
-    Message {
-        prefix: &'a str,
-        first: &'a [u8],
-        rest: &'a [&'a [u8]],
-    },
+    Message { prefix: &'a str, payload: &'a [u8] },
+    Vectored { prefix: &'a str, parts: &'a [&'a [u8]] },
     Record(&'a NewRecord<'a>),
 }
 
 impl<'a> Content<'a> {
     /// A logical message with a prefix of your own, of up to 255 bytes.
     pub fn message(prefix: &'a str, payload: &'a [u8]) -> Self {
-        Self(Kind::Message { prefix, first: payload, rest: &[] })
+        Self(Kind::Message { prefix, payload })
     }
 
     /// A logical message whose payload is `parts`, one after the other.
     pub fn vectored(prefix: &'a str, parts: &'a [&'a [u8]]) -> Self {
-        Self(Kind::Message { prefix, first: &[], rest: parts })
+        Self(Kind::Vectored { prefix, parts })
     }
 
-    /// Checks it against the format's rules, and builds the start of its body.
-    pub(crate) fn encode(self, version: Version) -> Result<Encoded<'a>> {
+    /// Checks it against the format's rules, and builds its *lead*: the headers that come first in its body.
+    #[inline(always)]
+    pub(crate) fn encode(self, version: Version, lead: &mut Lead) -> Result<Unplaced> {
+        lead.clear();
         match self.0 {
-            Kind::Message { prefix, first, rest } => {
-                let mut lead = Scratch::new();
-                let len = first.len() + rest.iter().map(|part| part.len()).sum::<usize>();
-                begin_message(&mut lead, prefix, len)?;
-                Ok(Encoded::Message { lead, first, rest })
+            Kind::Message { prefix, payload } => {
+                begin_message(lead, prefix, payload.len())?;
+                MESSAGE_HEAD.measure(lead.filled(), std::iter::once(payload))
+            }
+            Kind::Vectored { prefix, parts } => {
+                begin_message(lead, prefix, parts.iter().map(|part| part.len()).sum())?;
+                MESSAGE_HEAD.measure(lead.filled(), parts.iter().copied())
             }
             Kind::Record(record) if record.head().is_switch() => {
                 Err(Error::Invalid("a segment switch cannot be appended this way; use switch_segment".into()))
             }
-            Kind::Record(record) => Ok(Encoded::Record { sub_headers: record.sub_headers(version)?, record }),
+            Kind::Record(record) => {
+                *lead = record.sub_headers(version)?;
+                record.head().measure(lead.filled(), record.payloads())
+            }
+        }
+    }
+
+    /// Gives `put` each piece of the body that follows the lead, in order.
+    #[inline(always)]
+    pub(crate) fn put_payloads(self, mut put: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        match self.0 {
+            Kind::Message { payload, .. } => put(payload),
+            Kind::Vectored { parts, .. } => parts.iter().copied().try_for_each(put),
+            Kind::Record(record) => record.payloads().try_for_each(put),
         }
     }
 }
@@ -78,37 +93,5 @@ impl<'a, T: AsRef<[u8]> + ?Sized> From<&'a T> for Content<'a> {
 impl<'a, 'b: 'a> From<&'a NewRecord<'b>> for Content<'a> {
     fn from(record: &'a NewRecord<'b>) -> Self {
         Self(Kind::Record(record))
-    }
-}
-
-/// A [`Content`] with the headers that come first in its body.
-#[allow(clippy::large_enum_variant, reason = "an append does not allocate")]
-pub enum Encoded<'a> {
-    Message { lead: Scratch<MAX_LEAD>, first: &'a [u8], rest: &'a [&'a [u8]] },
-    Record { sub_headers: Scratch<MAX_SUB_HEADERS>, record: &'a NewRecord<'a> },
-}
-
-impl Encoded<'_> {
-    /// The pieces of the record's body, in order.
-    pub fn body(&self) -> impl Iterator<Item = &[u8]> + Clone {
-        let (start, rest, record): ([&[u8]; 2], &[&[u8]], _) = match self {
-            Self::Message { lead, first, rest } => ([lead.filled(), first], rest, None),
-            Self::Record { sub_headers, record } => {
-                ([sub_headers.filled(), &[]], &[], Some(record.payloads()))
-            }
-        };
-        start.into_iter().chain(rest.iter().copied()).chain(record.into_iter().flatten())
-    }
-
-    pub fn head(&self) -> Head {
-        match self {
-            Self::Message { .. } => MESSAGE_HEAD,
-            Self::Record { record, .. } => record.head(),
-        }
-    }
-
-    /// Checks the record's length, and sums its body.
-    pub fn measure(&self) -> Result<Unplaced> {
-        self.head().measure(self.body())
     }
 }

@@ -3,6 +3,7 @@
 use super::block::MAX_BLOCK_ID;
 use super::record::{CHECKSUMMED_HEADER, ID_LONG_DATA, ID_ORIGIN, ID_SHORT_DATA, ID_TOPLEVEL_XID};
 use super::{Block, MAX_RECORD_LEN, RECORD_HEADER, Rmgr, Scratch, Version, extend_checksum};
+use crate::layout::WORD;
 use crate::{Error, Result, StartLsn};
 
 /// A block's sub-header at its longest, for every id, and then the three other sub-headers.
@@ -27,11 +28,16 @@ impl Head {
         self.rmgr == Rmgr::XLOG && self.info & 0xF0 == Self::SWITCH.info
     }
 
-    /// Checks the length of a record with this body, and sums the body: the work that needs no lock.
-    #[inline]
-    pub fn measure<'a>(self, body: impl Iterator<Item = &'a [u8]> + Clone) -> Result<Unplaced> {
-        let mut len = RECORD_HEADER;
-        for part in body.clone() {
+    /// Checks the length of a record whose body is `lead` and then `payloads`, and sums that body: the
+    /// work that needs no lock.
+    #[inline(always)]
+    pub fn measure<'a>(
+        self,
+        lead: &[u8],
+        payloads: impl Iterator<Item = &'a [u8]> + Clone,
+    ) -> Result<Unplaced> {
+        let mut len = RECORD_HEADER + lead.len();
+        for part in payloads.clone() {
             len = len.saturating_add(part.len());
         }
         if len > MAX_RECORD_LEN {
@@ -39,8 +45,8 @@ impl Head {
                 "a record of {len} bytes is over the limit of {MAX_RECORD_LEN} (1020MB)"
             )));
         }
-        let mut body_checksum = 0;
-        for part in body {
+        let mut body_checksum = extend_checksum(0, lead);
+        for part in payloads {
             body_checksum = extend_checksum(body_checksum, part);
         }
         Ok(Unplaced { head: self, len: len as u32, body_checksum })
@@ -55,16 +61,16 @@ pub struct Unplaced {
 }
 
 impl Unplaced {
-    #[inline]
-    pub fn after(&self, prev: Option<StartLsn>) -> Scratch<RECORD_HEADER> {
-        let mut header = Scratch::new();
-        header
-            .push(&self.len.to_le_bytes())
-            .push(&self.head.xid.to_le_bytes())
-            .push(&prev.map_or(0, |prev| prev.0).to_le_bytes())
-            .push(&[self.head.info, self.head.rmgr.0, 0, 0]);
-        let checksum = extend_checksum(self.body_checksum, &header.filled()[..CHECKSUMMED_HEADER]);
-        header.push(&checksum.to_le_bytes());
+    /// The finished header. It is built in whole words, as loading a word that was just stored in
+    /// pieces stalls the processor.
+    #[inline(always)]
+    pub fn after(&self, prev: Option<StartLsn>) -> [[u8; WORD]; RECORD_HEADER / WORD] {
+        let Head { rmgr, info, xid } = self.head;
+        let len_and_xid = u64::from(self.len) | u64::from(xid) << 32;
+        let kind = u64::from(info) | u64::from(rmgr.0) << 8;
+        let mut header = [len_and_xid, prev.map_or(0, |prev| prev.0), kind].map(u64::to_le_bytes);
+        let checksum = extend_checksum(self.body_checksum, &header.as_flattened()[..CHECKSUMMED_HEADER]);
+        header[2] = (kind | u64::from(checksum) << 32).to_le_bytes();
         header
     }
 }

@@ -7,7 +7,8 @@ use crate::{Error, Result, Span};
 /// `xl_logical_message` up to its prefix.
 const FIXED_FIELDS: usize = 24;
 const MAX_PREFIX: usize = 255;
-pub(super) const MAX_LEAD: usize = 5 + FIXED_FIELDS + MAX_PREFIX + 1;
+/// The most that [`begin_message`] writes.
+pub const MAX_MESSAGE_LEAD: usize = 5 + FIXED_FIELDS + MAX_PREFIX + 1;
 
 /// A logical message: opaque bytes under a prefix that says whose they are.
 ///
@@ -58,7 +59,8 @@ pub const MESSAGE_HEAD: Head = Head { rmgr: Rmgr::LOGICAL_MESSAGE, info: 0, xid:
 
 /// Writes a message's body up to its payload.
 #[inline(always)]
-pub fn begin_message(body: &mut Scratch<MAX_LEAD>, prefix: &str, payload_len: usize) -> Result<()> {
+pub fn begin_message<const N: usize>(body: &mut Scratch<N>, prefix: &str, payload_len: usize) -> Result<()> {
+    const { assert!(N >= MAX_MESSAGE_LEAD) };
     if prefix.len() > MAX_PREFIX || prefix.bytes().any(|byte| byte == 0) {
         return Err(Error::Invalid(format!(
             "a message's prefix must have at most {MAX_PREFIX} bytes and no NUL"

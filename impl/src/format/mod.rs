@@ -16,11 +16,11 @@ mod version;
 
 pub use block::{Block, Compression, Fork, Image, Relation};
 pub use checksum::{checksum, extend_checksum};
-pub use content::{Content, DEFAULT_PREFIX, Encoded};
+pub use content::{Content, DEFAULT_PREFIX, Lead};
 pub use control::{CONTROL_DRAFT, CONTROL_FILE, CONTROL_LEN, Control};
 pub use encode::{Head, NewRecord, Unplaced};
 pub use level::WalLevel;
-pub use message::{MESSAGE_HEAD, Message, begin_message};
+pub use message::{MAX_MESSAGE_LEAD, MESSAGE_HEAD, Message, begin_message};
 pub use names::{Ancestor, SegmentName, history_name, parse_history, parse_history_name};
 pub use page::{
     Identity, LONG_HEADER, Opening, PAGE_SIZE, PageHeader, PageWriter, check_segment_size, layout,
@@ -90,6 +90,11 @@ impl<const N: usize> Scratch<N> {
         self.bytes[self.len..][..bytes.len()].copy_from_slice(bytes);
         self.len += bytes.len();
         self
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.len = 0;
     }
 
     #[inline]

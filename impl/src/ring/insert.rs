@@ -111,7 +111,7 @@ impl<'a, S: Sys, O: Output<S>, F: Framing> Insertion<'a, S, O, F> {
     }
 
     /// `CopyXLogRecordToWAL`: adds the record's next bytes.
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
         invariant!(
             (self.packer.waiting() + bytes.len()) as u64 <= self.owed,
@@ -125,14 +125,14 @@ impl<'a, S: Sys, O: Output<S>, F: Framing> Insertion<'a, S, O, F> {
     }
 
     /// In a batch: ends the record, returns where it lies, and begins the next, which has `len` bytes.
+    #[inline(always)]
     pub fn next_record(&mut self, len: u64) -> Result<Span> {
         self.pad()?;
         let layout = &self.ring.geometry.layout;
         let finished = Span { start: self.span.start, end: EndLsn(self.at) };
-        let next = layout.usable(self.at);
-        assert!(layout.end_lsn(next + len) <= self.span.end, "a batch must fit what it reserved");
+        assert!(layout.fits(len, self.at, self.span.end.0), "a batch must fit what it reserved");
         self.prev = Some(finished.start);
-        self.span.start = layout.start_lsn(next);
+        self.span.start = layout.start_after(finished.end);
         self.owed = len;
         Ok(finished)
     }
@@ -155,7 +155,7 @@ impl<'a, S: Sys, O: Output<S>, F: Framing> Insertion<'a, S, O, F> {
     }
 
     /// Stores the record's last bytes, padded to a whole word.
-    #[inline]
+    #[inline(always)]
     fn pad(&mut self) -> Result<()> {
         assert_eq!(self.owed, self.packer.waiting() as u64, "a record must fill what it reserved");
         match self.packer.take() {
@@ -165,37 +165,37 @@ impl<'a, S: Sys, O: Output<S>, F: Framing> Insertion<'a, S, O, F> {
     }
 
     /// Stores words of the record, across as many pages as they take.
-    #[inline]
+    #[inline(always)]
     fn put_words(&mut self, mut words: &[Word]) -> Result<()> {
-        while !words.is_empty() {
-            if self.page.room() == 0 {
-                self.enter_page()?;
-            }
-            let (fitting, rest) = words.split_at(words.len().min(self.page.room()));
-            self.store(fitting);
-            // The last word may hold padding, which was never owed.
-            self.owed = self.owed.saturating_sub(size_of_val(fitting) as u64);
-            words = rest;
+        while words.len() > self.page.room() {
+            words = self.turn_page(words)?;
         }
+        self.store(words);
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, words: &[Word]) {
         self.page.fill(words);
         self.at += size_of_val(words) as u64;
+        // The last word may hold padding, which was never owed.
+        self.owed = self.owed.saturating_sub(size_of_val(words) as u64);
     }
 
-    /// Claims the page at `at`, and stores its header if our bytes are the first on it.
-    fn enter_page(&mut self) -> Result<()> {
+    /// Stores the words that fit and returns the rest, for which it claims a page and stores any header.
+    fn turn_page<'w>(&mut self, words: &'w [Word]) -> Result<&'w [Word]> {
         let layout = &self.ring.geometry.layout;
+        let (fitting, rest) = words.split_at(self.page.room());
+        self.store(fitting);
         self.claim_page()?;
         if layout.page_offset(self.at) == 0 {
             let continued = if self.at > self.span.start.0 { self.owed } else { 0 };
             let header = self.framing.page_header(self.at, continued);
-            self.store(&header[..layout.header_len(self.at) as usize / WORD]);
+            let header = &header[..layout.header_len(self.at) as usize / WORD];
+            self.page.fill(header);
+            self.at += size_of_val(header) as u64;
         }
-        Ok(())
+        Ok(rest)
     }
 
     /// `GetXLogBuffer`: claims the page at `at`, and prepares it if nobody has.

@@ -50,10 +50,9 @@ impl Packer {
 
     #[inline]
     fn keep(&mut self, bytes: &[u8]) {
-        for &byte in bytes {
-            self.waiting |= u64::from(byte) << (8 * self.count);
-            self.count += 1;
-        }
+        let packed = bytes.iter().rfold(0, |later, &byte| (later << 8) + u64::from(byte));
+        self.waiting |= packed << (8 * self.count);
+        self.count += bytes.len();
     }
 }
 

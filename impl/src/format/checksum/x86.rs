@@ -9,6 +9,8 @@ use std::arch::x86_64::{
     _mm_cvtsi128_si64,
 };
 
+use crate::layout::WORD;
+
 /// Castagnoli's polynomial. As in every sum here, bit 31 stands for x⁰ and bit 0 for x³¹.
 const POLYNOMIAL: u32 = 0x82F6_3B78;
 
@@ -41,17 +43,35 @@ pub fn is_supported() -> bool {
     is_x86_feature_detected!("sse4.2") && is_x86_feature_detected!("pclmulqdq")
 }
 
-/// Extends `checksum` by `bytes`.
+/// Extends `checksum` by `bytes`. Headers are short, and take a way that sets up no lanes.
+#[inline]
 #[target_feature(enable = "sse4.2,pclmulqdq")]
 pub fn extend(checksum: u32, bytes: &[u8]) -> u32 {
-    let (mut words, mut tail) = bytes.as_chunks();
-    let mut sum = u64::from(!checksum);
-    while words.len() >= 3 * MIN_LANE {
-        let lane = MAX_LANE.min(words.len() / 3);
-        let (lanes, rest) = words.split_at(3 * lane);
-        sum = sum_three_lanes(sum, lanes, lane);
-        words = rest;
+    if bytes.len() < 3 * MIN_LANE * WORD {
+        extend_in_one_lane(checksum, bytes)
+    } else {
+        extend_in_lanes(checksum, bytes)
     }
+}
+
+#[inline(never)]
+#[target_feature(enable = "sse4.2,pclmulqdq")]
+fn extend_in_lanes(checksum: u32, mut bytes: &[u8]) -> u32 {
+    let mut sum = u64::from(!checksum);
+    while bytes.len() >= 3 * MIN_LANE * WORD {
+        let lane = MAX_LANE.min(bytes.len() / (3 * WORD));
+        let (lanes, rest) = bytes.split_at(3 * lane * WORD);
+        sum = sum_three_lanes(sum, lanes.as_chunks().0, lane);
+        bytes = rest;
+    }
+    extend_in_one_lane(!sum as u32, bytes)
+}
+
+#[inline]
+#[target_feature(enable = "sse4.2")]
+fn extend_in_one_lane(checksum: u32, bytes: &[u8]) -> u32 {
+    let (words, mut tail) = bytes.as_chunks();
+    let mut sum = u64::from(!checksum);
     for word in words {
         sum = _mm_crc32_u64(sum, u64::from_le_bytes(*word));
     }
