@@ -139,6 +139,7 @@ impl<S: Sys> Claim<'_, S> {
     #[inline]
     pub fn fill(&mut self, words: &[Word]) {
         let (cells, rest) = self.unfilled.split_at(words.len());
+        S::prefetch_next_page(cells);
         for (cell, word) in cells.iter().zip(words) {
             cell.store(Site::Copy, u64::from_ne_bytes(*word), Relaxed);
         }

@@ -58,6 +58,9 @@ pub trait Sys: Sized + 'static {
     ) -> Self::Guard<'a, T>;
     /// Lets time pass before a retry. An engine has no clock, and may switch threads at any step anyway.
     fn sleep(_duration: Duration) {}
+    /// Hints that the words one page beyond `words` will soon be stored. It is no access, and orders nothing.
+    #[inline(always)]
+    fn prefetch_next_page(_words: &[Self::Atomic]) {}
     /// A small number that differs between threads, to spread them over the insertion locks.
     fn thread_number() -> usize;
 

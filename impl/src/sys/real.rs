@@ -58,6 +58,24 @@ impl Sys for Std {
         std::thread::sleep(duration);
     }
 
+    /// A slot was last used a lap ago, so zeroing it would wait for memory. Fetching it a record's length
+    /// at a time hides that wait behind the checksums.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn prefetch_next_page(words: &[AtomicU64]) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        const CACHE_LINE: usize = 64;
+        let next_page = words.as_ptr().cast::<i8>().wrapping_add(crate::PAGE_SIZE);
+        let mut offset = 0;
+        while offset < size_of_val(words) {
+            // SAFETY: every x86-64 processor has the instruction. It gives the program no value and
+            // cannot fault, so the address may lie beyond the ring.
+            unsafe { _mm_prefetch(next_page.wrapping_add(offset), _MM_HINT_T0) };
+            offset += CACHE_LINE;
+        }
+    }
+
     #[inline]
     fn thread_number() -> usize {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
