@@ -168,7 +168,10 @@ fn write(log: &Log<OsDisk>, settings: Settings) {
     let mut end_at_last_tick = ring.reserved();
     let mut is_behind = false;
     loop {
-        ring.prepare_ahead(settings.prepare_ahead);
+        // While writing is what limits the log, the inserters have time to prepare their own pages.
+        if !is_behind {
+            ring.prepare_ahead(settings.prepare_ahead);
+        }
         let pause =
             if is_behind { Duration::ZERO } else { flush_timer.time_left().min(record_timer.time_left()) };
         match log.tasks.serve(ring, Some(Instant::now() + pause)) {
