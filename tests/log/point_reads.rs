@@ -58,9 +58,22 @@ fn of_the_records_before_it_on_its_page_only_a_damaged_length_fails_a_point_read
 #[test]
 #[cfg(target_os = "linux")]
 fn at_most_32_files_stay_open_and_none_that_is_removed_or_of_a_closed_log() {
+    assert_files_stay_open(small(), 32);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_number_of_files_that_stay_open_can_be_chosen() {
+    for files in [0, 2, 36] {
+        assert_files_stay_open(small().point_read_files(files), files);
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn assert_files_stay_open(options: walbuf::Options, most: usize) {
     let dir = scratch();
     let folder = dir.path().canonicalize().unwrap();
-    let wal = small().spare_segments(0).open(&dir).unwrap();
+    let wal = options.spare_segments(0).open(&dir).unwrap();
     let mut spans = Vec::new();
     for _ in 0..40 {
         spans.push(wal.append(b"first").unwrap());
@@ -81,11 +94,11 @@ fn at_most_32_files_stay_open_and_none_that_is_removed_or_of_a_closed_log() {
     };
     read_all(&spans[..3]);
     read_all(&spans[..3]);
-    assert_eq!(open_files(), 3);
+    assert_eq!(open_files(), most.min(3));
     read_all(&spans);
-    assert_eq!(open_files(), 32);
+    assert_eq!(open_files(), most);
     wal.remove_before(spans[30].start).unwrap();
-    assert_eq!(open_files(), 10);
+    assert_eq!(open_files(), most.min(10));
     wal.close().unwrap();
     assert_eq!(open_files(), 0);
     read_all(&spans[30..]);

@@ -13,8 +13,6 @@ use crate::log::Log;
 use crate::stats::ReaderKind;
 use crate::{Error, Flaw, Mark, RecordBuf, Result, StartLsn};
 
-/// The most finders, and so open files, that are kept between reads.
-const MAX_IDLE: usize = 32;
 /// A finder that has held a longer record than this is not kept, as it would keep that much memory.
 const MAX_KEPT_LEN: usize = 64 << 10;
 /// How far the first read goes beyond the record's start. A longer record takes a second read.
@@ -23,6 +21,8 @@ const LIKELY_LEN: u64 = 512;
 /// One log's point reads. Opening a file costs as much as all the rest of one, so it keeps some open.
 pub struct PointReads {
     log: Arc<Log<OsDisk>>,
+    /// The most finders, and so open files, that are kept between reads.
+    max_idle: usize,
     /// The most recently used comes last. The lock is never held during I/O.
     idle: Mutex<Vec<Idle>>,
 }
@@ -40,8 +40,8 @@ struct Finder {
 }
 
 impl PointReads {
-    pub fn new(log: Arc<Log<OsDisk>>) -> Arc<Self> {
-        let reads = Arc::new(Self { log, idle: Mutex::default() });
+    pub fn new(log: Arc<Log<OsDisk>>, max_idle: usize) -> Arc<Self> {
+        let reads = Arc::new(Self { log, max_idle, idle: Mutex::default() });
         reads.log.segments.disk.reclaim_from(Arc::<Self>::downgrade(&reads));
         reads
     }
@@ -97,7 +97,7 @@ impl PointReads {
             return;
         }
         idle.push(used);
-        if idle.len() > MAX_IDLE {
+        if idle.len() > self.max_idle {
             let _oldest = idle.remove(0);
             drop(idle);
         }

@@ -70,6 +70,7 @@ struct FolderOptions {
     create: bool,
     direct_io: bool,
     group_readable: bool,
+    point_read_files: usize,
 }
 
 impl Wal {
@@ -111,7 +112,7 @@ impl Wal {
         let _ = log.record_flushed();
         let (wakeups, threads, listener) = unstarted.start(&log);
         Ok(Self {
-            point_reads: PointReads::new(Arc::clone(&log)),
+            point_reads: PointReads::new(Arc::clone(&log), options.point_read_files),
             log,
             fetchers: Arc::new(Fetchers::new()),
             last_inserted: AtomicU64::new(0),

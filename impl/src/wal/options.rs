@@ -34,6 +34,7 @@ pub struct Options {
     direct_io: bool,
     max_pinned: u64,
     spare_segments: u32,
+    point_read_files: usize,
 }
 
 impl Default for Options {
@@ -56,6 +57,7 @@ impl Options {
             direct_io: false,
             max_pinned: u64::MAX,
             spare_segments: 4,
+            point_read_files: 32,
         }
     }
 
@@ -119,6 +121,12 @@ impl Options {
         Self { spare_segments: segments, ..self }
     }
 
+    /// How many files [`Wal::read_at`] keeps open between calls. The default is 32. Opening one costs as
+    /// much as the rest of a read, so allow one for each segment that is read often.
+    pub fn point_read_files(self, files: usize) -> Self {
+        Self { point_read_files: files, ..self }
+    }
+
     /// Opens the log in `folder`, as [`Wal::open`] does.
     pub fn open(&self, folder: impl AsRef<Path>) -> Result<Wal> {
         if !BUFFERS.contains(&self.buffers) {
@@ -149,6 +157,7 @@ impl Options {
                 create: self.create,
                 direct_io: self.direct_io,
                 group_readable: self.group_readable,
+                point_read_files: self.point_read_files,
             },
             config,
             Settings { prepare_ahead, flush_interval: self.flush_interval },
