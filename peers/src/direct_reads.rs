@@ -10,11 +10,10 @@ use walbuf::{Lsn, Options, ReadOptions, Wal};
 
 use crate::contenders::Log;
 use crate::figures::Figures;
-use crate::{Bench, RECORD_LEN, on_threads, timed};
+use crate::{Bench, RECORD_LEN, SEGMENT, on_threads, segment_name, timed};
 
 const HEADING: &str = "Reading with direct I/O, MB/s of the files' bytes";
 const SHARE: &str = "The same, % of the faster device figure of its turn";
-const SEGMENT: u64 = 16 << 20;
 /// One huge page, which is what the device is asked for at a time.
 const CHUNK: usize = 2 << 20;
 const TURNS: usize = 5;
@@ -56,7 +55,7 @@ impl Bench {
 fn read_device(folder: &Path, len: u64, threads: u64) -> Result<()> {
     let mut files = Vec::new();
     for number in 1..=len.div_ceil(SEGMENT) {
-        let name = format!("00000001{:08X}{:08X}", number / 256, number % 256);
+        let name = segment_name(number);
         files.push(File::options().read(true).custom_flags(libc::O_DIRECT).open(folder.join(name))?);
     }
     let next = AtomicU64::new(0);

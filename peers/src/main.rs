@@ -12,7 +12,7 @@ mod reading;
 #[path = "../../cli/bench/sample.rs"]
 mod sample;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Instant;
 
@@ -26,6 +26,8 @@ use crate::contenders::Contender;
 use crate::figures::Figures;
 
 const RECORD_LEN: usize = 350;
+/// walbuf's default size of a segment.
+const SEGMENT: u64 = 16 << 20;
 
 /// Measure walbuf, its peers and the device on 350-byte records. Each figure is a median with its spread
 #[derive(Parser)]
@@ -104,6 +106,19 @@ impl Bench {
         }
         Ok(dir)
     }
+}
+
+/// The file of a walbuf segment of the size [`SEGMENT`].
+fn segment_name(number: u64) -> String {
+    format!("00000001{:08X}{:08X}", number / 256, number % 256)
+}
+
+/// Brings the files of `folder` into the page cache.
+fn read_into_cache(folder: &Path) -> Result<()> {
+    for file in folder.read_dir()? {
+        std::io::copy(&mut std::fs::File::open(file?.path())?, &mut std::io::sink())?;
+    }
+    Ok(())
 }
 
 fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {

@@ -1,21 +1,31 @@
 //! Reading one record by its position, in each log's own way.
 
+use std::fs::File;
 use std::hint::black_box;
 use std::io::Read;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use protobuf::well_known_types::BytesValue;
+use walbuf::{PAGE_SIZE, Span};
 
 use crate::figures::Figures;
-use crate::{Bench, RECORD_LEN, take_turns, timed};
+use crate::{Bench, RECORD_LEN, SEGMENT, read_into_cache, segment_name, take_turns, timed};
 
+const PAGE: u64 = PAGE_SIZE as u64;
 /// So many of the newest records are all in walbuf's ring, and none is but the newest `NOT_OLD`.
 const NEWEST: usize = 20_000;
 const NOT_OLD: usize = 50_000;
 const TURNS: u32 = 5;
 const READS_PER_TURN: u32 = 4000;
+
+const SMALL_SEGMENTS: &str = "walbuf, 1 MiB segments";
+const SMALL_SEGMENTS_ALL_OPEN: &str = "the same, with 128 files";
+/// Bare reads of walbuf's files, which check nothing. The second is the floor under its point read.
+const PREAD_OF_RECORD: &str = "pread of the record";
+const PREAD_FROM_HEADER: &str = "pread from its page's header";
 
 /// Reads the record with this number, verifies its checksum, and returns the length of its payload.
 type ReadOne = Box<dyn FnMut(usize) -> Result<usize>>;
@@ -28,12 +38,17 @@ impl Bench {
         // fsys reads in the same way however it writes.
         names.retain(|&name| name != "fsys direct");
         if names.contains(&"walbuf") {
-            names.insert(1, "walbuf, 1 MiB segments");
+            names.splice(1..1, [SMALL_SEGMENTS, SMALL_SEGMENTS_ALL_OPEN]);
+            names.extend([PREAD_OF_RECORD, PREAD_FROM_HEADER]);
         }
         let mut logs = Vec::new();
         for name in names {
             let dir = self.scratch()?;
             logs.push((name, fill(name, dir.path(), &self.record, count)?, dir));
+        }
+        // Those that were filled first may have left the page cache since.
+        for (.., dir) in &logs {
+            read_into_cache(dir.path())?;
         }
         for (heading, numbers) in [
             ("A point read of an old record, ns", 0..count - NOT_OLD),
@@ -61,11 +76,15 @@ fn turn(read: &mut ReadOne, numbers: &Range<usize>) -> Result<f64> {
 
 /// Makes the log `name` with `count` durable records, which stay in the page cache unless it is direct.
 fn fill(name: &str, dir: &Path, record: &[u8], count: usize) -> Result<ReadOne> {
+    let small_segments = walbuf::Options::new().segment_size(1 << 20);
     match name {
         "walbuf" => fill_walbuf(walbuf::Options::new().open(dir)?, record, count),
-        "walbuf, 1 MiB segments" => {
-            fill_walbuf(walbuf::Options::new().segment_size(1 << 20).open(dir)?, record, count)
+        SMALL_SEGMENTS => fill_walbuf(small_segments.open(dir)?, record, count),
+        SMALL_SEGMENTS_ALL_OPEN => {
+            fill_walbuf(small_segments.point_read_files(128).open(dir)?, record, count)
         }
+        PREAD_OF_RECORD => fill_for_pread(dir, record, count, |span| span.start.0),
+        PREAD_FROM_HEADER => fill_for_pread(dir, record, count, |span| span.start.0 / PAGE * PAGE),
         "walbuf direct" => fill_walbuf(walbuf::Options::new().direct_io(true).open(dir)?, record, count),
         "okaywal" => fill_okaywal(dir, record, count),
         "fsys" => fill_fsys(dir, record, count),
@@ -81,6 +100,24 @@ fn fill_walbuf(wal: walbuf::Wal, record: &[u8], count: usize) -> Result<ReadOne>
     Ok(Box::new(move |number| {
         let record = wal.read_at(starts[number])?;
         Ok(black_box(record.as_record().message().context("no message")?.payload).len())
+    }))
+}
+
+/// A walbuf log that is read with one `pread`, from the position that `from` gives to the record's end.
+fn fill_for_pread(dir: &Path, record: &[u8], count: usize, from: fn(Span) -> u64) -> Result<ReadOne> {
+    let wal = walbuf::Options::new().segment_size(SEGMENT).open(dir)?;
+    let spans: Vec<Span> = (0..count).map(|_| wal.append(record)).collect::<Result<_, _>>()?;
+    wal.close()?;
+    let mut files = Vec::new();
+    for number in 1..=wal.marks().flushed.0 / SEGMENT {
+        files.push(File::open(dir.join(segment_name(number)))?);
+    }
+    let mut buffer = vec![0; 2 * PAGE_SIZE];
+    Ok(Box::new(move |number| {
+        let (start, end) = (from(spans[number]), spans[number].end.0);
+        let file = &files[(start / SEGMENT - 1) as usize];
+        black_box(file.read_at(&mut buffer[..(end - start) as usize], start % SEGMENT)?);
+        Ok(RECORD_LEN)
     }))
 }
 

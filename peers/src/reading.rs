@@ -8,7 +8,7 @@ use walbuf::{Lsn, PAGE_SIZE, Wal};
 
 use crate::contenders::{Contender, Purpose, drain};
 use crate::figures::Figures;
-use crate::{Bench, RECORD_LEN, timed};
+use crate::{Bench, RECORD_LEN, read_into_cache, timed};
 
 /// Records that fill about half of the default ring.
 const IN_RING: u64 = 20_000;
@@ -45,9 +45,7 @@ impl Bench {
         };
         let log = (contender.open)(dir.path(), Purpose::Appends)?;
         self.fill(&*log, 1, self.records)?;
-        for file in dir.path().read_dir()? {
-            std::io::copy(&mut std::fs::File::open(file?.path())?, &mut std::io::sink())?;
-        }
+        read_into_cache(dir.path())?;
         let scan = rate(timed(|| log.scan())?)?;
         drop(log);
         let (seconds, (bytes, _log)) = timed(|| {
