@@ -166,6 +166,25 @@ fn a_segment_made_ahead_gives_way_to_the_one_in_use() {
 }
 
 #[test]
+fn a_sparse_segment_that_is_made_ahead_takes_one_page_and_serves_the_writer() {
+    let dir = scratch();
+    let (disk, blocks) = small_disk(dir.path(), 4 * SEGMENT);
+    let log = disk.open_log().unwrap();
+    commit(&log, 100).unwrap();
+    let used = || blocks.lock().unwrap().used(dir.path());
+    let before = used();
+    log.make_sparse(2).unwrap();
+    assert_eq!((used() - before) * BLOCK, 8192);
+
+    let made = segment(&dir, 2).metadata().unwrap();
+    assert_eq!(made.len(), SEGMENT);
+    commit(&log, SEGMENT as usize).unwrap();
+    assert_eq!(segment(&dir, 2).metadata().unwrap().ino(), made.ino());
+    drop(log);
+    assert_eq!(messages(&dir).len(), 2);
+}
+
+#[test]
 fn a_prewriter_that_finds_no_room_stops_nothing() {
     let dir = scratch();
     let (disk, _) = small_disk(dir.path(), SEGMENT + SEGMENT / 2);

@@ -6,9 +6,19 @@ use crate::storage::{Release, Room};
 use crate::{Error, Lsn, Mark, Result};
 
 impl<D: Disk> Log<D> {
-    /// Makes segment `number` ahead of need, if it is the next one to make.
+    /// Makes segment `number` ahead of need, if it is the next one to make. All its blocks are written, so
+    /// that syncing it later changes no metadata.
     pub fn prewrite(&self, number: u64) -> Result<()> {
-        self.segments.prewrite(number).map_err(|error| {
+        self.make_ahead(number, self.pages.identity.layout.segment)
+    }
+
+    /// As [`Self::prewrite`], but the file is sparse, as the writer would make it.
+    pub fn make_sparse(&self, number: u64) -> Result<()> {
+        self.make_ahead(number, self.pages.identity.layout.page)
+    }
+
+    fn make_ahead(&self, number: u64, filled: u64) -> Result<()> {
+        self.segments.make_ahead(number, filled).map_err(|error| {
             // A draft that finds no room is thrown away, and nothing rests on it.
             if error.is_failed_write() && !error.is_full() {
                 return self.ring.poison(error);

@@ -109,16 +109,15 @@ impl<D: Disk> Segments<D> {
         self.make(number, WRITER_DRAFT, self.identity.layout.page)
     }
 
-    /// Makes segment `number` if it is the next one to make, with all its blocks written, so that
-    /// syncing it later changes no metadata.
-    pub(crate) fn prewrite(&self, number: u64) -> Result<()> {
+    /// Makes segment `number` if it is the next one to make, with its first `filled` bytes written.
+    pub(crate) fn make_ahead(&self, number: u64, filled: u64) -> Result<()> {
         let mut drafted = self.drafted.lock(Site::LockDraft);
         if self.names.lock(Site::LockInstall).uninstalled != number {
             return Ok(());
         }
         *drafted = true;
         // If the writer gets there first, the draft serves as the segment after.
-        self.make(number + 1, PREWRITER_DRAFT, self.identity.layout.segment)
+        self.make(number + 1, PREWRITER_DRAFT, filled)
     }
 
     /// On a full disk, gives back the room that was taken for the segments after `present`. Says
