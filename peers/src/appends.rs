@@ -9,7 +9,7 @@ use crate::{Bench, on_threads, timed};
 
 /// Records in one batch.
 const BATCH: u64 = 250;
-/// These logs get a quarter of the records, which takes them about as long as the others.
+/// In single appends these logs get a quarter of the records, which takes them about as long as the others.
 const SLOW: [&str; 3] = ["fsys", "wal-db", "raft-engine"];
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -91,7 +91,8 @@ impl Bench {
     }
 
     fn appends(&self, contender: &Contender, threads: u64, calls: Calls) -> Result<Option<Rate>> {
-        let records = if SLOW.contains(&contender.name) { self.records / 4 } else { self.records };
+        let is_slow = calls == Calls::Single && SLOW.contains(&contender.name);
+        let records = if is_slow { self.records / 4 } else { self.records };
         let dir = self.scratch_for(records)?;
         let log = (contender.open)(dir.path(), Purpose::Appends)?;
         let (seconds, rate) = timed(|| match calls {
