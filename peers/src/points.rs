@@ -54,6 +54,8 @@ impl Bench {
             ("A point read of an old record, ns", 0..count - NOT_OLD),
             ("A point read of a recent record, ns", count - NEWEST..count),
         ] {
+            // This turn does not count. It opens files, and follows the filling.
+            take_turns(&mut logs, 1, |(_, read, _)| turn(read, &numbers))?;
             let times = take_turns(&mut logs, TURNS, |(_, read, _)| turn(read, &numbers))?;
             for ((name, ..), time) in logs.iter().zip(times) {
                 figures.add(heading, name, time);
