@@ -73,7 +73,8 @@ fn version_18_holds_with_gcc() {
 #[test]
 #[ignore = "needs PostgreSQL's sources, gcc and clang"]
 fn gcc_and_clang_give_the_same_executions() {
-    let options = ["--subsystem", "wal", "--subsystem", "crashes", "--preemptions", "1", "--executions", "50"];
+    let options =
+        ["--subsystem", "wal", "--subsystem", "crashes", "--preemptions", "1", "--executions", "50"];
     let counts = |compiler| {
         let rows = check(17, compiler, &options);
         rows.iter().map(|row| (flat(row, "scenario"), row["executions"].as_u64())).collect::<Vec<_>>()
