@@ -17,10 +17,12 @@ void __tsan_init(void) {}
 
 /* Runs at the start of every block. */
 void __sanitizer_cov_trace_pc(void) {
-    host->coverage[((const char *)__builtin_return_address(0) - __ehdr_start) / 4] = 1;
+    size_t offset = (const char *)__builtin_return_address(0) - __ehdr_start;
+
     if (host->fuel == 0)
         walbuf_violate("progress", "loops without end");
     host->fuel--;
+    host->coverage[offset / 4] = 1;
 }
 
 /* Whether it could make a difference that a signal's handler runs just before this access. */

@@ -128,11 +128,13 @@ impl State {
         self.learn(Digest::ZERO);
     }
 
+    #[inline]
     pub fn add_input(&mut self, question: Question, answer: impl Into<Digest>) {
         self.inputs.push(Input { question, answer: answer.into() });
     }
 
     /// Notes that the present step depends on an object, and returns its version.
+    #[inline]
     pub fn consult(&mut self, object: Object) -> Digest {
         let step = self.step;
         let ObjectState { version, consulted_in } = self.object(object);
@@ -145,6 +147,7 @@ impl State {
     }
 
     /// Adds to the present thread's history, and returns that. No other moment of any thread has it.
+    #[inline]
     pub fn learn(&mut self, item: impl Into<Digest>) -> Digest {
         let history = &mut self.histories[self.thread];
         *history = history.then(item);
@@ -152,11 +155,13 @@ impl State {
     }
 
     /// Gives an object, which has been consulted, another version.
+    #[inline]
     pub fn set_version(&mut self, object: Object, version: Digest) {
         let old = std::mem::replace(&mut self.object(object).version, version);
         self.versions += version - old;
     }
 
+    #[inline]
     fn object(&mut self, object: Object) -> &mut ObjectState {
         let (objects, index) = (&mut self.objects[object.kind as usize], object.index as usize);
         if index >= objects.len() {
@@ -200,10 +205,11 @@ pub fn is_tracked() -> bool {
 /// Runs `work` on the digests, if they are tracked.
 #[inline]
 pub fn with<T>(work: impl FnOnce(&mut State) -> T) -> Option<T> {
-    if is_tracked() { Some(STATE.with_borrow_mut(work)) } else { None }
+    if is_tracked() { STATE.try_with(|state| work(&mut state.borrow_mut())).ok() } else { None }
 }
 
 /// The present step depends on an object.
+#[inline]
 pub fn consult(object: Object) {
     with(|state| state.consult(object));
 }

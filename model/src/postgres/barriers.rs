@@ -6,7 +6,7 @@ use super::host::places::Place;
 use crate::checker::{Barrier, Left};
 
 /// What a line does to order memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum BarrierKind {
     /// `pg_read_barrier`, or a load that acquires.

@@ -55,7 +55,7 @@ fn buffer_first_callbacks_must_close_the_open_file_and_name_the_timeline() {
     assert_has(&flat(&row, "trace"), &["exact-read is violated", "KEPT OPEN"]);
 
     with("CLOSE | NAME");
-    let kinds = ["segment-end", "partial-page", "recycling", "removal", "promotion", "promotion-at-edge"];
+    let kinds = ["segment-end", "partial-page", "recycling", "removal", "promotion", "edge-promotion"];
     let names = ["local", "logical", "summarizer"].map(|reader| kinds.map(|kind| format!("{reader}-{kind}")));
     let names = names.iter().flatten().map(String::as_str).chain(["many-readers"]);
     let rows = tree.check(&names.collect::<Vec<_>>()).exits(0).rows();

@@ -183,7 +183,7 @@ static void ask_for_the_timeline(void) {
               reader, body, promote_and_replace_pages, 1)
 
 #define AT_A_SEGMENTS_EDGE(prefix, reader, body)                                                             \
-    PROMOTION(prefix "-promotion-at-edge", "The " reader " follows a timeline that begins with a segment.",  \
+    PROMOTION(prefix "-edge-promotion", "The " reader " follows a timeline that begins with a segment.",     \
               copy_one_segment, reader, body, promote_under_reader, 0)
 
 #define AFTER_THE_RENAME(prefix, reader, body)                                                               \

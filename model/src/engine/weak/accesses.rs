@@ -78,6 +78,7 @@ impl Execution {
     }
 
     /// Tells the rules of fairness whether a store that is about to be read is new to its reader.
+    #[inline]
     pub(super) fn note_read(&mut self, site: Site, word: usize, store: StoreId) {
         if !self.memory.has_touched(self.me, store) {
             self.fairness.read_new();

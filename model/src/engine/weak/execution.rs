@@ -23,7 +23,8 @@ thread_local!(static EXECUTION: RefCell<Execution> = RefCell::new(Execution::new
 
 #[inline]
 pub(super) fn with<T>(work: impl FnOnce(&mut Execution) -> T) -> T {
-    EXECUTION.with_borrow_mut(work)
+    // Unlike `with`, `try_with` is inlined, and this runs at every access.
+    EXECUTION.try_with(|execution| work(&mut execution.borrow_mut())).expect("the thread is not ending")
 }
 
 /// How the shipped code uses a site, as seen by running it.
@@ -119,7 +120,7 @@ pub(super) struct Execution {
     pub semaphores: [Semaphore; SEMAPHORES],
     pub polling: Polling,
     pub threads: [ThreadState; THREADS],
-    /// The present thread. Thread 0 sets up and finishes.
+    /// The present thread, or the one to which it is yielding. Thread 0 sets up and finishes.
     pub me: usize,
     /// The present thread has yielded to shuttle, which is yet to call `pick_thread`.
     pub choosing: bool,
@@ -282,6 +283,13 @@ impl Execution {
             self.forgo(Choice::Thread, self.runnable().len());
             self.begin_step();
             return false;
+        }
+        // Only a sampler needs shuttle in order to pick, and most picks let the present thread go on.
+        let me = self.me;
+        if self.driver.sampler().is_none()
+            && let Some(next) = self.pick_thread(&[])
+        {
+            return next != me;
         }
         self.choosing = true;
         true

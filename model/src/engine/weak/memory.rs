@@ -358,6 +358,7 @@ impl Memory {
     }
 
     /// The newest store, if it does not happen before `me`'s next step.
+    #[inline]
     pub fn race_with_store(&self, me: usize, word: usize) -> Option<Race> {
         let Store { thread, site, touched, .. } = self[self.newest(word)];
         (touched[thread] > self.threads[me].current.0[thread]).then_some(Race::Store { thread, site })

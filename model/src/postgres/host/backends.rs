@@ -24,6 +24,7 @@ impl Backends {
     }
 
     /// The number of the backend whose data is in place. 0 is the one that runs before and after the others.
+    #[inline]
     pub fn running(&self) -> usize {
         self.running.unwrap_or(0)
     }

@@ -14,7 +14,7 @@ use itertools::Itertools;
 use crate::engine::weak::Scrutiny;
 
 /// The largest cell.
-const WORD: usize = 8;
+pub const WORD: usize = 8;
 
 /// What is known of a cell.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,13 +65,18 @@ impl Cells {
         (offset - self.first_page) / WORD
     }
 
+    #[inline]
     pub fn class(&self, offset: usize) -> Class {
         self.classes[offset]
     }
 
     /// The cell that holds the byte at `offset`.
+    #[inline]
     pub fn cell(&self, offset: usize) -> Range<usize> {
-        let start = (0..=offset).rev().find(|&start| self.lengths[start] > 0).expect("a cell at 0");
+        let mut start = offset;
+        while self.lengths[start] == 0 {
+            start -= 1;
+        }
         start..start + usize::from(self.lengths[start])
     }
 
@@ -81,6 +86,7 @@ impl Cells {
     }
 
     /// The first of those, which is taken off `bytes`. This lets a loop over cells change them, and needs no list.
+    #[inline]
     pub fn take_first(&self, bytes: &mut Range<usize>) -> Option<Range<usize>> {
         if bytes.start >= bytes.end {
             return None;
@@ -91,12 +97,25 @@ impl Cells {
     }
 
     /// The highest class among `bytes`.
+    #[inline]
     pub fn highest(&self, bytes: Range<usize>) -> Class {
+        if self.is_one_cell(&bytes) {
+            return self.class(bytes.start);
+        }
         self.classes[bytes].iter().copied().max().unwrap_or(Class::Constant)
+    }
+
+    /// Most accesses are to one whole cell, of which all bytes have one class.
+    #[inline]
+    fn is_one_cell(&self, bytes: &Range<usize>) -> bool {
+        !bytes.is_empty() && usize::from(self.lengths[bytes.start]) == bytes.len()
     }
 
     /// Takes in that `bytes` are accessed together, and are at least of `class`. Says whether that is news.
     pub fn learn(&mut self, bytes: Range<usize>, class: Class) -> bool {
+        if self.is_one_cell(&bytes) && self.class(bytes.start) >= class {
+            return false;
+        }
         let mut is_news = self.cut(bytes.start);
         is_news |= self.cut(bytes.end);
         for known in &mut self.classes[bytes] {

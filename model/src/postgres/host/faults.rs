@@ -67,6 +67,7 @@ pub fn catch(library: &'static Library) {
 }
 
 /// Says whose code runs from here on.
+#[inline]
 pub fn set_in_library(in_library: bool) {
     IN_LIBRARY.store(in_library, Relaxed);
 }

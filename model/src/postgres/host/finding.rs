@@ -84,6 +84,7 @@ impl Clues {
 
 impl Server {
     /// Takes in a step, if the scenario has a finding in which it plays a part.
+    #[inline]
     pub(super) fn follow_finding(&mut self, call: &Call, deed: Deed) {
         if let Some(finding) = self.script.finding.filter(|finding| !finding.looks.is_empty())
             && self.phase == Phase::Concurrent

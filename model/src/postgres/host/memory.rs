@@ -8,7 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use walbuf::checking::{Role, Var};
 
-use super::cells::Cells;
+use super::cells::{Cells, WORD};
 use super::names::{Names, new_var};
 use crate::engine::weak::{Spinlock, Word};
 use crate::postgres::host::interface::NameRole;
@@ -30,7 +30,7 @@ struct UsedCell {
 impl UsedCell {
     /// Gives the engine a word for it, with its value in `memory`.
     fn make(&self, memory: &[u8]) -> Live {
-        Live { word: Word::new(self.var, value_of(&memory[self.bytes.clone()])), role: self.role }
+        Live { word: Word::new(self.var, value_of(memory, &self.bytes)), role: self.role }
     }
 }
 
@@ -51,10 +51,26 @@ pub struct SharedMemory {
     spinlocks: FxHashMap<usize, Spinlock>,
 }
 
-fn value_of(bytes: &[u8]) -> u64 {
-    let mut word = [0; 8];
-    word[..bytes.len()].copy_from_slice(bytes);
-    u64::from_le_bytes(word)
+/// A cell's value. No cell goes beyond its aligned word, and whole words are quicker to handle than its bytes.
+#[inline]
+fn value_of(memory: &[u8], cell: &Range<usize>) -> u64 {
+    let word = u64::from_le_bytes(memory.as_chunks().0[cell.start / WORD]);
+    (word >> shift_of(cell)) & mask_of(cell)
+}
+
+#[inline]
+fn set_value(memory: &mut [u8], cell: &Range<usize>, value: u64) {
+    let word = &mut memory.as_chunks_mut().0[cell.start / WORD];
+    let others = u64::from_le_bytes(*word) & !(mask_of(cell) << shift_of(cell));
+    *word = (others | (value & mask_of(cell)) << shift_of(cell)).to_le_bytes();
+}
+
+fn shift_of(cell: &Range<usize>) -> usize {
+    8 * (cell.start % WORD)
+}
+
+fn mask_of(cell: &Range<usize>) -> u64 {
+    u64::MAX >> (8 * (WORD - cell.len()))
 }
 
 impl SharedMemory {
@@ -63,6 +79,7 @@ impl SharedMemory {
     /// # Safety
     /// Those bytes stay allocated, and only the library's code touches them, between calls of these methods.
     pub unsafe fn new(real: *mut u8, size: usize, names: Names) -> Self {
+        assert!(size.is_multiple_of(WORD), "shared memory is allocated in whole words");
         // SAFETY: the caller's promise.
         let start = unsafe { std::slice::from_raw_parts(real, size) }.to_vec();
         let pages = names.all(NameRole::Pages).next().unwrap_or_default();
@@ -90,6 +107,7 @@ impl SharedMemory {
     }
 
     /// The offsets of `length` bytes at `address`, if all of them are in shared memory.
+    #[inline]
     pub fn offsets(&self, address: usize, length: usize) -> Option<Range<usize>> {
         let start = address.checked_sub(self.real as usize)?;
         let end = start.checked_add(length).filter(|&end| end <= self.start.len())?;
@@ -102,7 +120,7 @@ impl SharedMemory {
         for index in 0..self.used_cells.len() {
             let cell = self.used_cells[index].bytes.clone();
             self.live[cell.start] = None;
-            self.put(cell.clone(), value_of(&self.start[cell]));
+            self.put(cell.clone(), value_of(&self.start, &cell));
         }
         // If the search has learned to cut a cell, it starts again, and so do the numbers.
         if self.used_cells.iter().any(|used| self.cells.cell(used.bytes.start) != used.bytes) {
@@ -125,17 +143,19 @@ impl SharedMemory {
     }
 
     /// The engine's word for a cell.
+    #[inline]
     pub fn live(&mut self, cell: Range<usize>) -> Live {
-        *self.live[cell.start].get_or_insert_with(|| {
-            let used = UsedCell {
-                var: self.names.var(cell.clone()),
-                role: self.names.role(cell.start),
-                bytes: cell,
-            };
-            let live = used.make(&self.start);
-            self.used_cells.push(used);
-            live
-        })
+        self.live[cell.start].unwrap_or_else(|| self.use_first(cell))
+    }
+
+    #[cold]
+    fn use_first(&mut self, cell: Range<usize>) -> Live {
+        let used =
+            UsedCell { var: self.names.var(cell.clone()), role: self.names.role(cell.start), bytes: cell };
+        let live = used.make(&self.start);
+        self.live[used.bytes.start] = Some(live);
+        self.used_cells.push(used);
+        live
     }
 
     /// The engine's mutex for the spinlock at `offset`. `expression` is how the tree has named it.
@@ -148,27 +168,27 @@ impl SharedMemory {
     }
 
     /// Puts a value in a cell's real bytes, for the access that is about to run.
+    #[inline]
     pub fn put(&mut self, cell: Range<usize>, value: u64) {
         // A store that no hook has announced stays in place, to be found.
-        if self.real()[cell.clone()] == self.expected[cell.clone()] {
-            let bytes = &value.to_le_bytes()[..cell.len()];
-            self.real_mut()[cell.clone()].copy_from_slice(bytes);
-            self.expected[cell].copy_from_slice(bytes);
+        if value_of(self.real(), &cell) == value_of(&self.expected, &cell) {
+            set_value(self.real_mut(), &cell, value);
+            set_value(&mut self.expected, &cell, value);
         }
     }
 
     /// The value that an announced store has left in a cell's real bytes.
+    #[inline]
     pub fn collect(&mut self, cell: Range<usize>) -> u64 {
-        let value = value_of(&self.real()[cell.clone()]);
-        let length = cell.len();
-        self.expected[cell].copy_from_slice(&value.to_le_bytes()[..length]);
+        let value = value_of(self.real(), &cell);
+        set_value(&mut self.expected, &cell, value);
         value
     }
 
     /// Whether a load of these bytes, which is about to run, gets anything but their newest value.
     pub fn is_stale(&mut self, mut bytes: Range<usize>) -> bool {
         while let Some(cell) = self.cells.take_first(&mut bytes) {
-            if self.live(cell.clone()).word.newest() != value_of(&self.real()[cell]) {
+            if self.live(cell.clone()).word.newest() != value_of(self.real(), &cell) {
                 return true;
             }
         }

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::backends::Backends;
 use super::calls;
@@ -39,8 +40,10 @@ const FUEL: u64 = 5_000_000;
 thread_local!(static SERVER: RefCell<Option<Server>> = const { RefCell::new(None) });
 
 /// The library's code must not run inside `work`, and the engine must not switch threads there.
+#[inline]
 pub fn with<T>(work: impl FnOnce(&mut Server) -> T) -> T {
-    SERVER.with_borrow_mut(|server| work(server.as_mut().expect("a server has started")))
+    let result = SERVER.try_with(|server| work(server.borrow_mut().as_mut().expect("a server has started")));
+    result.expect("the thread is not ending")
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,7 +123,7 @@ pub struct Server {
     pub sites: Sites,
     pub weakened: Vec<Weakening>,
     /// The barriers that backends have come to beside others.
-    pub barriers: BTreeSet<(PlaceId, BarrierKind)>,
+    pub barriers: FxHashSet<(PlaceId, BarrierKind)>,
     pub races: Races,
     /// Whether an execution was abandoned because [`cells`] had learned something.
     pub has_learned: bool,
@@ -322,7 +325,7 @@ impl Server {
             names: Names::default(),
             sites: Sites::new(&library.places),
             weakened: request.weakened.clone(),
-            barriers: BTreeSet::new(),
+            barriers: FxHashSet::default(),
             races: Races::default(),
             has_learned: false,
             early_ending: None,
@@ -381,6 +384,7 @@ impl Server {
     }
 
     /// The running backend's state.
+    #[inline]
     pub fn state(&mut self) -> &mut BackendState {
         &mut self.states[self.backends.running()]
     }

@@ -39,32 +39,38 @@ impl Sites {
         Self { places, made: vec![None; places.count()] }
     }
 
+    #[inline]
     pub fn get(&mut self, id: PlaceId, act: Act) -> Site {
-        *self.made[id].get_or_insert_default()[act as usize].get_or_insert_with(|| {
-            let place = self.places.get(id);
-            let site = |kind| match id {
-                0 => SiteDescription::new("scenario", kind, place.function),
-                _ => SiteDescription::new(place.to_string().leak(), kind, place.function)
-                    .at(place.file, place.line),
-            };
-            let description = match act {
-                Act::Load => site(SiteKind::Load).key(),
-                Act::QuietLoad => site(SiteKind::Load).hidden(),
-                Act::Store => site(SiteKind::Store).key(),
-                Act::QuietStore => site(SiteKind::Store).hidden(),
-                Act::Update => site(SiteKind::Update).key(),
-                Act::QuietUpdate => site(SiteKind::Update).hidden(),
-                Act::Peek => site(SiteKind::Update).says("sees {assignment}, in an atomic operation").key(),
-                Act::Fence => site(SiteKind::Fence).key(),
-                Act::QuietFence => site(SiteKind::Fence).hidden(),
-                Act::ZeroPage => site(SiteKind::Store).page(PageUse::Zero).key(),
-                Act::FillPage => site(SiteKind::Store).page(PageUse::Fill).key(),
-                Act::CopyPage => site(SiteKind::Load).page(PageUse::Copy).key(),
-                Act::TakeLock => site(SiteKind::Update).says("takes {var}").key(),
-                Act::ReleaseLock => site(SiteKind::Update).says("releases {var}").key(),
-                Act::TakeSpinlock => site(SiteKind::Lock).hidden(),
-            };
-            Site::new(Box::leak(Box::new(description)))
-        })
+        let made = self.made[id].as_ref().and_then(|sites| sites[act as usize]);
+        made.unwrap_or_else(|| self.make(id, act))
+    }
+
+    #[cold]
+    fn make(&mut self, id: PlaceId, act: Act) -> Site {
+        let place = self.places.get(id);
+        let site = |kind| match id {
+            0 => SiteDescription::new("scenario", kind, place.function),
+            _ => SiteDescription::new(place.to_string().leak(), kind, place.function)
+                .at(place.file, place.line),
+        };
+        let description = match act {
+            Act::Load => site(SiteKind::Load).key(),
+            Act::QuietLoad => site(SiteKind::Load).hidden(),
+            Act::Store => site(SiteKind::Store).key(),
+            Act::QuietStore => site(SiteKind::Store).hidden(),
+            Act::Update => site(SiteKind::Update).key(),
+            Act::QuietUpdate => site(SiteKind::Update).hidden(),
+            Act::Peek => site(SiteKind::Update).says("sees {assignment}, in an atomic operation").key(),
+            Act::Fence => site(SiteKind::Fence).key(),
+            Act::QuietFence => site(SiteKind::Fence).hidden(),
+            Act::ZeroPage => site(SiteKind::Store).page(PageUse::Zero).key(),
+            Act::FillPage => site(SiteKind::Store).page(PageUse::Fill).key(),
+            Act::CopyPage => site(SiteKind::Load).page(PageUse::Copy).key(),
+            Act::TakeLock => site(SiteKind::Update).says("takes {var}").key(),
+            Act::ReleaseLock => site(SiteKind::Update).says("releases {var}").key(),
+            Act::TakeSpinlock => site(SiteKind::Lock).hidden(),
+        };
+        let site = Site::new(Box::leak(Box::new(description)));
+        *self.made[id].get_or_insert_default()[act as usize].insert(site)
     }
 }

@@ -232,8 +232,14 @@ impl Server {
     }
 
     /// Gives the engine the store that the running backend has made since its last call.
+    #[inline]
     pub fn collect_store(&mut self) {
-        let Some(store) = self.pending.take() else { return };
+        if let Some(store) = self.pending.take() {
+            self.collect(store);
+        }
+    }
+
+    fn collect(&mut self, store: Access) {
         let Access { bytes, caller, order, .. } = store.clone();
         let is_zeroing = bytes.len() >= PAGE as usize && self.memory.has_zeros(bytes.clone());
         let mut rest = bytes;

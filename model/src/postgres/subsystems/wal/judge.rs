@@ -54,6 +54,7 @@ impl Server {
     }
 
     /// What a mark promises must hold as soon as it is stored.
+    #[inline]
     pub fn check_marks(&mut self, stored: Live) {
         match stored.role {
             NameRole::Written => self.expect_written(stored.word.newest()),
@@ -64,14 +65,19 @@ impl Server {
 
     /// Adds the records that the tree has reserved to the specification. It runs before every step,
     /// so only the running backend's record can have a new link.
+    #[inline]
     pub fn place_records(&mut self) {
         let Some(inserting) = &mut self.state().inserting else { return };
         // SAFETY: the harness has allocated the record's header, and frees nothing.
         let link = unsafe { inserting.link.read_unaligned() };
-        if std::mem::replace(&mut inserting.last_link, link) == link {
-            return;
+        if std::mem::replace(&mut inserting.last_link, link) != link {
+            let number = inserting.number;
+            self.place_after_link(number, link);
         }
-        let number = inserting.number;
+    }
+
+    #[cold]
+    fn place_after_link(&mut self, number: usize, link: u64) {
         self.log.records.lock().set_link(number, link);
         while let Some(number) = self.log.records.look(Records::next_to_place) {
             let span = self.log.records.lock().place(number);
