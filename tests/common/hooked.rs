@@ -19,6 +19,7 @@ pub enum Call {
     Created(u64),
     Read(u64, Range<u64>),
     Write(u64, Range<u64>),
+    Allocate(u64, Range<u64>),
     SetLen(u64, u64),
     Sync,
     SyncFolder,
@@ -45,13 +46,18 @@ impl Hooked {
 
     /// Opens a log with the smallest segments and a ring of four pages.
     pub fn open_log(&self) -> walbuf::Result<Arc<Log<Self>>> {
+        self.open_log_with(4)
+    }
+
+    /// The same with a ring of so many pages.
+    pub fn open_log_with(&self, slots: usize) -> walbuf::Result<Arc<Log<Self>>> {
         let config = Config {
             page: 8192,
             segment: Some(SEGMENT),
             version: None,
             system_id: 1,
             now: 0,
-            slots: 4,
+            slots,
             locks: 2,
             max_pinned: 0,
             spare_segments: 1,
@@ -97,6 +103,12 @@ impl Disk for Hooked {
         let len = size_of_val(words) + bytes.len();
         (self.hook)(Call::Write(file.inode, offset..offset + len as u64))?;
         self.disk.write(&file.file, offset, words, bytes)
+    }
+
+    fn allocate(&self, file: &HookedFile, range: Range<u64>) {
+        if (self.hook)(Call::Allocate(file.inode, range.clone())).is_ok() {
+            self.disk.allocate(&file.file, range);
+        }
     }
 
     fn set_len(&self, file: &HookedFile, len: u64) -> io::Result<()> {

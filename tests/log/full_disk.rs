@@ -32,7 +32,7 @@ impl Blocks {
             Call::SetLen(inode, len) => {
                 _ = self.given.get_mut(&inode).unwrap().split_off(&len.div_ceil(BLOCK))
             }
-            Call::Write(inode, range) => {
+            Call::Write(inode, range) | Call::Allocate(inode, range) => {
                 let blocks = range.start / BLOCK..range.end.div_ceil(BLOCK);
                 let new = blocks.clone().filter(|block| !self.given[&inode].contains(block)).count() as u64;
                 if new > 0 && self.used(dir) + new > self.limit {
@@ -166,22 +166,36 @@ fn a_segment_made_ahead_gives_way_to_the_one_in_use() {
 }
 
 #[test]
-fn a_sparse_segment_that_is_made_ahead_takes_one_page_and_serves_the_writer() {
+fn a_writer_that_is_behind_finds_its_next_segment_made_with_blocks_for_what_is_reserved() {
     let dir = scratch();
     let (disk, blocks) = small_disk(dir.path(), 4 * SEGMENT);
-    let log = disk.open_log().unwrap();
-    commit(&log, 100).unwrap();
+    let log = disk.open_log_with(256).unwrap();
     let used = || blocks.lock().unwrap().used(dir.path());
     let before = used();
-    log.make_sparse(2).unwrap();
-    assert_eq!((used() - before) * BLOCK, 8192);
+    log.append_message("test", &vec![1; SEGMENT as usize * 3 / 4]).unwrap();
+    assert_eq!((log.help_writer(0).unwrap(), used()), (0, before));
 
+    let end = log.append_message("test", &vec![1; SEGMENT as usize / 2]).unwrap().end;
+    assert_eq!(log.help_writer(0).unwrap(), end.0);
+    assert_eq!(used() - before, (end.0 - 2 * SEGMENT).div_ceil(BLOCK));
     let made = segment(&dir, 2).metadata().unwrap();
     assert_eq!(made.len(), SEGMENT);
-    commit(&log, SEGMENT as usize).unwrap();
+
+    log.ring.flush(end).unwrap();
     assert_eq!(segment(&dir, 2).metadata().unwrap().ino(), made.ino());
     drop(log);
     assert_eq!(messages(&dir).len(), 2);
+}
+
+#[test]
+fn blocks_that_were_found_ahead_give_way_to_the_present_segment() {
+    let dir = scratch();
+    let (disk, _) = small_disk(dir.path(), SEGMENT + SEGMENT / 8);
+    let log = disk.open_log_with(256).unwrap();
+    let first = log.append_message("test", &vec![1; SEGMENT as usize * 3 / 4]).unwrap();
+    log.append_message("test", &vec![1; SEGMENT as usize]).unwrap();
+    assert!(log.help_writer(0).unwrap() > 2 * SEGMENT + SEGMENT / 2);
+    log.ring.flush(first.end).unwrap();
 }
 
 #[test]

@@ -267,15 +267,15 @@ fn the_background_writer_takes_whole_pages_below_its_limit_and_says_if_there_is_
 
 #[test]
 fn the_background_writer_drains_the_rest_of_a_segment_only_if_that_is_short_and_all_there() {
-    // In pages: the ring, a segment, the log, and what one round writes.
-    for (slots, segment, log, written) in
-        [(4, 4, 4, 4), (8, 4, 5, 4), (4, 4, 3, 1), (16, 16, 16, 16), (17, 17, 17, 1)]
+    // In pages: the ring, a segment, the log, and what one round writes. Then its number of writes.
+    for (slots, segment, log, written, writes) in
+        [(4, 4, 4, 4, 1), (8, 4, 5, 4, 1), (4, 4, 3, 1, 1), (16, 16, 16, 16, 4), (17, 17, 17, 1, 1)]
     {
         let rig = RingRig::<Std>::new(one_page_batches(slots, segment));
         rig.append(log * PAGE);
         let has_more = rig.ring.write_next().unwrap();
         let outcome = (rig.ring.mark(Mark::Written), rig.ring.stats().writes, has_more);
-        assert_eq!(outcome, (written * PAGE, 1, log > written), "{log} pages, in segments of {segment}");
+        assert_eq!(outcome, (written * PAGE, writes, log > written), "{log} pages, in segments of {segment}");
     }
 }
 

@@ -65,6 +65,8 @@ pub trait Disk: Send + Sync + 'static {
     fn write(&self, file: &Self::File, offset: u64, words: &[Word<Self>], bytes: &[u8]) -> io::Result<usize>;
     /// Hints that a range is final, so that the disk can start on it before the sync. It promises nothing.
     fn write_back(&self, _file: &Self::File, _range: Range<u64>) {}
+    /// Hints that a range will be written, so that its blocks can be found now. It changes no byte and no length.
+    fn allocate(&self, _file: &Self::File, _range: Range<u64>) {}
     /// Extends a file with zeros.
     fn set_len(&self, file: &Self::File, len: u64) -> io::Result<()>;
     /// Makes a file's contents durable.
@@ -163,6 +165,10 @@ impl<D: Disk> File<D> {
             done += wrote;
         }
         Ok(())
+    }
+
+    pub fn allocate(&self, disk: &D, range: Range<u64>) {
+        disk.allocate(&self.handle, range);
     }
 
     pub fn set_len(&self, disk: &D, len: u64) -> Result<()> {

@@ -220,6 +220,13 @@ impl Disk for OsDisk {
         }
     }
 
+    #[cfg(target_os = "linux")]
+    fn allocate(&self, file: &OsFile, range: std::ops::Range<u64>) {
+        // If this fails, the write finds the blocks, or reports why it cannot.
+        let keep_size = rustix::fs::FallocateFlags::KEEP_SIZE;
+        let _ = rustix::fs::fallocate(&file.file, keep_size, range.start, range.end - range.start);
+    }
+
     fn set_len(&self, file: &OsFile, len: u64) -> io::Result<()> {
         self.refuse_child()?;
         file.file.set_len(len)

@@ -12,9 +12,20 @@ impl<D: Disk> Log<D> {
         self.make_ahead(number, self.pages.identity.layout.segment)
     }
 
-    /// As [`Self::prewrite`], but the file is sparse, as the writer would make it.
-    pub fn make_sparse(&self, number: u64) -> Result<()> {
-        self.make_ahead(number, self.pages.identity.layout.page)
+    /// If the writer is half a segment behind, makes its next segment, sparse, and has the blocks found for what
+    /// is reserved of that from position `from` on. Returns where the next call may go on.
+    pub fn help_writer(&self, from: u64) -> Result<u64> {
+        let layout = &self.pages.identity.layout;
+        let written = self.ring.mark(Mark::Written);
+        let reserved = self.ring.reserved().0;
+        let next = layout.segment_end(written);
+        let wanted = from.max(next)..reserved.min(next + layout.segment);
+        if wanted.is_empty() || reserved - written < layout.segment / 2 {
+            return Ok(from);
+        }
+        self.make_ahead(layout.segment_of(next), layout.page)?;
+        self.segments.allocate(wanted.clone());
+        Ok(wanted.end)
     }
 
     fn make_ahead(&self, number: u64, filled: u64) -> Result<()> {

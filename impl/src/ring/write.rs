@@ -9,8 +9,9 @@ use crate::stats::{WriteCounters, WriteStats};
 use crate::sys::{Atomic, Break, Mutex, Site, Sys, Var};
 use crate::{Error, Mark, Result};
 
-/// The most batches that a drain takes in its one write. A commit may have to wait for all of it.
+/// The most batches in a drain, for all of which a commit may have to wait, and in one of its writes.
 const DRAIN_BATCHES: u64 = 16;
+const DRAIN_WRITE_BATCHES: u64 = 4;
 
 /// What a write-out is for. The caller has seen `inserted` reach the position that it names.
 #[derive(Clone, Copy)]
@@ -19,7 +20,7 @@ pub enum Goal {
     Evict(u64),
     /// Write whole pages up to here.
     Pages(u64),
-    /// Write the rest of the segment that ends here, without cutting it into batches.
+    /// Write the rest of the segment that ends here, several batches at a time.
     Drain(u64),
     /// Write and sync up to here, and take along whatever is inserted and fits in the last batch.
     Durable(u64),
@@ -72,9 +73,8 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
 
     /// The background writer's round. It says whether the log goes on beyond what it wrote.
     ///
-    /// It writes one batch, so that inserters can refill a full ring while the next is written. But once
-    /// all the rest of the segment is waiting, it *drains* that in one write: they then have the
-    /// segment's sync to refill in, and the disk does not wait for a thread that they have preempted.
+    /// It writes one batch. But once all the rest of the segment is waiting, it *drains* that under one hold of
+    /// the lock, so that the disk does not wait for a thread that inserters have preempted.
     pub fn write_next(&self) -> Result<bool> {
         let layout = &self.geometry.layout;
         let batch = self.geometry.batch * layout.page;
@@ -146,7 +146,7 @@ impl<S: Sys, O: Output<S>> Ring<S, O> {
         };
         invariant!(needed <= limit, "a goal is inserted, and only a flush ends inside a page");
         invariant!(limit <= inserted, "nothing beyond `inserted` is written (rule 3)");
-        let batches = if matches!(goal, Goal::Drain(_)) { DRAIN_BATCHES } else { 1 };
+        let batches = if matches!(goal, Goal::Drain(_)) { DRAIN_WRITE_BATCHES } else { 1 };
         while state.written < needed {
             state.output.open(state.written)?;
             self.write_batch(state, limit, batches).map_err(OutputError::Fatal)?;

@@ -120,6 +120,18 @@ impl<D: Disk> Segments<D> {
         self.make(number + 1, PREWRITER_DRAFT, filled)
     }
 
+    /// Has the blocks found for these positions, which lie in one segment, if that has its file.
+    pub(crate) fn allocate(&self, positions: Range<u64>) {
+        let layout = &self.identity.layout;
+        let start = layout.segment_start(positions.start);
+        let name = self.identity.segment_name(layout.segment_of(start));
+        let mut drafted = self.drafted.lock(Site::LockDraft);
+        if let Ok(file) = File::open(&self.disk, &name, Access::Write) {
+            *drafted = true;
+            file.allocate(&self.disk, positions.start - start..positions.end - start);
+        }
+    }
+
     /// On a full disk, gives back the room that was taken for the segments after `present`. Says
     /// whether there may be more room than before. If not, the caller fails and the log stops.
     pub(super) fn give_back_room(&self, present: u64) -> bool {

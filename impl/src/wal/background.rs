@@ -8,10 +8,9 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::disk::OsDisk;
-use crate::layout::Layout;
 use crate::log::Log;
 use crate::tasks::wake_guarded;
-use crate::{Error, Mark, PrepareAhead, Result, Span};
+use crate::{Error, PrepareAhead, Result, Span};
 
 /// The most log between two wake-ups.
 const MAX_STRIDE: u64 = 512 << 10;
@@ -190,13 +189,15 @@ fn write(log: &Log<OsDisk>, settings: Settings) {
     }
 }
 
-/// Makes the next segment once the present one is a quarter full, if commits or the writer will gain by it.
+/// Makes the next segment once the present one is a quarter full, if commits will gain by it. It also helps a
+/// writer that is behind.
 fn prewrite(log: &Log<OsDisk>, woken: &Receiver<()>) {
     let layout = log.ring.geometry().layout;
     let mut segment = 0;
     let mut syncs = 0;
     let mut syncs_before_segment = 0;
     let mut has_failed = false;
+    let mut helped = 0;
     while woken.recv().is_ok() && log.ring.check_open().is_ok() {
         let end = log.ring.reserved().0;
         if layout.segment_of(end) != segment {
@@ -205,66 +206,17 @@ fn prewrite(log: &Log<OsDisk>, woken: &Receiver<()>) {
             has_failed = false;
         }
         syncs = log.ring.stats().syncs;
-        if has_failed {
-            continue;
+        let filled = end - layout.segment_start(end);
+        let commits_gain = syncs - syncs_before_segment > filled / BULK_BYTES_PER_SYNC;
+        if filled >= layout.segment / 4 && commits_gain && !has_failed {
+            // If this fails for lack of room, the writer makes the segment and reports what it meets.
+            has_failed = log.prewrite(segment + 1).is_err();
         }
-        let flushed = log.ring.mark(Mark::Flushed);
-        let made = match next_segment(&layout, end, flushed, syncs - syncs_before_segment) {
-            NextSegment::Leave => Ok(()),
-            NextSegment::Prewrite => log.prewrite(segment + 1),
-            NextSegment::MakeSparse => log.make_sparse(segment + 1),
-        };
-        // If this fails for lack of room, the writer makes the segment and reports what it meets.
-        has_failed = made.is_err();
-    }
-}
-
-/// What the prewriter does about the segment after the present one.
-#[derive(Debug, PartialEq, Eq)]
-enum NextSegment {
-    /// Nothing, so far.
-    Leave,
-    /// It writes all of it, as commits will gain by that.
-    Prewrite,
-    /// It makes the file, to spare two syncs to a writer that is behind.
-    MakeSparse,
-}
-
-/// Decides for a log that is reserved up to `end`, and has had `syncs` since it came to that segment.
-fn next_segment(layout: &Layout, end: u64, flushed: u64, syncs: u64) -> NextSegment {
-    let start = layout.segment_start(end);
-    let filled = end - start;
-    if filled < layout.segment / 4 {
-        NextSegment::Leave
-    } else if syncs > filled / BULK_BYTES_PER_SYNC {
-        NextSegment::Prewrite
-    } else if flushed < start {
-        NextSegment::MakeSparse
-    } else {
-        NextSegment::Leave
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_next_segment_is_prewritten_for_commits_and_made_sparse_only_for_a_writer_that_is_behind() {
-        const MIB: u64 = 1 << 20;
-        let layout = crate::format::layout(8192, 16 * MIB);
-        // The present segment starts at 32 MiB.
-        for (end, flushed, syncs, expected) in [
-            (35, 35, 1000, NextSegment::Leave),
-            (35, 16, 0, NextSegment::Leave),
-            (36, 36, 33, NextSegment::Prewrite),
-            (36, 16, 33, NextSegment::Prewrite),
-            (36, 36, 32, NextSegment::Leave),
-            (47, 32, 1, NextSegment::Leave),
-            (36, 16, 0, NextSegment::MakeSparse),
-        ] {
-            let decided = next_segment(&layout, end * MIB, flushed * MIB, syncs);
-            assert_eq!(decided, expected, "to {end} MiB, flushed to {flushed}, with {syncs} syncs");
+        if !has_failed {
+            match log.help_writer(helped) {
+                Ok(end) => helped = end,
+                Err(_) => has_failed = true,
+            }
         }
     }
 }

@@ -70,10 +70,12 @@ impl<S> FlatFile<S> {
         assert!(end <= layout.segment_end(at), "a write runs over the end of its segment");
         assert!(at.is_multiple_of(write_unit) && end.is_multiple_of(write_unit), "a write is not aligned");
         let fits_batch = end - layout.page_start(at) <= batch * layout.page;
-        // A drain goes to its segment's end, in two writes if the ring's end lies between.
+        // A drain goes to its segment's end, four batches at a time, and stops at the ring's end between.
         let capacity = self.geometry.capacity();
+        let fourth_batch_end = layout.page_start(at) + 4 * batch * layout.page;
         let is_drain = layout.segment_end(at) - layout.page_start(at) <= capacity
-            && (end == layout.segment_end(at) || end.is_multiple_of(capacity));
+            && end <= fourth_batch_end
+            && (end == fourth_batch_end || end == layout.segment_end(at) || end.is_multiple_of(capacity));
         assert!(fits_batch || is_drain, "only a drain is larger than a batch");
     }
 }
