@@ -94,6 +94,8 @@ impl<'a> Marker<'a> {
                 let path = line.rsplit('"').nth(1).unwrap_or("");
                 self.files.insert(second, path.rsplit('/').next().unwrap_or(path));
             }
+            // gcc's constructor for the sanitizer is none of the tree's code.
+            ".type" if second.starts_with("_sub_I_") => {}
             ".type" if third == Some("@function") => self.function = Some(second),
             ".loc" if third != Some("0") => {
                 self.file = self.files.get(second).unwrap_or(&"");
@@ -191,6 +193,12 @@ mod tests {
         assert!(function("#APP\n# 7 \"xlog.c\" 1\n\tmovq %rax, (%rdx)\n#NO_APP").contains(INLINE_ASSEMBLY));
         assert!(function("#APP\n\t.byte 0x0f, 0xae, 0xf0\n#NO_APP").contains(INLINE_ASSEMBLY));
         assert!(!function("\t#APP\n\n\t.loc 1 8 0\n.L3:\n\t#NO_APP\n\tnop").contains(INLINE_ASSEMBLY));
+    }
+
+    #[test]
+    fn the_compilers_constructor_gets_no_row() {
+        let code = mark(".file 1 \"xlog.c\"\n.type _sub_I_00099_0, @function\n.loc 1 7 0\n.cfi_endproc\n");
+        assert!(!code.contains(".long"), "{code}");
     }
 
     #[test]
