@@ -9,7 +9,7 @@ use std::{fs, io};
 use crate::common::hooked::{Call, Hooked, commit};
 use crate::common::logs::{SEGMENT, control_file, messages, overwrite, scratch, segment};
 use walbuf::checking::{Attempt, Log, ReaderKind, Tail, Wait, repair};
-use walbuf::{Error, Lsn, ReadOptions, Span};
+use walbuf::{Error, Lsn, Mark, ReadOptions, Span};
 
 const BLOCK: u64 = 4096;
 
@@ -192,10 +192,10 @@ fn blocks_that_were_found_ahead_give_way_to_the_present_segment() {
     let dir = scratch();
     let (disk, _) = small_disk(dir.path(), SEGMENT + SEGMENT / 8);
     let log = disk.open_log_with(256).unwrap();
-    let first = log.append_message("test", &vec![1; SEGMENT as usize * 3 / 4]).unwrap();
-    log.append_message("test", &vec![1; SEGMENT as usize]).unwrap();
+    let end = log.append_message("test", &vec![1; SEGMENT as usize * 7 / 4]).unwrap().end;
     assert!(log.help_writer(0).unwrap() > 2 * SEGMENT + SEGMENT / 2);
-    log.ring.flush(first.end).unwrap();
+    assert!(log.ring.flush(end).is_err());
+    assert_eq!(log.ring.mark(Mark::Flushed), 2 * SEGMENT);
 }
 
 #[test]
