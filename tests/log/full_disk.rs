@@ -190,12 +190,15 @@ fn a_writer_that_is_behind_finds_its_next_segment_made_with_blocks_for_what_is_r
 #[test]
 fn blocks_that_were_found_ahead_give_way_to_the_present_segment() {
     let dir = scratch();
-    let (disk, _) = small_disk(dir.path(), SEGMENT + SEGMENT / 8);
+    let (disk, blocks) = small_disk(dir.path(), 2 * SEGMENT + SEGMENT / 8);
     let log = disk.open_log_with(256).unwrap();
+    // The first segment has all its blocks from the start, and the second is sparse.
+    commit(&log, SEGMENT as usize + 10_000).unwrap();
     let end = log.append_message("test", &vec![1; SEGMENT as usize * 7 / 4]).unwrap().end;
-    assert!(log.help_writer(0).unwrap() > 2 * SEGMENT + SEGMENT / 2);
+    log.help_writer(0).unwrap();
+    assert!(blocks.lock().unwrap().used(dir.path()) * BLOCK > SEGMENT * 7 / 4);
     assert!(log.ring.flush(end).is_err());
-    assert_eq!(log.ring.mark(Mark::Flushed), 2 * SEGMENT);
+    assert_eq!(log.ring.mark(Mark::Flushed), 3 * SEGMENT);
 }
 
 #[test]
