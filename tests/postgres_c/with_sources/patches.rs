@@ -100,7 +100,7 @@ fn preparing_pages_outside_the_mapping_lock_takes_three_attempts() {
     tree.replace_line(advance("->xlblocks["), old_end);
     tree.run("check", &["--subsystem", "wal"]).exits(0);
     let new_barrier = tree.place(in_xlog("GetXLogBuffer", "pg_memory_barrier", 0));
-    violation(tree.run("check", &["--json", "--subsystem", "wal", "--weaken", &new_barrier]));
+    violation(tree.run("check", &["--json", "--scenario", "many-writers", "--weaken", &new_barrier]));
 }
 
 /// As when spinlocks are made of atomics, and a sender spins for one on its way to its sleep.
